@@ -1,0 +1,42 @@
+/* Messages between our processes: one record, and up to four descriptors, per packet of a
+ * SOCK_SEQPACKET socket. What is too large for a packet travels as a sealed memory file. */
+#pragma once
+
+#include "base/record.h"
+
+#include <sys/types.h>
+
+enum { MESSAGE_LIMIT = 32768, MESSAGE_FDS = 4 };
+
+struct message {
+    struct record record;
+    int fd[MESSAGE_FDS]; /* set one to -1 to keep it */
+    size_t fd_count;
+    char *text;
+};
+void message_free(struct message *message);
+#define AUTO_MESSAGE CLEANUP(message_free)
+
+/* All return -errno and set no message. */
+
+/* Sends the one record in `text`. Never raises SIGPIPE. */
+int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count);
+/* Sends a record given as for record_add. */
+#define channel_say(socket, ...)                                                                   \
+    __extension__({                                                                                \
+        AUTO_BUF struct buf say_ = {0};                                                            \
+        record_add(&say_, __VA_ARGS__);                                                            \
+        channel_send((socket), &say_, NULL, 0);                                                    \
+    })
+/* Frees what `message` held and fills it: 1, or 0 when the peer is gone. */
+int channel_receive(int socket, struct message *message);
+
+int channel_connect(const char *path);
+int channel_listen(const char *path);
+/* The uid that the other end had when it connected. */
+int channel_peer(int socket, uid_t *ret);
+
+/* A sealed memory file that holds `text`. */
+int parcel_make(const struct buf *text);
+/* Appends its content. Anything but a sealed memory file is refused, so this never blocks. */
+int parcel_read(int fd, size_t limit, struct buf *out);

@@ -1,0 +1,40 @@
+/* How the user's side talks to root's. Messages are those of base/channel.h.
+ *
+ * The helper is setuid root, takes no arguments and ignores its environment. Its standard input is
+ * one end of a socket pair, on which it reads one request:
+ *
+ *   start + a plan's parcel   It becomes the context's keeper. Unless the plan is detached, the
+ *                             context ends when this connection closes.
+ *                             -> ready NAME UID LEVEL EXPIRES     LEVEL is "full" or "basic"
+ *   destroy UUID              Ends the caller's context (root: anyone's), with or without a keeper.
+ *   gc DRY_RUN                Ends the caller's expired and orphaned contexts (root: everyone's).
+ *                             -> collected UUID NAME WHY ...      WHY is "expired" or "orphaned"
+ *   probe                     -> feature NAME 0|1 DETAIL ...      what this machine supports
+ *
+ * A keeper takes these on that connection, and from the owner on the account's keeper socket:
+ *
+ *   end                       Ends the context. `done` comes once no residue is left.
+ *   sync                      Brings the journal up to date.
+ *   freeze                    Stops the agent, hands its files back and leaves the journal to the
+ *                             caller, until `thaw` or until this connection closes.
+ *   thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go on.
+ *
+ * The answer to every request ends with `done` (for start: `ready`) or `error TEXT`. Before that:
+ *
+ *   notice TEXT               Show this to the user, even with --quiet: a promise is narrowed.
+ *   prompt ECHO TEXT          A question from PAM. Reply with `answer TEXT`.
+ *
+ * The connection that started a context also gets notices at any time, and `ended WHY` ("expired",
+ * "destroyed", "failed") when it ends unasked, after the clean-up. */
+#pragma once
+
+#define HELPER_PATH LIBEXEC_DIR "/agentuser-helper"
+
+/* The keeper starts the usher inside the context (as its process 1, where there are namespaces),
+ * confined and as the account, with the owner's uid as its one argument. Its environment has HOME,
+ * USER, LOGNAME, AGENTUSER_CONTEXT, at the basic level TMPDIR, and what PAM's session set. */
+#define USHER_PATH LIBEXEC_DIR "/agentuser-usher"
+enum {
+    USHER_LISTENER = 3, /* the account's usher socket */
+    USHER_LIFELINE = 4, /* at its end of file, the usher kills the account's processes and exits */
+};

@@ -1,0 +1,62 @@
+#include "base/journal.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static const char *const keys[ENTRY_KINDS] = {"mark", "before", "after", "saved", "found", "keep"};
+
+int journal_open(int store_fd)
+{
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    AUTO_CLOSE int fd = or_errno(openat(store_fd, JOURNAL_NAME, flags, 0600));
+    struct node node;
+    TRY(fd);
+    TRY(node_stat(fd, "", &node));
+    if (!S_ISREG(node.mode))
+        return -EINVAL;
+    AUTO_BUF struct buf start = {0};
+    if (node.size == 0) {
+        record_add(&start, JOURNAL_FORMAT, "i", JOURNAL_VERSION);
+        record_seal(&start);
+    } else {
+        buf_text(&start, "\n"); /* ends a line that a crash tore, so that it spoils no other */
+    }
+    TRY(write_all(fd, start.data, start.size));
+    return TAKE_FD(fd);
+}
+
+void journal_add(struct buf *out, const struct entry *entry)
+{
+    const struct node *node = &entry->node;
+    record_add(out, keys[entry->kind], "lus", entry->time ? entry->time : time_now(), entry->flags,
+               entry->path);
+    if (node->mode)
+        record_extend(out, "uuuullllllb", node->mode, node->uid, node->gid, node->links,
+                      node->device, node->inode, node->birth, node->size, node->mtime, node->atime,
+                      node->extra, node->extra_size);
+    if (entry->kind == ENTRY_SAVED)
+        record_extend(out, "l", entry->blob);
+    record_seal(out);
+}
+
+int journal_parse(const struct record *record, struct entry *ret)
+{
+    enum { NODE_FIELD = 3, BLOB_FIELD = 14 };
+    *ret = (struct entry){0};
+    while (ret->kind < ENTRY_KINDS && !record_is(record, keys[ret->kind]))
+        ret->kind++;
+    TRY(record_get(record, 0, "lus", &ret->time, &ret->flags, &ret->path));
+    if (ret->kind == ENTRY_KINDS || (ret->kind != ENTRY_MARK && !path_is_clean(ret->path)))
+        return -EBADMSG;
+    struct node *node = &ret->node;
+    if (record->count > NODE_FIELD)
+        TRY(record_get(record, NODE_FIELD, "uuuullllllb", &node->mode, &node->uid, &node->gid,
+                       &node->links, &node->device, &node->inode, &node->birth, &node->size,
+                       &node->mtime, &node->atime, &node->extra, &node->extra_size));
+    return ret->kind == ENTRY_SAVED ? record_get(record, BLOB_FIELD, "l", &ret->blob) : 0;
+}

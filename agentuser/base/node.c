@@ -1,0 +1,133 @@
+#include "base/node.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+static int64_t nanoseconds(struct statx_timestamp time)
+{
+    const int64_t limit = INT64_MAX / NANOSECONDS - 1;
+    int64_t seconds = time.tv_sec > limit ? limit : time.tv_sec < -limit ? -limit : time.tv_sec;
+    return seconds * NANOSECONDS + time.tv_nsec;
+}
+
+int node_stat(int dirfd, const char *name, struct node *ret)
+{
+    struct statx status;
+    *ret = (struct node){0};
+    if (statx(dirfd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
+              STATX_BASIC_STATS | STATX_BTIME, &status) < 0)
+        return errno == ENOENT ? 0 : or_errno(-1);
+    *ret = (struct node){
+        .mode = status.stx_mode,
+        .uid = status.stx_uid,
+        .gid = status.stx_gid,
+        .links = status.stx_nlink,
+        .device = (int64_t)makedev(status.stx_dev_major, status.stx_dev_minor),
+        .inode = (int64_t)status.stx_ino,
+        .birth = status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0,
+        .size = (int64_t)status.stx_size,
+        .mtime = nanoseconds(status.stx_mtime),
+        .atime = nanoseconds(status.stx_atime),
+    };
+    return 0;
+}
+
+void node_add_xattr(struct buf *extra, const struct xattr *xattr)
+{
+    uint32_t size = htole32((uint32_t)xattr->size);
+    buf_add(extra, xattr->name, strlen(xattr->name) + 1);
+    buf_add(extra, &size, sizeof size);
+    buf_add(extra, xattr->value, xattr->size);
+}
+
+/* The call on a descriptor is the quicker, but O_PATH needs the one on a name. */
+static int list_names(int fd, char *names, size_t size)
+{
+    int got = or_errno(flistxattr(fd, names, size));
+    return got == -EBADF ? or_errno(listxattr(FD_NAME(fd), names, size)) : got;
+}
+
+static int get_value(int fd, const char *name, char *value, size_t size)
+{
+    int got = or_errno(fgetxattr(fd, name, value, size));
+    return got == -EBADF ? or_errno(getxattr(FD_NAME(fd), name, value, size)) : got;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int read_xattrs(int fd, struct buf *out)
+{
+    /* The kernel allocates as much as it is offered, so start small. */
+    enum { SMALL = 256 };
+    char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+    int size = list_names(fd, names, SMALL);
+    if (size == -ERANGE)
+        size = list_names(fd, names, sizeof names);
+    if (size <= 0)
+        return size == -EOPNOTSUPP ? 0 : size;
+    AUTO_FREE const char **kept = NULL;
+    size_t count = 0;
+    for (const char *name = names; name < names + size; name += strlen(name) + 1)
+        if (!strncmp(name, "user.", 5) || !strcmp(name, ACL_XATTR) ||
+            !strcmp(name, DEFAULT_ACL_XATTR))
+            *PUSH(kept, count) = name;
+    if (count > 1)
+        qsort(kept, count, sizeof *kept, compare_names);
+    for (size_t i = 0; i < count; i++) {
+        int got = get_value(fd, kept[i], value, SMALL);
+        if (got == -ERANGE)
+            got = get_value(fd, kept[i], value, sizeof value);
+        if (got >= 0)
+            node_add_xattr(out, &(struct xattr){kept[i], value, (size_t)got});
+        else if (got != -ENODATA)
+            return got;
+    }
+    return 0;
+}
+
+int node_read_extra(int fd, struct node *node, struct buf *storage)
+{
+    int result = 0;
+    buf_cut(storage, 0);
+    if (S_ISLNK(node->mode)) {
+        AUTO_FREE char *target = read_link(fd, "");
+        if (!target)
+            return or_errno(-1);
+        buf_text(storage, target);
+    } else if (node->mode) {
+        result = read_xattrs(fd, storage);
+    }
+    node->extra = storage->data;
+    node->extra_size = storage->size;
+    return result;
+}
+
+bool node_next_xattr(const struct node *node, size_t *offset, struct xattr *ret)
+{
+    uint32_t size;
+    if (*offset >= node->extra_size)
+        return false;
+    const char *name = node->extra + *offset;
+    size_t left = node->extra_size - *offset;
+    size_t head = strnlen(name, left) + 1 + sizeof size;
+    if (head > left)
+        return false;
+    memcpy(&size, name + head - sizeof size, sizeof size);
+    size = le32toh(size);
+    if (size > left - head)
+        return false;
+    *ret = (struct xattr){name, name + head, size};
+    *offset += head + size;
+    return true;
+}

@@ -1,0 +1,66 @@
+/* The plan: all that the helper is asked to do for one context. The policy makes it, --dry-run
+ * prints it, and the helper checks it and trusts none of it. */
+#pragma once
+
+#include "base/buf.h"
+
+enum { UUID_SIZE = 37, PLAN_ZONES = 1024, PLAN_BYTES = 256 << 20 };
+
+enum zone_kind {
+    ZONE_HIDE,
+    ZONE_READ,
+    ZONE_PRIVATE,
+    ZONE_PROTECT,
+    ZONE_ASK,
+    ZONE_WRITE,
+    ZONE_SCRATCH, /* a shared temporary directory: the context gets an empty one of its own */
+    ZONE_KINDS
+};
+
+enum zone_flag {
+    ZONE_OPTIONAL = 1,  /* left out if it is missing or out of the user's reach, as a hide is */
+    ZONE_GUARDED = 2,   /* read-only because the user runs it later */
+    ZONE_UNTRACKED = 4, /* a write zone with no journal, tags or undo: a profile's own state */
+};
+
+struct zone {
+    enum zone_kind kind;
+    unsigned flags;
+    char *path; /* clean, with no symlink in it; a directory or a single file */
+    char *rule; /* for people: where it came from, such as "--protect" or "FILE:LINE" */
+};
+
+struct plan {
+    char context[UUID_SIZE];
+    char *store;        /* the context's directory, which the user owns: see base/journal.h */
+    char *home;         /* the account's home, inside a zone; NULL for an empty temporary one */
+    int64_t ttl;        /* seconds; 0 for the administrator's longest */
+    bool acl_only;      /* --method acl */
+    bool undo;          /* false with --no-undo */
+    bool detached;      /* lives on when the process that started it is gone */
+    bool allow_basic;   /* may run where namespaces are refused */
+    struct zone *zones; /* in path_compare order, each path once */
+    size_t zone_count;
+    struct strings lent; /* the context's own files from earlier runs */
+};
+
+const char *zone_kind_name(enum zone_kind kind);
+/* The kind with that name, or -1. */
+int zone_kind_parse(const char *name);
+/* Whether the agent may change only its own files there. */
+bool zone_is_protected(enum zone_kind kind);
+
+/* Adds a zone in order, or replaces the one at that path. */
+void plan_set_zone(struct plan *plan, enum zone_kind kind, const char *path, unsigned flags,
+                   const char *rule);
+/* The zone that rules a clean path (the longest one at or above it), or NULL. */
+const struct zone *plan_zone_at(const struct plan *plan, const char *path);
+
+void plan_write(const struct plan *plan, struct buf *out);
+/* Decodes `text` in place into a zeroed plan. Fails with a message on anything unknown. */
+int plan_read(struct buf *text, struct plan *ret);
+void plan_free(struct plan *plan);
+#define AUTO_PLAN CLEANUP(plan_free)
+
+/* In lower case, with its dashes. */
+bool is_uuid(const char *text);

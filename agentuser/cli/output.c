@@ -1,0 +1,134 @@
+#include "cli/output.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+static PRINTF(3, 0) void put_line(FILE *stream, const char *prefix, const char *format,
+                                  va_list arguments)
+{
+    AUTO_FREE char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = xstrdup(format);
+    AUTO_FREE char *escaped = text_escape(text);
+    fprintf(stream, "%s%s\n", prefix, escaped);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_line(stderr, "agentuser: ", format, arguments);
+    va_end(arguments);
+}
+
+int report_failure(void)
+{
+    say("%s", failure());
+    return EXIT_FAILURE;
+}
+
+void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+char *short_path(const char *path)
+{
+    static char *here;
+    if (!here)
+        here = getcwd(NULL, 0);
+    const char *rest = here && strcmp(here, "/") != 0 ? path_below(here, path) : NULL;
+    if (rest)
+        return *rest == '-' || *rest == '~' ? path_join(".", rest) : xstrdup(*rest ? rest : ".");
+    const char *home = getenv("HOME");
+    rest = home && path_is_clean(home) && home[1] ? path_below(home, path) : NULL;
+    return rest ? path_join("~", rest) : xstrdup(path);
+}
+
+static unsigned json_depth;
+static bool json_comma_due;
+
+static void json_begin_value(const char *key)
+{
+    if (json_comma_due)
+        putchar(',');
+    if (key)
+        printf("\"%s\":", key);
+    json_comma_due = true;
+}
+
+void json_open(const char *key, char bracket)
+{
+    json_begin_value(key);
+    putchar(bracket);
+    json_depth++;
+    json_comma_due = false;
+}
+
+void json_close(char bracket)
+{
+    putchar(bracket);
+    json_comma_due = --json_depth > 0;
+    if (json_depth == 0)
+        putchar('\n');
+}
+
+/* Returns whether the string is exact. All but ASCII is escaped, so it is safe on a terminal. */
+static bool put_string(const char *text)
+{
+    bool exact = true;
+    putchar('"');
+    for (const char *end = text + strlen(text); text < end;) {
+        uint32_t code;
+        size_t length = text_character(text, (size_t)(end - text), &code);
+        if (!length) {
+            exact = false;
+            code = 0xfffd;
+        }
+        if (code == '"' || code == '\\')
+            printf("\\%c", (int)code);
+        else if (code >= ' ' && code <= '~')
+            putchar((int)code);
+        else if (code < 0x10000)
+            printf("\\u%04x", code);
+        else
+            printf("\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+        text += length ? length : 1;
+    }
+    putchar('"');
+    return exact;
+}
+
+void json_text(const char *key, const char *text)
+{
+    json_begin_value(key);
+    if (!text) {
+        fputs("null", stdout);
+    } else if (!put_string(text) && key) {
+        printf(",\"%s_hex\":\"", key);
+        for (; *text; text++)
+            printf("%02x", (unsigned char)*text);
+        putchar('"');
+    }
+}
+
+void json_number(const char *key, int64_t number)
+{
+    json_begin_value(key);
+    printf("%" PRId64, number);
+}
+
+void json_bool(const char *key, bool value)
+{
+    json_begin_value(key);
+    fputs(value ? "true" : "false", stdout);
+}

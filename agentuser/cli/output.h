@@ -1,0 +1,25 @@
+/* What the commands print. File names and agents' text stay text, on a terminal and in JSON. */
+#pragma once
+
+#include "base/buf.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* One escaped line on stderr, behind "agentuser: ". */
+PRINTF(1, 2) void say(const char *format, ...);
+/* Says failure(), and returns EXIT_FAILURE. */
+int report_failure(void);
+/* One escaped line on stdout. */
+PRINTF(1, 2) void print_line(const char *format, ...);
+/* A path for people, to be freed: relative if it is below the current directory, else with "~" for
+ * the home. It is not escaped yet. */
+NEVER_NULL char *short_path(const char *path);
+
+/* JSON on stdout, as one line per outermost value. `key` is NULL outside an object. */
+void json_open(const char *key, char bracket);
+void json_close(char bracket);
+/* NULL gives null. A byte that is not UTF-8 becomes U+FFFD, and then a second field, KEY_hex,
+ * has the exact bytes. */
+void json_text(const char *key, const char *text);
+void json_number(const char *key, int64_t number);
+void json_bool(const char *key, bool value);

@@ -1,0 +1,37 @@
+/* The user's records of contexts: $XDG_STATE_HOME/agentuser/contexts/UUID, mode 0700, holds a
+ * context's record, its last plan, its journal and its saved versions. */
+#pragma once
+
+#include "base/account.h"
+
+struct context {
+    char uuid[UUID_SIZE];
+    char *store; /* its directory, with no symlink in the path */
+    char *name;  /* from --name, or NULL */
+    char *directory, *profile;
+    struct strings command;
+    struct strings guarded; /* paths that later run as the user */
+    int64_t started;        /* nanoseconds since 1970, of the latest run */
+};
+
+/* All fail with a message. */
+
+/* Gives a zeroed context a new UUID and an empty store. */
+int context_create(struct context *context);
+/* Writes its record and its plan, each atomically. Refuses a name that is taken or that could be
+ * read as a UUID or an account's name. */
+int context_save(const struct context *context, const struct plan *plan);
+int context_load_plan(const struct context *context, struct plan *ret);
+/* By name, account name, UUID or unique prefix; with NULL, the latest started in this directory
+ * (else in the nearest one above it that has any). */
+int context_find(const char *word, struct context *ret);
+/* All of the user's, oldest first. */
+int context_list(struct context **ret, size_t *ret_count);
+/* Whether it has an account now. Its keeper may have died all the same. */
+bool context_is_live(const struct context *context, struct account *ret_account);
+/* How to name it to the user, to be freed: its name, else the start of its UUID. */
+char *context_label(const struct context *context);
+/* Removes its store. */
+int context_remove(const struct context *context);
+void context_free(struct context *context);
+#define AUTO_CONTEXT CLEANUP(context_free)

@@ -1,0 +1,15 @@
+/* The tag: the UUID of the context that created a file, as 36 characters in an xattr. It is a
+ * label for people and tools; the journal, not the tag, says what belongs to a context. */
+#pragma once
+
+#include "base/plan.h"
+
+#define TAG_XATTR "user.agentuser.id"
+
+/* Each takes any descriptor of the file (O_PATH too), and returns 0 or -errno with no message. */
+
+/* -ENODATA if it has none or cannot hold one; -EBADMSG if the value is no UUID. */
+int tag_get(int fd, char ret[UUID_SIZE]);
+int tag_set(int fd, const char *context);
+/* No error if it has none. */
+int tag_clear(int fd);
