@@ -27,10 +27,13 @@ int context_load_plan(const struct context *context, struct plan *ret);
 int context_find(const char *word, struct context *ret);
 /* All of the user's, oldest first. */
 int context_list(struct context **ret, size_t *ret_count);
+void context_list_free(struct context *contexts, size_t count);
 /* Whether it has an account now. Its keeper may have died all the same. */
 bool context_is_live(const struct context *context, struct account *ret_account);
 /* How to name it to the user, to be freed: its name, else the start of its UUID. */
 char *context_label(const struct context *context);
+/* A descriptor of its store. Until that is closed, other callers get -EWOULDBLOCK. */
+int context_lock(const struct context *context);
 /* Removes its store. */
 int context_remove(const struct context *context);
 void context_free(struct context *context);

@@ -1,0 +1,14 @@
+/* Frees the room that ended contexts take in the user's store. */
+#pragma once
+
+#include "history/store.h"
+
+enum { PRUNE_DAYS = 30 };
+
+/* Removes each ended context that has nothing left to revert or redo (`why` is "empty"), or whose
+ * journal was last written over PRUNE_DAYS ago ("old"), with its saved versions. Calls `report` for
+ * each; with `dry_run` that is all it does. Goes on past a failure, and then fails with a
+ * message. */
+int history_prune(bool dry_run,
+                  void (*report)(const struct context *context, const char *why, void *data),
+                  void *data);
