@@ -13,3 +13,6 @@ int command_keep(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_profile(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+
+/* Prints a command's --help. */
+int command_help(const char *name);

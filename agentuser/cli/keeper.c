@@ -1,0 +1,173 @@
+#include "cli/keeper.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/helper.h"
+#include "cli/output.h"
+#include "cli/prompt.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A keeper can outlive us, so it gets none of our descriptors: `$(agentuser create)` would wait. */
+static int spawn_helper(int connection)
+{
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return -error;
+    char *argv[] = {"agentuser-helper", NULL}, *environment[] = {NULL};
+    if (posix_spawn_file_actions_adddup2(&actions, connection, STDIN_FILENO) ||
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) ||
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO) ||
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
+        error = ENOMEM;
+    else
+        error = posix_spawn(NULL, HELPER_PATH, &actions, NULL, argv, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return -error;
+}
+
+int keeper_spawn(void)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail(errno, "cannot make a socket for the helper: %m");
+    AUTO_CLOSE int ours = pair[0];
+    AUTO_CLOSE int theirs = pair[1];
+    int result = spawn_helper(theirs);
+    if (result < 0)
+        return fail(result, "cannot start %s: %m (try agentuser doctor)", HELPER_PATH);
+    return TAKE_FD(ours);
+}
+
+int keeper_connect(const struct account *account)
+{
+    AUTO_FREE char *path = xprintf("%s/%s/keeper", LIVE_DIR, account->name);
+    int keeper = channel_connect(path);
+    if (keeper == -ECONNREFUSED || keeper == -ENOENT)
+        return fail(ESRCH, "the keeper of %s is gone (try agentuser gc)", account->name);
+    if (keeper < 0)
+        return fail(keeper, "cannot reach the keeper of %s: %m", account->name);
+    return keeper;
+}
+
+bool keeper_is_alive(const struct account *account)
+{
+    AUTO_CLOSE int keeper = keeper_connect(account);
+    return keeper != -ESRCH;
+}
+
+int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_CLOSE int parcel = -1;
+    if (plan) {
+        plan_write(plan, &text);
+        parcel = parcel_make(&text);
+        if (parcel < 0)
+            return fail(parcel, "cannot pass the plan to the helper: %m");
+        buf_cut(&text, 0);
+    }
+    record_add(&text, request, argument ? "s" : "", argument);
+    int result = channel_send(keeper, &text, &parcel, plan ? 1 : 0);
+    /* A helper that has already left may have said why, and keeper_next will find that. */
+    if (result < 0 && result != -EPIPE && result != -ECONNRESET)
+        return fail(result, "cannot talk to the helper: %m");
+    return 0;
+}
+
+static int answer_prompt(int keeper, const struct record *prompt)
+{
+    int echo;
+    const char *question;
+    if (record_get(prompt, 0, "is", &echo, &question) < 0)
+        return fail(EBADMSG, "the helper sent a malformed question");
+    char answer[ANSWER_SIZE];
+    AUTO_BUF struct buf text = {0};
+    /* Room for the worst case up front, so that growing leaves no copy of a password behind. */
+    buf_reserve(&text, (size_t)4 * ANSWER_SIZE);
+    int result = prompt_ask(question, echo, answer);
+    if (result >= 0) {
+        record_add(&text, "answer", "s", answer);
+        result = channel_send(keeper, &text, NULL, 0);
+        explicit_bzero(text.data, text.size);
+        if (result < 0)
+            result = fail(result, "cannot talk to the helper: %m");
+    }
+    explicit_bzero(answer, sizeof answer);
+    return result;
+}
+
+static const char *first_field(const struct message *message)
+{
+    return message->record.count ? message->record.field[0] : "";
+}
+
+/* 1 with a message for the caller; 0 for one that is dealt with here. */
+static int receive(int keeper, struct message *message)
+{
+    int result = channel_receive(keeper, message);
+    if (result == 0)
+        return fail(ECONNRESET, "the helper ended without an answer (try agentuser gc)");
+    if (result < 0)
+        return fail(result, "cannot read the helper's answer: %m");
+    if (record_is(&message->record, "error"))
+        return fail(EIO, "%s", first_field(message));
+    if (record_is(&message->record, "prompt"))
+        return answer_prompt(keeper, &message->record);
+    if (!record_is(&message->record, "notice"))
+        return 1;
+    say("%s", first_field(message));
+    return 0;
+}
+
+int keeper_next(int keeper, struct message *message)
+{
+    int result;
+    do
+        result = receive(keeper, message);
+    while (result == 0);
+    TRY(result);
+    return !record_is(&message->record, "done");
+}
+
+static int await_done(int keeper)
+{
+    AUTO_MESSAGE struct message message = {0};
+    int result;
+    do
+        result = keeper_next(keeper, &message);
+    while (result > 0);
+    return result;
+}
+
+int keeper_ask(int keeper, const char *request, const struct plan *plan)
+{
+    TRY(keeper_send(keeper, request, NULL, plan));
+    return await_done(keeper);
+}
+
+int keeper_listen(int keeper)
+{
+    AUTO_MESSAGE struct message message = {0};
+    int result = receive(keeper, &message);
+    if (result < 0)
+        return 1;
+    if (result == 0 || !record_is(&message.record, "ended"))
+        return 0;
+    const char *why = first_field(&message);
+    fail_with(ECANCELED, "the context %s%s", strcmp(why, "destroyed") == 0 ? "was " : "", why);
+    return 1;
+}
+
+int keeper_destroy(const char *uuid)
+{
+    AUTO_CLOSE int keeper = keeper_spawn();
+    TRY(keeper);
+    TRY(keeper_send(keeper, "destroy", uuid, NULL));
+    return await_done(keeper);
+}

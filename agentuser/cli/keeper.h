@@ -1,0 +1,26 @@
+/* The user's end of base/helper.h. A `keeper` is a connection, to be closed by the caller. All
+ * fail with a message. While they wait, they show notices and put PAM's questions to the user. */
+#pragma once
+
+#include "base/account.h"
+#include "base/channel.h"
+
+/* Starts the helper, and returns the connection on which it awaits its one request. */
+int keeper_spawn(void);
+/* Connects to a live account's keeper. -ESRCH if that has died. */
+int keeper_connect(const struct account *account);
+bool keeper_is_alive(const struct account *account);
+
+/* Sends a request. Its one argument and its plan may each be NULL. */
+int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan);
+/* Waits for the next part of the answer: 1 with a message, 0 at `done`. `error` is a failure, and
+ * so is a lost connection (-ECONNRESET). */
+int keeper_next(int keeper, struct message *message);
+/* Sends a request without an argument, and waits for `done`. */
+int keeper_ask(int keeper, const char *request, const struct plan *plan);
+/* Reads one message that came unasked. 0 for a notice; 1 once the context is over, and then
+ * failure() says why. */
+int keeper_listen(int keeper);
+
+/* Ends a context, with or without a keeper. */
+int keeper_destroy(const char *uuid);

@@ -1,0 +1,142 @@
+/* agentuser: finds the command, and does what all commands need before and after. */
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/invoker.h"
+#include "cli/output.h"
+#include "cli/request.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *arguments, *purpose;
+    const char *options; /* lines of help, or NULL */
+};
+
+static const struct command commands[] = {
+    {"run", command_run, "[OPTION...] [--] [COMMAND [ARG...]]",
+     "run a command, or a shell, as a temporary user", request_help},
+    {"create", command_create, "[OPTION...]",
+     "start a context without a command, and print its account's name", request_help},
+    {"destroy", command_destroy, "CONTEXT [--json]", "end a live context now", NULL},
+    {"gc", command_gc, "[--dry-run] [--json]",
+     "end expired and orphaned contexts, and prune old history", NULL},
+    {"list", command_list, "[--all] [--json]", "list contexts", NULL},
+    {"files", command_files, "[CONTEXT] [--json]",
+     "list what a context created, modified, deleted and renamed", NULL},
+    {"revert", command_revert, "[CONTEXT] [--dry-run] [--yes] [--force] [--json] [-- PATH...]",
+     "undo a context's changes", NULL},
+    {"redo", command_redo, "[CONTEXT] [--yes] [--json]", "undo the last revert", NULL},
+    {"keep", command_keep, "[CONTEXT] [--json] [-- PATH...]",
+     "accept a context's changes: drop tags and saved versions", NULL},
+    {"explain", command_explain, "[OPTION...] PATH",
+     "say what an agent could do at a path, and which rule says so", request_help},
+    {"profile", command_profile, "list | show [PROFILE] | check [PROFILE] [--json]",
+     "list, show or check profiles", NULL},
+    {"doctor", command_doctor, "[--json]",
+     "say what this machine supports, and how to mend the rest", NULL},
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static void print_overview(FILE *to)
+{
+    fputs("usage: agentuser COMMAND [ARG...]\n\n"
+          "Runs an agent as a temporary user with a subset of your rights.\n\n",
+          to);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        fprintf(to, "  %-11s %s\n", commands[i].name, commands[i].purpose);
+    fputs("\nCONTEXT is a name, an account's name, a UUID or its start. Left out, it is the\n"
+          "latest one started in this directory.\n"
+          "See \"agentuser COMMAND --help\" and agentuser(1).\n",
+          to);
+}
+
+int command_help(const char *name)
+{
+    const struct command *command = find_command(name);
+    if (!command) {
+        say("unknown command \"%s\" (try agentuser --help)", name);
+        return EXIT_USAGE;
+    }
+    printf("usage: agentuser %s %s\n\n%s\n", name, command->arguments, command->purpose);
+    if (command->options)
+        printf("\n%s", command->options);
+    return EXIT_SUCCESS;
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* After the options of run, a --help belongs to the agent's command. */
+static bool asks_for_help(const struct command *command, char **argv)
+{
+    if (command->options == request_help)
+        return argv[1] && is_help(argv[1]);
+    for (char **word = argv + 1; *word && strcmp(*word, "--") != 0; word++)
+        if (is_help(*word))
+            return true;
+    return false;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("agentuser " VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (is_help(argv[0]) || strcmp(argv[0], "help") == 0) {
+        if (argc > 1)
+            return command_help(argv[1]);
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    const struct command *command = find_command(argv[0]);
+    if (!command || asks_for_help(command, argv))
+        return command_help(argv[0]);
+    if (become_invoker() < 0) {
+        report_failure();
+        return command->run == command_run ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+    }
+    return command->run(argc, argv);
+}
+
+/* No file of ours may land on a closed standard descriptor. The stand-in is open the wrong way, so
+ * that using it still fails, and is close-on-exec, which marks it as closed for the command too. */
+static bool fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) != fd)
+            return false;
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    if (!fill_standard_descriptors())
+        return EXIT_OWN_FAILURE;
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    int status = dispatch(argc - 1, argv + 1);
+    errno = EIO;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write the output: %s", strerror(errno));
+        if (status == EXIT_SUCCESS)
+            return strcmp(argv[1], "run") == 0 ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+    }
+    return status;
+}
