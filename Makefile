@@ -6,8 +6,13 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBEXECDIR ?= $(PREFIX)/libexec/agentuser
 DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
 SYSCONFDIR ?= /etc
 STATEDIR ?= /var/lib/agentuser
+# glibc and PAM look in fixed places, whatever the prefix.
+NSSDIR ?= $(patsubst %/,%,$(abspath /usr/lib/$(or $(shell $(CC) -print-multiarch), \
+	$(shell $(CC) -print-multi-os-directory))))
+PAMDIR ?= /etc/pam.d
 BUILD ?= build
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
@@ -15,36 +20,174 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-DBIN_DIR='"$(BINDIR)"' -DLIBEXEC_DIR='"$(LIBEXECDIR)"' -DDATA_DIR='"$(DATADIR)/agentuser"' \
 	-DCONFIG_DIR='"$(SYSCONFDIR)/agentuser"' -DSTATE_DIR='"$(STATEDIR)"'
-ALL_CFLAGS = -std=gnu11 -iquote agentuser -iquote . $(DEFINES) $(WARNINGS) -fPIC -pthread \
+LANGUAGE_FLAGS = -std=gnu11 -iquote agentuser -iquote . $(DEFINES) $(WARNINGS)
+ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 	-fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(CFLAGS) $(LDFLAGS)
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+BASE_SOURCES := $(wildcard agentuser/base/*.c) xattr-tools/tag.c
+CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c)
+ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)
+USHER_SOURCES := $(wildcard agentuser/usher/*.c)
+NSS_SOURCES := $(wildcard agentuser/nss/*.c)
+SOURCES := $(BASE_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
+TEST_SOURCES := $(wildcard tests/*/*.c)
+HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h xattr-tools/*.h tests/*/*.h)
+SCRIPTS := .ci/run tests/run tests/sandbox $(wildcard tests/system/*.bash tests/system/*.bats) \
+	$(addprefix packaging/,install-packages nsswitch quickstart)
+PROFILES := $(wildcard profiles/*.ini)
+MANUALS := $(wildcard docs/man/*.[1-8])
+
+CLI_LIBS := -linih -luuid
+ROOT_LIBS := -linih -lacl -lpam -lseccomp
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+quoted = '$(subst ','\'',$(1))'
 
 BASE := $(BUILD)/libbase.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-helper agentuser-usher)
+NSS := $(BUILD)/lib/libnss_agentuser.so.2
+UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
-all: $(PROGRAMS) ## build everything
+all: $(PROGRAMS) $(NSS) ## build the programs and the NSS module
 
-$(BASE): $(call objects,agentuser/base/*.c xattr-tools/tag.c)
+help: ## list these targets
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
+
+clean: ## remove what was built
+	$(RM) -r $(BUILD) compile_commands.json
+
+# Building
+
+# Each of these files changes only when its text does, and so rebuilds what the text affects.
+$(BUILD)/flags: TEXT = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)
+$(BUILD)/sources: TEXT = $(SOURCES) $(CLI_LIBS) $(ROOT_LIBS)
+$(BUILD)/flags $(BUILD)/sources: FORCE
+	@mkdir -p $(@D)
+	@echo $(call quoted,$(TEXT)) | cmp -s - $@ || echo $(call quoted,$(TEXT)) >$@
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BASE): $(call objects,$(BASE_SOURCES))
+$(BUILD)/libcli.a: $(call objects,$(filter-out %/main.c,$(CLI_SOURCES)))
+$(BUILD)/libroot.a: $(call objects,$(filter-out %/main.c,$(ROOT_SOURCES)))
+$(BASE) $(BUILD)/libcli.a $(BUILD)/libroot.a: $(BUILD)/sources
 	$(RM) $@
-	$(AR) rcs $@ $^
+	$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/bin/agentuser: $(call objects,agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c)
-$(BUILD)/bin/agentuser: LIBS := -linih -luuid
-$(BUILD)/bin/agentuser-helper: $(call objects,agentuser/root/*.c agentuser/root/*/*.c)
-$(BUILD)/bin/agentuser-helper: LIBS := -linih -lacl -lpam -lseccomp
-$(BUILD)/bin/agentuser-usher: $(call objects,agentuser/usher/*.c)
-
+$(BUILD)/bin/agentuser: $(call objects,$(CLI_SOURCES))
+$(BUILD)/bin/agentuser: LIBS := $(CLI_LIBS)
+$(BUILD)/bin/agentuser-helper: $(call objects,$(ROOT_SOURCES))
+$(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
+$(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
 $(PROGRAMS): $(BASE)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
 
-$(BUILD)/%.o: %.c
+$(NSS): $(call objects,$(NSS_SOURCES)) $(BASE) agentuser/nss/exports.map
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-soname,$(@F),--version-script,$(filter %.map,$^) \
+		-o $@ $(filter %.o %.a,$^)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
 
-.PHONY: all
+# Installing
+
+INSTALLED_PROFILES = $(DESTDIR)$(DATADIR)/agentuser/profiles
+INSTALLED_CONFIG = $(DESTDIR)$(SYSCONFDIR)/agentuser/agentuser.conf
+INSTALLED_PAM = $(DESTDIR)$(PAMDIR)/agentuser
+installed_manual = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))"
+# An administrator's edits outlive both an install and an uninstall.
+install_config = test -e "$(2)" || install -D -m 644 $(1) "$(2)"
+remove_config = if cmp -s $(1) "$(2)"; then rm "$(2)"; fi
+
+install: all ## install under PREFIX; without DESTDIR, also enable NSS and add the group
+	install -D -m 755 $(BUILD)/bin/agentuser "$(DESTDIR)$(BINDIR)/agentuser"
+	install -D -m 755 $(BUILD)/bin/agentuser-usher "$(DESTDIR)$(LIBEXECDIR)/agentuser-usher"
+	install -D -m 4755 $(BUILD)/bin/agentuser-helper "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper"
+	install -D -m 644 $(NSS) "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))"
+	install -d "$(INSTALLED_PROFILES)" "$(DESTDIR)$(STATEDIR)"
+	$(foreach file,$(PROFILES),install -m 644 $(file) "$(INSTALLED_PROFILES)" &&) true
+	$(foreach file,$(MANUALS),install -D -m 644 $(file) $(call installed_manual,$(file)) &&) true
+	$(call install_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
+	$(call install_config,packaging/agentuser.pam,$(INSTALLED_PAM))
+ifeq ($(DESTDIR),)
+	packaging/nsswitch enable /etc/nsswitch.conf
+	getent group agentuser >/dev/null || groupadd --system agentuser
+endif
+
+uninstall: ## end all live contexts and remove what install added, but for the group
+ifeq ($(DESTDIR),)
+	if test -x "$(BINDIR)/agentuser"; then \
+		for record in "$(STATEDIR)"/accounts/agent-*; do \
+			test ! -e "$$record" || \
+				"$(BINDIR)/agentuser" destroy "$$(cut -d ' ' -f 3 "$$record")" || exit; \
+		done; \
+		"$(BINDIR)/agentuser" gc; \
+	fi
+	packaging/nsswitch disable /etc/nsswitch.conf
+endif
+	$(RM) "$(DESTDIR)$(BINDIR)/agentuser" "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
+		"$(DESTDIR)$(LIBEXECDIR)/agentuser-usher" "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper" \
+		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
+		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
+	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
+	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
+	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" \
+		"$(DESTDIR)$(LIBEXECDIR)" "$(DESTDIR)$(SYSCONFDIR)/agentuser" "$(DESTDIR)$(STATEDIR)"; do \
+		test ! -d "$$directory" || test -n "$$(ls -A "$$directory")" || rmdir "$$directory"; \
+	done
+
+# Testing
+
+units: $(UNITS) ## build the unit tests (tests/run runs them)
+tools: $(TOOLS) ## build the programs that the system tests use
+
+$(UNITS): %: %.o $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
+
+$(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lacl -lutil
+
+# Checking
+
+format: ## lay out all C with clang-format
+	clang-format -i $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+
+TIDY := $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
+ANALYZE := $(addprefix analyze/,$(SOURCES))
+
+lint: lint-format lint-shell lint-manuals $(TIDY) $(ANALYZE) ## run every static check (try -j -k)
+
+lint-format:
+	clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+
+lint-shell:
+	shellcheck --external-sources $(SCRIPTS)
+
+lint-manuals:
+	mandoc -Tlint -Wwarning $(MANUALS)
+
+$(TIDY): tidy/%:
+	clang-tidy --quiet $* -- $(LANGUAGE_FLAGS)
+
+$(ANALYZE): analyze/%:
+	$(CC) $(ALL_CFLAGS) -Werror -fanalyzer -c -o /dev/null $*
+
+root-lines: ## count the lines of C that the setuid helper is built from
+	@printf '%6d %s\n' $$(cat /dev/null $(ROOT_SOURCES) | wc -l) 'in agentuser/root' \
+		$$(cat $(BASE_SOURCES) | wc -l) 'in the base library, which it shares'
+
+compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for editors (needs jq)
+	jq -n --arg directory "$$PWD" --arg command $(call quoted,$(CC) $(ALL_CFLAGS)) \
+		'[$$ARGS.positional[] | {$$directory, file: ., command: "\($$command) -c \(.)"}]' \
+		--args $(SOURCES) $(TEST_SOURCES) >$@
+
+.DELETE_ON_ERROR:
+.PHONY: all help clean install uninstall units tools format lint lint-format lint-shell \
+	lint-manuals root-lines FORCE $(TIDY) $(ANALYZE)
