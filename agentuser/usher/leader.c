@@ -1,0 +1,121 @@
+#include "usher/leader.h"
+
+#include "base/channel.h"
+#include "base/error.h"
+#include "usher/job.h"
+#include "usher/seed.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static int malformed(void)
+{
+    return fail(EBADMSG, "the usher got a malformed request");
+}
+
+static int send_descriptor(int socket, const char *key, int fd)
+{
+    AUTO_BUF struct buf text = {0};
+    record_add(&text, key, "");
+    int result = channel_send(socket, &text, &fd, 1);
+    return result < 0 ? fail(result, "cannot pass on the %s: %m", key) : 0;
+}
+
+static int set_defaults(int client, int usher, int parcel, struct setting *setting)
+{
+    if (usher < 0)
+        return fail(EPERM, "only the context's owner may set its defaults");
+    TRY(setting_read_defaults(parcel, setting));
+    TRY(send_descriptor(usher, "defaults", parcel));
+    channel_say(client, "done", "");
+    return 0;
+}
+
+static int open_terminal(struct job *job)
+{
+    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+    AUTO_CLOSE int master = posix_openpt(flags);
+    if (master >= 0 && unlockpt(master) == 0)
+        job->terminal = ioctl(master, TIOCGPTPEER, flags);
+    if (job->terminal < 0 || ioctl(job->terminal, TIOCSCTTY, 0) < 0)
+        return fail(errno, "cannot open a terminal for the agent: %m");
+    return send_descriptor(job->client, "terminal", master);
+}
+
+static int take_streams(struct job *job, const char *kinds, struct message *message)
+{
+    if (strlen(kinds) != STREAMS)
+        return malformed();
+    size_t next = 1;
+    for (int fd = 0; fd < STREAMS; fd++) {
+        if (kinds[fd] == STREAM_PASSED && next < message->fd_count) {
+            job->stream[fd] = TAKE_FD(message->fd[next]);
+            next++;
+        } else if (kinds[fd] == STREAM_TERMINAL && job->terminal >= 0) {
+            job->stream[fd] = job->terminal;
+        } else if (kinds[fd] == STREAM_CLOSED) {
+            job->stream[fd] = -1;
+        } else {
+            return malformed();
+        }
+    }
+    return 0;
+}
+
+static int start(struct job *job, struct message *message, struct setting *setting)
+{
+    const char *kinds;
+    int foreground;
+    if (record_get(&message->record, 0, "si", &kinds, &foreground) < 0)
+        return malformed();
+    job->foreground = foreground;
+    TRY(take_streams(job, kinds, message));
+    TRY(setting_read(message->fd[0], setting));
+    if (!setting->arguments.count)
+        return malformed();
+    int result = setting_apply(setting);
+    TRY(result);
+    if (result > 0)
+        channel_say(job->client, "notice", "s", failure());
+    return job_run(job, setting);
+}
+
+static int serve(struct job *job, int usher, struct setting *setting)
+{
+    AUTO_MESSAGE struct message message = {0};
+    const struct record *record = &message.record;
+    const char *name;
+    while (channel_receive(job->client, &message) > 0) {
+        bool has_parcel = message.fd_count > 0;
+        if (record_is(record, "terminal") && job->terminal < 0) {
+            TRY(open_terminal(job));
+        } else if (has_parcel && record_is(record, "defaults")) {
+            TRY(set_defaults(job->client, usher, message.fd[0], setting));
+        } else if (has_parcel && record_is(record, "seed") &&
+                   record_get(record, 0, "s", &name) >= 0) {
+            TRY(seed_plant(name, message.fd[0]));
+        } else if (has_parcel && record_is(record, "start")) {
+            close_at(&usher);
+            /* From here on we hold nothing that the command does not. */
+            prctl(PR_SET_DUMPABLE, 1);
+            return start(job, &message, setting);
+        } else {
+            return malformed();
+        }
+    }
+    return 0;
+}
+
+int leader_serve(int client, int usher, struct setting *setting)
+{
+    struct job job = {.client = client, .terminal = -1};
+    int result =
+        setsid() < 0 ? fail(errno, "cannot start a session: %m") : serve(&job, usher, setting);
+    if (result >= 0)
+        return EXIT_SUCCESS;
+    channel_say(client, "failed", "s", failure());
+    return EXIT_OWN_FAILURE;
+}

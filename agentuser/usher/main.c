@@ -1,0 +1,131 @@
+/* agentuser-usher: the first process of a context. It has no privilege. It starts a leader for
+ * each connection, and takes the account's processes with it when the keeper is gone. */
+#include "base/account.h"
+#include "base/channel.h"
+#include "base/error.h"
+#include "base/helper.h"
+#include "base/text.h"
+#include "usher/leader.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct usher {
+    uid_t owner;
+    int inbox, outbox; /* by which leaders hand us new defaults */
+    struct setting defaults;
+};
+
+static bool started_by_keeper(int argc, char **argv, uid_t *ret_owner)
+{
+    int64_t owner;
+    if (argc != 2 || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX)
+        return false;
+    *ret_owner = (uid_t)owner;
+    int listening = 0;
+    socklen_t size = sizeof listening;
+    return getsockopt(USHER_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 &&
+           listening && fcntl(USHER_LIFELINE, F_GETFD) >= 0;
+}
+
+static int prepare(struct usher *usher)
+{
+    /* A client's descriptor must never land on a standard one. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            TRY(or_errno(open("/dev/null", O_RDWR)));
+    closefrom(USHER_LIFELINE + 1);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    /* Orphans come to us, and the kernel reaps them. */
+    signal(SIGCHLD, SIG_IGN);
+    TRY(or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1)));
+    TRY(or_errno(fcntl(USHER_LISTENER, F_SETFL, O_NONBLOCK)));
+    int pair[2];
+    TRY(or_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)));
+    usher->inbox = pair[0];
+    usher->outbox = pair[1];
+    return 0;
+}
+
+static void admit(struct usher *usher)
+{
+    AUTO_CLOSE int client = accept4(USHER_LISTENER, NULL, NULL, SOCK_CLOEXEC);
+    uid_t peer;
+    if (client < 0 || channel_peer(client, &peer) < 0)
+        return;
+    bool in_charge = peer == usher->owner || peer == 0;
+    if (!in_charge && peer != getuid()) {
+        channel_say(client, "failed", "s", "this context is another user's");
+        return;
+    }
+    pid_t leader = fork();
+    if (leader < 0) {
+        fail_with(errno, "cannot start a session: %m");
+        channel_say(client, "failed", "s", failure());
+    } else if (leader == 0) {
+        close(USHER_LISTENER);
+        close(USHER_LIFELINE);
+        close(usher->inbox);
+        if (!in_charge)
+            close_at(&usher->outbox);
+        _exit(leader_serve(client, usher->outbox, &usher->defaults));
+    }
+}
+
+static void take_defaults(struct usher *usher)
+{
+    AUTO_MESSAGE struct message message = {0};
+    if (channel_receive(usher->inbox, &message) > 0 && message.fd_count == 1)
+        setting_read_defaults(message.fd[0], &usher->defaults);
+}
+
+static void serve(struct usher *usher)
+{
+    for (;;) {
+        struct pollfd watch[] = {
+            {USHER_LIFELINE, POLLIN, 0}, {usher->inbox, POLLIN, 0}, {USHER_LISTENER, POLLIN, 0}};
+        char byte;
+        if (TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), -1)) < 0 ||
+            (watch[0].revents && read(USHER_LIFELINE, &byte, 1) <= 0))
+            return;
+        /* Defaults go first: their sender may already have connected again. */
+        if (watch[1].revents)
+            take_defaults(usher);
+        else if (watch[2].revents)
+            admit(usher);
+    }
+}
+
+/* When process 1 exits, the kernel kills the rest of its namespace. Elsewhere we do, but only with
+ * proof that this uid is an agent's: else it would end all of a person's programs. */
+static void kill_account(void)
+{
+    struct account account;
+    if (getpid() != 1 && getuid() != 0 && getuid() == geteuid() &&
+        account_by_uid(getuid(), &account) == 0)
+        kill(-1, SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+    /* The agent shares our uid, and must not take over the lifeline or the socket. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return EXIT_OWN_FAILURE;
+    static struct usher usher;
+    if (!started_by_keeper(argc, argv, &usher.owner)) {
+        fputs("agentuser-usher: only agentuser starts this program (try agentuser run)\n", stderr);
+        return EXIT_OWN_FAILURE;
+    }
+    if (prepare(&usher) < 0) {
+        perror("agentuser-usher: cannot start");
+        return EXIT_OWN_FAILURE;
+    }
+    serve(&usher);
+    kill_account();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,35 @@
+/* How commands are started inside a context. Messages are those of base/channel.h, on the
+ * account's usher socket. One connection is one session, served by a leader of its own.
+ *
+ *   seed NAME + a parcel       Replaces the file NAME, below the home, with the parcel's bytes.
+ *   defaults + a setting       The directory and variables that this and later sessions build on.
+ *                              Not from the account itself.          -> done
+ *   terminal                   Opens the session's pty.              -> terminal + its master
+ *   start KINDS FOREGROUND + a setting + descriptors
+ *                              KINDS has a stream_kind for each of descriptors 0 to 2.
+ *
+ * A setting is a parcel of records: `directory PATH`, `variable NAME=VALUE`, `argument TEXT`,
+ * `umask NUMBER` and `ignore SIGNAL`. Once the command has started:
+ *
+ *   signal NUMBER GROUP        Sends a signal to the command, or to its process group.
+ *   foreground 0|1             Takes the pty from the command, or gives it back. Without it, the
+ *                              command stops when it reads the pty or sets its modes.
+ *   -> notice TEXT
+ *   -> unrunnable ERRNO        The program could not be executed; `exited` follows.
+ *   -> stopped SIGNAL
+ *   -> exited STATUS, or killed SIGNAL         The last message.
+ *
+ * `failed TEXT` may come at any time, and is the last message too. If the client goes away first,
+ * the command is hung up. A leader has the agent's uid: believe nothing that it says. */
+#pragma once
+
+enum stream_kind {
+    STREAM_PASSED = 'p', /* the next of the message's descriptors */
+    STREAM_TERMINAL = 't',
+    STREAM_CLOSED = 'c',
+};
+
+enum { STREAMS = 3, SETTING_BYTES = 32 << 20, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+/* In a variable's value, this stands for the account's home. */
+#define HOME_MARK '\x01'

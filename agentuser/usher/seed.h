@@ -1,0 +1,6 @@
+/* Files that are put in the agent's home before its command starts. */
+#pragma once
+
+/* Replaces `name`, below $HOME, with a parcel's bytes in one step, and makes missing parents. An
+ * earlier agent may have prepared that home, so no link is followed. Fails with a message. */
+int seed_plant(const char *name, int parcel);
