@@ -122,7 +122,7 @@ endif
 
 uninstall: ## end all live contexts and remove what install added, but for the group
 ifeq ($(DESTDIR),)
-	if test -x "$(BINDIR)/agentuser"; then \
+	unset SUDO_UID; if test -x "$(BINDIR)/agentuser"; then \
 		for record in "$(STATEDIR)"/accounts/agent-*; do \
 			test ! -e "$$record" || \
 				"$(BINDIR)/agentuser" destroy "$$(cut -d ' ' -f 3 "$$record")" || exit; \

@@ -151,17 +151,29 @@ int keeper_ask(int keeper, const char *request, const struct plan *plan)
     return await_done(keeper);
 }
 
-int keeper_listen(int keeper)
+bool keeper_show_notice(int keeper)
 {
+    static const char notice[] = "notice ";
+    char start[sizeof notice] = "";
     AUTO_MESSAGE struct message message = {0};
-    int result = receive(keeper, &message);
-    if (result < 0)
-        return 1;
-    if (result == 0 || !record_is(&message.record, "ended"))
-        return 0;
-    const char *why = first_field(&message);
-    fail_with(ECANCELED, "the context %s%s", strcmp(why, "destroyed") == 0 ? "was " : "", why);
-    return 1;
+    return recv(keeper, start, sizeof start - 1, MSG_PEEK) > 0 && strcmp(start, notice) == 0 &&
+           receive(keeper, &message) == 0;
+}
+
+int keeper_end(int keeper)
+{
+    TRY(keeper_send(keeper, "end", NULL, NULL));
+    AUTO_MESSAGE struct message message = {0};
+    int result;
+    while ((result = keeper_next(keeper, &message)) > 0) {
+        if (record_is(&message.record, "ended")) {
+            const char *why = first_field(&message);
+            fail_with(ECANCELED, "the context %s%s", strcmp(why, "destroyed") == 0 ? "was " : "",
+                      why);
+            return 1;
+        }
+    }
+    return result;
 }
 
 int keeper_destroy(const char *uuid)

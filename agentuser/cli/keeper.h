@@ -18,9 +18,11 @@ int keeper_send(int keeper, const char *request, const char *argument, const str
 int keeper_next(int keeper, struct message *message);
 /* Sends a request without an argument, and waits for `done`. */
 int keeper_ask(int keeper, const char *request, const struct plan *plan);
-/* Reads one message that came unasked. 0 for a notice; 1 once the context is over, and then
- * failure() says why. */
-int keeper_listen(int keeper);
+/* Shows a notice that came unasked. False if something else is waiting, which is left for
+ * keeper_end: the context is over. */
+bool keeper_show_notice(int keeper);
+/* Asks for the end of the context. 1 if it had ended unasked; failure() then says why. */
+int keeper_end(int keeper);
 
 /* Ends a context, with or without a keeper. */
 int keeper_destroy(const char *uuid);

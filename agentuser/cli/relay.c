@@ -224,7 +224,8 @@ int relay_run(struct relay *relay, struct outcome *ret)
         terminal_watch(&relay->terminal, &watch[WATCH_TERMINAL]);
         for (int fd = 0; fd < STREAMS; fd++)
             watch[WATCH_STREAMS + fd] = streams_watch(&relay->streams, fd);
-        if (TEMP_FAILURE_RETRY(poll(watch, WATCH_OTHERS + relay->session->watch_count, timeout)) < 0)
+        if (TEMP_FAILURE_RETRY(poll(watch, WATCH_OTHERS + relay->session->watch_count, timeout)) <
+            0)
             return fail(errno, "cannot wait for the command: %m");
 
         terminal_step(&relay->terminal, &watch[WATCH_TERMINAL]);

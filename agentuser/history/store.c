@@ -31,8 +31,7 @@ static int make_directories(char *path)
     return mkdir(path, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }
 
-/* The directory of all stores, with no symlink in it. -ENOENT if it is missing and not made. */
-static int find_stores(bool make, char **ret)
+int context_stores_path(char **ret)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     if (!home || *home != '/') {
@@ -42,8 +41,16 @@ static int find_stores(bool make, char **ret)
     bool by_state = state && *state == '/';
     if (!by_state && *home != '/')
         return fail(EINVAL, "cannot keep records without a home (set XDG_STATE_HOME)");
-    AUTO_FREE char *path = by_state ? path_join(state, "agentuser/contexts")
-                                    : path_join(home, ".local/state/agentuser/contexts");
+    *ret = by_state ? path_join(state, "agentuser/contexts")
+                    : path_join(home, ".local/state/agentuser/contexts");
+    return 0;
+}
+
+/* The directory of all stores, with no symlink in it. -ENOENT if it is missing and not made. */
+static int find_stores(bool make, char **ret)
+{
+    AUTO_FREE char *path = NULL;
+    TRY(context_stores_path(&path));
     *ret = realpath(path, NULL);
     if (!*ret && errno == ENOENT && make && make_directories(path) == 0)
         *ret = realpath(path, NULL);

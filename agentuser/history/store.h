@@ -16,6 +16,8 @@ struct context {
 
 /* All fail with a message. */
 
+/* Where all stores are kept, to be freed. It may not exist yet. */
+int context_stores_path(char **ret);
 /* Gives a zeroed context a new UUID and an empty store. */
 int context_create(struct context *context);
 /* Writes its record and its plan, each atomically. Refuses a name that is taken or that could be

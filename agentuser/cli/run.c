@@ -1,0 +1,101 @@
+/* agentuser run: one command in a context, which ends with it unless it was live before. */
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/keeper.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "cli/start.h"
+#include "cli/streams.h"
+#include "cli/summary.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+static char *user_shell(void)
+{
+    const char *shell = getenv("SHELL");
+    if (!shell || !*shell) {
+        const struct passwd *user = getpwuid(getuid());
+        shell = user && *user->pw_shell ? user->pw_shell : "/bin/sh";
+    }
+    return xstrdup(shell);
+}
+
+static bool show_notice(void *data)
+{
+    const struct start *start = data;
+    return keeper_show_notice(start->keeper);
+}
+
+static int run_command(struct start *start, struct outcome *ret)
+{
+    char **operands = start->request.operands;
+    AUTO_FREE char *shell = *operands ? NULL : user_shell();
+    char *just_shell[] = {shell, NULL};
+    struct session session = {
+        .account = &start->account,
+        .command = shell ? just_shell : operands,
+        .surroundings.directory = start->launch.directory,
+    };
+    if (start->was_live)
+        session.surroundings.variables = &start->launch.environment;
+    else
+        session.watches[session.watch_count++] =
+            (struct session_watch){start->keeper, show_notice, start};
+    return session_run(start->usher, &session, ret);
+}
+
+static void explain_cut(const struct account *account)
+{
+    say(time_now() / NANOSECONDS >= account->expires
+            ? "the context expired"
+            : "the command was cut off: its context ended, or its session was killed");
+}
+
+static void finish(struct start *start, struct outcome *outcome)
+{
+    int result = start_end(start);
+    if (result != 0)
+        report_failure();
+    else if (outcome->cut_off)
+        explain_cut(&start->account);
+    if (result < 0)
+        outcome->status = EXIT_OWN_FAILURE;
+    if (start->request.quiet && !start->request.json)
+        summary_warn(&start->context);
+    else
+        summary_print(&start->context, start->request.json);
+}
+
+static int own_failure(void)
+{
+    report_failure();
+    return EXIT_OWN_FAILURE;
+}
+
+int command_run(int argc, char **argv)
+{
+    AUTO_START struct start start = START_EMPTY;
+    if (request_parse(argc, argv, &start.request) < 0)
+        return own_failure();
+    if (start.request.help)
+        return command_help(argv[0]);
+    if (start_prepare(&start) < 0)
+        return own_failure();
+    if (start.request.dry_run) {
+        launch_print(&start.launch, start.request.json);
+        return EXIT_SUCCESS;
+    }
+    if (streams_check() < 0 || start_context(&start, false) < 0)
+        return own_failure();
+
+    struct outcome outcome;
+    if (run_command(&start, &outcome) < 0)
+        outcome.status = own_failure();
+    if (!start.was_live)
+        finish(&start, &outcome);
+    else if (outcome.cut_off)
+        explain_cut(&start.account);
+    return session_exit(&outcome);
+}

@@ -1,0 +1,28 @@
+/* From the options of run or create to a live context: a new one, a resumed one, or one that is
+ * live already. All fail with a message. */
+#pragma once
+
+#include "cli/request.h"
+#include "history/store.h"
+
+struct start {
+    struct request request;
+    struct context context;
+    struct plan earlier; /* the last plan of a context that exists */
+    struct launch launch;
+    struct account account;
+    bool exists, was_live;
+    int keeper; /* our connection, if we started the context; else -1 */
+    int usher;
+};
+#define START_EMPTY ((struct start){.keeper = -1, .usher = -1})
+
+/* Finds the context that the request names, and makes the launch. Changes nothing. */
+int start_prepare(struct start *start);
+/* Makes the context live unless it was, and connects to its usher. A failure leaves neither a
+ * context nor a record that was not there before. */
+int start_context(struct start *start, bool detached);
+/* Ends a context that we started. 1 if it had ended unasked; failure() then says why. */
+int start_end(struct start *start);
+void start_free(struct start *start);
+#define AUTO_START CLEANUP(start_free)
