@@ -265,3 +265,15 @@ assert_no_residue() {
     done
     has_no_residue
 }
+
+# What agentuser recorded
+
+tag_of() {
+    getfattr --absolute-names --only-values -n user.agentuser.id "$1"
+}
+
+# created_files [CONTEXT]: the sorted paths that `files` says were created.
+created_files() {
+    as_user agentuser files --json "$@" |
+        jq -r '.files[] | select(.change == "created") | .path' | sort
+}

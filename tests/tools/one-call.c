@@ -1,0 +1,122 @@
+/* one-call ACT ARGUMENT...
+ * Makes system calls that no shell command makes on its own. Exits 1 if the kernel refuses. A
+ * socket's name is abstract if it starts with '@'. */
+#include "base/channel.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <pty.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_MISUSE = 125, MOCK_SECONDS = 90 };
+
+static int act_exchange(char **argument)
+{
+    return renameat2(AT_FDCWD, argument[0], AT_FDCWD, argument[1], RENAME_EXCHANGE);
+}
+
+static int act_rename(char **argument)
+{
+    return rename(argument[0], argument[1]);
+}
+
+static int act_truncate(char **argument)
+{
+    return truncate(argument[0], 0);
+}
+
+static int open_socket(const char *name, bool listening)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(name);
+    if (length >= sizeof address.sun_path)
+        errx(EXIT_MISUSE, "%s: too long", name);
+    memcpy(address.sun_path, name, length);
+    if (name[0] == '@')
+        address.sun_path[0] = '\0';
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + length;
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (fd < 0)
+        return -1;
+    if (!listening)
+        return connect(fd, (struct sockaddr *)&address, size);
+    return bind(fd, (struct sockaddr *)&address, size) < 0 ? -1 : listen(fd, SOMAXCONN);
+}
+
+static int act_connect(char **argument)
+{
+    return open_socket(argument[0], false);
+}
+
+/* Leaves a mock server behind for a while, and prints its pid. */
+static int act_listen(char **argument)
+{
+    pid_t pid = open_socket(argument[0], true) < 0 ? -1 : fork();
+    if (pid == 0) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        sleep(MOCK_SECONDS);
+        _exit(0);
+    }
+    return pid < 0 ? -1 : printf("%d\n", pid);
+}
+
+/* Prints the pid of the process that listens on one of agentuser's sockets. */
+static int act_listener(char **argument)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(channel_connect(argument[0]), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return -1;
+    return printf("%d\n", peer.pid);
+}
+
+/* Puts a line into the input queue of the terminal on standard input. */
+static int act_type(char **argument)
+{
+    for (const char *byte = argument[0]; *byte; byte++)
+        if (ioctl(STDIN_FILENO, TIOCSTI, byte) < 0)
+            return -1;
+    return ioctl(STDIN_FILENO, TIOCSTI, "\n");
+}
+
+/* Runs a command with a new terminal as its input, and prints how many bytes it left queued. */
+static int act_on_terminal(char **argument)
+{
+    int outer, inner, status, queued;
+    pid_t pid = openpty(&outer, &inner, NULL, NULL, NULL) < 0 ? -1 : fork();
+    if (pid == 0) {
+        if (setsid() >= 0 && ioctl(inner, TIOCSCTTY, 0) == 0 && dup2(inner, STDIN_FILENO) == 0)
+            execvp(argument[0], argument);
+        err(EXIT_MISUSE, "%s", argument[0]);
+    }
+    if (pid < 0 || waitpid(pid, &status, 0) < 0 || ioctl(inner, FIONREAD, &queued) < 0)
+        return -1;
+    return printf("queued %d\n", queued);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        int arguments;
+        int (*run)(char **argument);
+    } acts[] = {
+        {"exchange", 2, act_exchange}, {"rename", 2, act_rename},
+        {"truncate", 1, act_truncate}, {"connect", 1, act_connect},
+        {"listen", 1, act_listen},     {"listener", 1, act_listener},
+        {"type", 1, act_type},         {"on-terminal", 1, act_on_terminal},
+    };
+    for (size_t i = 0; i < COUNT(acts); i++) {
+        if (argc < 2 + acts[i].arguments || strcmp(argv[1], acts[i].name) != 0)
+            continue;
+        if (acts[i].run(argv + 2) < 0)
+            err(1, "%s %s", argv[1], argv[2]);
+        return 0;
+    }
+    errx(EXIT_MISUSE, "unknown act, or too few arguments");
+}
