@@ -22,7 +22,7 @@ teardown() {
     done
     assert_equal "$(getent group | grep ^agent-)" "$ACCOUNT:!*:$ACCOUNT_UID:"
     assert_equal "$(step 'touch file; whoami')" "$ACCOUNT"
-    ps -e -o user:20,comm | grep -E "^$ACCOUNT +bash"
+    assert_equal "$(ps -o user:20= -p "$(pgrep -n -u "$ACCOUNT_UID")")" "$ACCOUNT"
     ls -l file >"$WORK/listing"
     grep " $ACCOUNT " "$WORK/listing"
     sha256sum --quiet -c "$WORK/sums"
@@ -62,7 +62,6 @@ teardown() {
     run as outsider agentuser run -- echo started
     assert_status 125
     assert_output_has group
-    assert_output_lacks started$'\n'
     refused grep -x started <<<"$output"
 }
 

@@ -242,6 +242,7 @@ residue() {
     local id='[7-9][0-9]{4}'
     getent passwd | grep '^agent-'
     find $STATE/{accounts,live,ledgers} -mindepth 1 -maxdepth 1 ! -name '.*' 2>/dev/null
+    # shellcheck disable=SC2009 # pgrep takes no range of uids
     ps -e -o stat=,uid=,comm= | grep -E "^[^Z][^ ]* +($id |[0-9]+ agentuser)"
     diff "$WORK/mounts" /proc/self/mounts
     dump /home /root /tmp /var/tmp /dev/shm /run/lock /run/user |
@@ -259,7 +260,7 @@ has_no_residue() {
 assert_no_residue() {
     local tries
     for ((tries = 0; tries < 100; tries++)); do
-        [[ -n $(ps -C agentuser-helper -o stat= | grep -v Z) ]] || break
+        pgrep -r R,S,D agentuser >/dev/null || break
         [[ -z $(ls $STATE/accounts) ]] || break
         sleep 0.02
     done
