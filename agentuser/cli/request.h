@@ -9,7 +9,7 @@ struct request {
     bool resume_latest, dry_run, quiet, json, help;
     bool shapes_plan;            /* a zone, --ttl, --method or --no-undo was given */
     char **operands;             /* the command, or explain's path; ends with NULL */
-    struct request_rules *rules; /* zones, environment, ttl, method */
+    struct profile *rules; /* zones, environment, ttl, method */
 };
 /* Fails with a message for a usage error. */
 int request_parse(int argc, char **argv, struct request *ret);
@@ -34,6 +34,7 @@ struct launch {
     size_t seed_count;
     struct strings notices; /* to tell the user, unless quiet */
     struct strings guarded; /* paths that later run as the user, whether they exist or not */
+    struct strings skipped; /* a line for each rule whose path is missing */
 };
 /* Reads profiles and looks at the file system, and changes nothing. For a resumed context,
  * `earlier` is its last plan and `earlier_profile` its profile's name: its zones and options hold

@@ -1,0 +1,98 @@
+/* A launch as --dry-run prints it. */
+#include "cli/request.h"
+
+#include "cli/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void json_list(const char *key, const struct strings *list)
+{
+    json_open(key, '[');
+    for (size_t i = 0; i < list->count; i++)
+        json_text(NULL, list->item[i]);
+    json_close(']');
+}
+
+static void print_json(const struct launch *launch, const struct strings *variables)
+{
+    const struct plan *plan = &launch->plan;
+    json_open(NULL, '{');
+    json_text("profile", launch->profile);
+    json_text("directory", launch->directory);
+    json_text("home", plan->home);
+    if (plan->ttl)
+        json_number("ttl", plan->ttl);
+    else
+        json_text("ttl", NULL);
+    json_text("method", plan->acl_only ? "acl" : "auto");
+    json_bool("undo", plan->undo);
+    json_bool("allow_basic", plan->allow_basic);
+    json_open("zones", '[');
+    for (size_t i = 0; i < plan->zone_count; i++) {
+        json_open(NULL, '{');
+        json_text("zone", zone_kind_name(plan->zones[i].kind));
+        json_text("path", plan->zones[i].path);
+        json_text("rule", plan->zones[i].rule);
+        json_bool("guarded", plan->zones[i].flags & ZONE_GUARDED);
+        json_close('}');
+    }
+    json_close(']');
+    json_list("guarded", &launch->guarded);
+    json_list("environment", variables);
+    json_list("notices", &launch->notices);
+    json_list("skipped", &launch->skipped);
+    json_close('}');
+}
+
+static void print_zones(const struct plan *plan)
+{
+    enum { WIDEST = 48 };
+    size_t width = 0;
+    for (size_t i = 0; i < plan->zone_count; i++) {
+        size_t length = strlen(plan->zones[i].path);
+        width = length > width && length <= WIDEST ? length : width;
+    }
+    for (size_t i = 0; i < plan->zone_count; i++) {
+        const struct zone *zone = &plan->zones[i];
+        print_line("  %-7s  %-*s  %s%s", zone_kind_name(zone->kind), (int)width, zone->path,
+                   zone->flags & ZONE_GUARDED ? "guarded, " : "", zone->rule);
+    }
+}
+
+static void print_text(const struct launch *launch, const struct strings *variables)
+{
+    const struct plan *plan = &launch->plan;
+    print_line("profile:     %s", launch->profile);
+    print_line("directory:   %s", launch->directory ? launch->directory : "the agent's home");
+    print_line("home:        %s", plan->home ? plan->home : "temporary");
+    if (plan->ttl)
+        print_line("ttl:         %" PRId64 "s", plan->ttl);
+    else
+        print_line("ttl:         the longest allowed");
+    print_line("method:      %s", plan->acl_only ? "acl" : "auto");
+    print_line("undo:        %s", plan->undo ? "yes" : "no");
+    print_line("allow-basic: %s", plan->allow_basic ? "yes" : "no");
+    AUTO_BUF struct buf names = {0};
+    buf_text(&names, "environment:");
+    for (size_t i = 0; i < variables->count; i++)
+        buf_printf(&names, " %s", variables->item[i]);
+    print_line("%s", names.data);
+    print_line("zones (the longest path wins; all else is read-only):");
+    print_zones(plan);
+    for (size_t i = 0; i < launch->skipped.count; i++)
+        print_line("note: %s", launch->skipped.item[i]);
+    for (size_t i = 0; i < launch->notices.count; i++)
+        print_line("note: %s", launch->notices.item[i]);
+}
+
+void launch_print(const struct launch *launch, bool json)
+{
+    CLEANUP(strings_free) struct strings variables = {0};
+    for (size_t i = 0; i < launch->environment.count; i++) {
+        const char *entry = launch->environment.item[i];
+        AUTO_FREE char *name = xmemdup(entry, strcspn(entry, "="));
+        strings_add(&variables, name);
+    }
+    (json ? print_json : print_text)(launch, &variables);
+}

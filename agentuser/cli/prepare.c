@@ -1,0 +1,152 @@
+/* From a request to a launch: choose the profile, survey the machine, decide the zones. */
+#include "cli/request.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "policy/catalog.h"
+#include "policy/config.h"
+#include "policy/environment.h"
+#include "policy/gitconfig.h"
+#include "policy/gitseed.h"
+#include "policy/survey.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int load_profile(const struct place *place, const char *word, const struct tie *tie,
+                        const char *command, struct profile *ret)
+{
+    if (word)
+        return catalog_load(place, word, ret);
+    if (tie) {
+        int error = catalog_load(place, tie->profile, ret);
+        return error < 0 ? fail(error, "%s: %s", tie->origin, failure()) : 0;
+    }
+    AUTO_FREE char *name = NULL;
+    if (command)
+        TRY(catalog_match(place, command, &name));
+    return catalog_load(place, name ? name : "default", ret);
+}
+
+/* From the weakest to the strongest: profile, config.ini, the earlier plan, the options. */
+static int gather_rules(const struct request *request, const struct plan *earlier,
+                        const char *earlier_profile, const struct place *place, struct profile *ret)
+{
+    const char *kept = survey_earlier_work_tree(earlier);
+    const char *directory = kept && !path_below(kept, place->here) ? kept : place->here;
+    AUTO_CONFIG struct config config = {0};
+    TRY(config_load(place, &config));
+    TRY(load_profile(place, request->profile ? request->profile : earlier_profile,
+                     config_profile(&config, directory), request->operands[0], ret));
+    TRY(config_apply(&config, directory, ret));
+    if (earlier) {
+        ret->ttl = earlier->ttl;
+        ret->acl_only = earlier->acl_only;
+        ret->undo = earlier->undo;
+        ret->allow_basic &= earlier->allow_basic;
+    }
+    return profile_add(ret, request->rules, place->here, true);
+}
+
+static void add_all(struct strings *list, const struct strings *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        strings_add(list, more->item[i]);
+}
+
+static bool can_start_in(const struct plan *plan, const char *directory)
+{
+    const struct zone *zone = directory ? plan_zone_at(plan, directory) : NULL;
+    return zone && zone_shows(zone);
+}
+
+static void choose_directory(const struct survey *survey, struct launch *launch)
+{
+    const char *here = survey->place->here, *top = survey->claims.work_tree;
+    bool left = survey->earlier && top && !path_below(top, here);
+    if (can_start_in(&launch->plan, here) && !left) {
+        launch->directory = xstrdup(here);
+        return;
+    }
+    if (can_start_in(&launch->plan, top))
+        launch->directory = xstrdup(top);
+    AUTO_FREE char *notice =
+        launch->directory
+            ? xprintf("the agent starts in %s", top)
+            : xprintf("%s is not given to the agent, so it starts in its own home (change to a "
+                      "project, or name a zone such as --write)",
+                      here);
+    strings_add(&launch->notices, notice);
+}
+
+static void seed_git(const struct survey *survey, const struct strings *masked,
+                     struct launch *launch)
+{
+    CLEANUP(strings_free) struct strings global = {0};
+    gitconfig_read_global(survey->place, survey->repository.git_dir, &global);
+    *PUSH(launch->seeds, launch->seed_count) =
+        (struct seed){xstrdup(GITSEED_CONFIG), gitseed_config(&global)};
+    *PUSH(launch->seeds, launch->seed_count) =
+        (struct seed){xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->place, &global, masked)};
+}
+
+int launch_prepare(const struct request *request, const struct plan *earlier,
+                   const char *earlier_profile, struct launch *ret)
+{
+    *ret = (struct launch){0};
+    AUTO_PLACE struct place place = {0};
+    TRY(place_find(&place));
+    AUTO_PROFILE struct profile profile = {0};
+    TRY(gather_rules(request, earlier, earlier_profile, &place, &profile));
+    AUTO_SURVEY struct survey survey = {
+        .place = &place, .profile = &profile, .earlier = earlier, .command = request->operands[0]};
+    TRY(survey_run(&survey));
+    AUTO_OUTCOME struct outcome outcome = {0};
+    TRY(zones_decide(&survey.claims, &ret->plan, &outcome));
+
+    ret->plan.home = TAKE_PTR(survey.home);
+    ret->plan.ttl = profile.ttl;
+    ret->plan.acl_only = profile.acl_only;
+    ret->plan.undo = profile.undo;
+    ret->plan.allow_basic = profile.allow_basic;
+    ret->profile = TAKE_PTR(profile.name);
+    add_all(&ret->notices, &survey.notices);
+    add_all(&ret->notices, &outcome.notices);
+    add_all(&ret->guarded, &outcome.guarded);
+    add_all(&ret->skipped, &outcome.skipped);
+    choose_directory(&survey, ret);
+    environment_select(&survey.variables, environ, &ret->environment);
+    environment_select(&profile.variables, environ, &ret->environment);
+    seed_git(&survey, &outcome.masked, ret);
+    return 0;
+}
+
+int launch_make_state(const struct launch *launch)
+{
+    const char *home = launch->plan.home;
+    for (const char *end = home; end && *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *part = xmemdup(home, (size_t)(end - home));
+        if (access(part, F_OK) < 0 && mkdir(part, 0700) < 0 && errno != EEXIST)
+            return fail(errno, "cannot make the profile's home %s: %m", home);
+    }
+    return 0;
+}
+
+void launch_free(struct launch *launch)
+{
+    for (size_t i = 0; i < launch->seed_count; i++) {
+        free(launch->seeds[i].name);
+        free(launch->seeds[i].content);
+    }
+    free(launch->seeds);
+    free(launch->profile);
+    free(launch->directory);
+    plan_free(&launch->plan);
+    strings_free(&launch->environment);
+    strings_free(&launch->notices);
+    strings_free(&launch->guarded);
+    strings_free(&launch->skipped);
+    *launch = (struct launch){0};
+}

@@ -1,0 +1,211 @@
+#include "policy/catalog.h"
+
+#include "base/error.h"
+#include "base/ini.h"
+#include "base/path.h"
+
+#include <dirent.h>
+#include <string.h>
+
+#define SUFFIX ".ini"
+enum { EXTENDS_DEPTH = 16 };
+
+/* A file that is being read, and the chain of those that extend it. */
+struct loading {
+    const struct place *place;
+    struct profile *profile;
+    const char *file;
+    size_t shelf; /* its index in place->profiles; PROFILE_DIRS for a file given by path */
+    const struct loading *child;
+};
+
+static int read_text(const char *file, struct buf *out)
+{
+    int error = disk_read("/", file, INI_FILE_LIMIT, out);
+    if (error == -EFBIG)
+        return fail(error, "%s: the file is larger than %d bytes", file, INI_FILE_LIMIT);
+    if (error == -EINVAL)
+        return fail(error, "cannot read the profile %s: it is not a regular file", file);
+    return error < 0 ? fail(error, "cannot read the profile %s: %m", file) : 0;
+}
+
+/* The file of that name on one shelf, to be freed, or NULL. One that is there but broken counts, so
+ * that a laxer one further down never stands in for it. */
+static char *file_on_shelf(const struct place *place, size_t shelf, const char *name)
+{
+    AUTO_FREE char *file = xprintf("%s/%s" SUFFIX, place->profiles[shelf], name);
+    AUTO_FOUND struct found found = disk_find("/", file);
+    AUTO_FOUND struct found directory = disk_find("/", place->profiles[shelf]);
+    bool dangling = found.links.count > directory.links.count;
+    return found.error != -ENOENT || dangling ? TAKE_PTR(file) : NULL;
+}
+
+static int load_word(const struct loading *child, const char *directory, const char *word);
+
+static int take_extends(const struct ini_line *line, void *data)
+{
+    const struct loading *loading = data;
+    if (!line->key || strcmp(line->section, "profile") != 0 || strcmp(line->key, "extends") != 0)
+        return 0;
+    CLEANUP(strings_free) struct strings words = {0};
+    AUTO_FREE char *directory = path_parent(loading->file);
+    split_words(line->value, &words);
+    for (size_t i = 0; i < words.count; i++)
+        TRY(load_word(loading, directory, words.item[i]));
+    return 0;
+}
+
+static int take_setting(const struct ini_line *line, void *data)
+{
+    const struct loading *loading = data;
+    if (*line->label)
+        return fail(EINVAL, "unknown section [%s %s]", line->section, line->label);
+    if (!line->key)
+        return profile_check_section(line->section);
+    AUTO_FREE char *origin = xprintf("%s:%d", loading->file, line->number);
+    return profile_set(loading->profile, line->section, line->key, line->value,
+                       &(struct source){.origin = origin});
+}
+
+static int load_file(const struct loading *child, const char *file, size_t shelf)
+{
+    struct loading loading = {child->place, child->profile, file, shelf, child};
+    size_t depth = 0;
+    for (; child->file; child = child->child, depth++)
+        if (strcmp(child->file, file) == 0)
+            return fail(ELOOP, "extends makes a loop back to %s", file);
+    if (depth >= EXTENDS_DEPTH)
+        return fail(ELOOP, "extends goes deeper than %d profiles", EXTENDS_DEPTH);
+    if (strings_has(&loading.profile->files, file))
+        return 0;
+    AUTO_BUF struct buf text = {0};
+    TRY(read_text(file, &text));
+    TRY(ini_read(&text, file, take_extends, &loading));
+    TRY(ini_read(&text, file, take_setting, &loading));
+    strings_add(&loading.profile->files, file);
+    return 0;
+}
+
+static int load_word(const struct loading *child, const char *directory, const char *word)
+{
+    if (strcmp(word, "default") == 0)
+        return 0;
+    if (profile_is_path(word)) {
+        AUTO_FOUND struct found found = place_resolve(child->place, directory, word);
+        return load_file(child, found.path, PROFILE_DIRS);
+    }
+    /* A profile that extends its own name means the next one in the search order. */
+    AUTO_FREE char *name = xprintf("%s" SUFFIX, word);
+    bool own = child->shelf < PROFILE_DIRS && strcmp(path_name(child->file), name) == 0;
+    for (size_t shelf = own ? child->shelf + 1 : 0; shelf < PROFILE_DIRS; shelf++) {
+        AUTO_FREE char *file = file_on_shelf(child->place, shelf, word);
+        if (file)
+            return load_file(child, file, shelf);
+    }
+    if (own)
+        return fail(ELOOP, "extends makes a loop: there is no other profile \"%s\"", word);
+    return fail(ENOENT, "there is no profile \"%s\" (see agentuser profile list)", word);
+}
+
+int catalog_load(const struct place *place, const char *word, struct profile *ret)
+{
+    const struct loading top = {place, ret, NULL, PROFILE_DIRS, NULL};
+    for (size_t shelf = PROFILE_DIRS; shelf-- > 0;) {
+        AUTO_FREE char *file = file_on_shelf(place, shelf, "default");
+        if (file)
+            TRY(load_file(&top, file, shelf));
+        else if (shelf == PROFILE_DIRS - 1)
+            return fail(ENOENT, "%s/default.ini is missing (install agentuser again)",
+                        place->profiles[shelf]);
+    }
+    AUTO_FOUND struct found found = place_resolve(place, place->here, word);
+    ret->name = xstrdup(profile_is_path(word) ? found.path : word);
+    return load_word(&top, place->here, word);
+}
+
+static struct catalog_entry *entry_named(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->count; i++)
+        if (strcmp(catalog->entries[i].name, name) == 0)
+            return &catalog->entries[i];
+    return NULL;
+}
+
+/* With `shadowed`, a name comes once for each shelf that has it. */
+static int list_files(const struct place *place, bool shadowed, struct catalog *ret)
+{
+    for (size_t shelf = 0; shelf < PROFILE_DIRS; shelf++) {
+        CLEANUP(strings_free) struct strings files = {0};
+        int error = disk_list(place->profiles[shelf], DT_UNKNOWN, &files);
+        if (error < 0 && error != -ENOENT)
+            return fail(error, "cannot list the profiles in %s: %m", place->profiles[shelf]);
+        for (size_t i = 0; i < files.count; i++) {
+            const char *file = files.item[i];
+            if (*file == '.' || !profile_is_path(file))
+                continue;
+            AUTO_FREE char *name = xmemdup(file, strlen(file) - strlen(SUFFIX));
+            if (shadowed || !entry_named(ret, name))
+                *PUSH(ret->entries, ret->count) = (struct catalog_entry){
+                    .name = TAKE_PTR(name), .file = path_join(place->profiles[shelf], file)};
+        }
+    }
+    return 0;
+}
+
+int catalog_list(const struct place *place, struct catalog *ret)
+{
+    return list_files(place, false, ret);
+}
+
+static int take_description(const struct ini_line *line, void *data)
+{
+    struct catalog_entry *entry = data;
+    /* In any section: a misplaced key must select its profile, which then reports the mistake. */
+    if (line->key && strcmp(line->key, "commands") == 0)
+        split_words(line->value, &entry->commands);
+    if (line->key && strcmp(line->key, "description") == 0) {
+        free(entry->description);
+        entry->description = xstrdup(line->value);
+    }
+    return 0;
+}
+
+int catalog_describe(struct catalog_entry *entry)
+{
+    AUTO_BUF struct buf text = {0};
+    TRY(read_text(entry->file, &text));
+    return ini_read(&text, entry->file, take_description, entry);
+}
+
+int catalog_match(const struct place *place, const char *command, char **ret)
+{
+    AUTO_CATALOG struct catalog catalog = {0};
+    TRY(list_files(place, true, &catalog));
+    const struct catalog_entry *match = entry_named(&catalog, path_name(command));
+    /* A `commands` key beats the name only from an earlier shelf. */
+    AUTO_FREE char *shelf = match ? path_parent(match->file) : NULL;
+    for (size_t i = 0; i < catalog.count; i++) {
+        struct catalog_entry *entry = &catalog.entries[i];
+        if (shelf && path_below(shelf, entry->file))
+            break;
+        TRY(catalog_describe(entry));
+        if (strings_has(&entry->commands, path_name(command))) {
+            match = entry;
+            break;
+        }
+    }
+    *ret = xstrdup(match ? match->name : "default");
+    return 0;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        free(catalog->entries[i].name);
+        free(catalog->entries[i].file);
+        free(catalog->entries[i].description);
+        strings_free(&catalog->entries[i].commands);
+    }
+    free(catalog->entries);
+    *catalog = (struct catalog){0};
+}

@@ -1,0 +1,58 @@
+#include "policy/environment.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static char **find(const struct strings *list, const char *entry)
+{
+    size_t length = strcspn(entry, "=") + 1;
+    for (size_t i = 0; i < list->count; i++)
+        if (strncmp(list->item[i], entry, length) == 0)
+            return &list->item[i];
+    return NULL;
+}
+
+void environment_put(struct strings *out, const char *entry)
+{
+    char **old = find(out, entry);
+    if (old) {
+        free(*old);
+        *old = xstrdup(entry);
+    } else {
+        strings_add(out, entry);
+    }
+}
+
+static bool describes_account(const char *name)
+{
+    static const char *const names[] = {"HOME",   "USER",       "LOGNAME",
+                                        "TMPDIR", "XDG_*_HOME", "AGENTUSER_CONTEXT"};
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (fnmatch(names[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static void pass_on(const char *pattern, char *const *users, struct strings *out)
+{
+    size_t fixed = strcspn(pattern, "*");
+    for (; *users; users++) {
+        if (strncmp(*users, pattern, fixed) != 0 || !strchr(*users, '=') ||
+            strstr(*users, AGENT_HOME))
+            continue;
+        AUTO_FREE char *name = xmemdup(*users, strcspn(*users, "="));
+        bool spared = pattern[fixed] && (describes_account(name) || find(out, *users));
+        if (!spared && fnmatch(pattern, name, 0) == 0)
+            environment_put(out, *users);
+    }
+}
+
+void environment_select(const struct strings *variables, char *const *users, struct strings *out)
+{
+    for (size_t i = 0; i < variables->count; i++) {
+        if (strchr(variables->item[i], '='))
+            environment_put(out, variables->item[i]);
+        else
+            pass_on(variables->item[i], users, out);
+    }
+}

@@ -1,0 +1,10 @@
+/* The agent's environment. Pure. */
+#pragma once
+
+#include "policy/profile.h"
+
+/* Puts NAME=VALUE into `out`, in place of an earlier value. */
+void environment_put(struct strings *out, const char *entry);
+/* Applies a profile's `variables` to the user's environment, in order. A pattern passes on nothing
+ * that describes the account, and nothing that `out` has already. */
+void environment_select(const struct strings *variables, char *const *users, struct strings *out);

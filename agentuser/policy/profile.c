@@ -1,0 +1,238 @@
+#include "policy/profile.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#define FIELD(name) offsetof(struct profile, name)
+
+enum { SETTING_LIMIT = 4096 };
+
+struct key;
+struct change {
+    struct profile *profile;
+    const struct key *key;
+    const char *value;
+    const struct source *source;
+};
+
+struct key {
+    const char *section, *name;
+    int (*set)(const struct change *change); /* NULL where only the loader reads it */
+    size_t detail;                           /* the field that it sets, or a path's use */
+    const char *words[2];                    /* for a choice: false and true */
+};
+
+static void *field(const struct change *change)
+{
+    return (char *)change->profile + change->key->detail;
+}
+
+static int set_bool(const struct change *change)
+{
+    return parse_bool(change->value, field(change));
+}
+
+static int set_duration(const struct change *change)
+{
+    return parse_duration(change->value, field(change));
+}
+
+static int set_choice(const struct change *change)
+{
+    const char *const *words = change->key->words;
+    bool second = strcasecmp(change->value, words[1]) == 0;
+    if (!second && strcasecmp(change->value, words[0]) != 0)
+        return fail(EINVAL, "\"%s\" is neither %s nor %s", change->value, words[0], words[1]);
+    *(bool *)field(change) = second;
+    return 0;
+}
+
+static int set_kind(const struct change *change)
+{
+    static const enum zone_kind kinds[] = {ZONE_HIDE, ZONE_READ, ZONE_PRIVATE, ZONE_PROTECT,
+                                           ZONE_WRITE};
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        if (strcasecmp(change->value, zone_kind_name(kinds[i])) == 0) {
+            *(enum zone_kind *)field(change) = kinds[i];
+            return 0;
+        }
+    }
+    return fail(EINVAL, "\"%s\" is not a zone (write hide, read, private, protect or write)",
+                change->value);
+}
+
+int profile_parse_path(const char *value, char **ret)
+{
+    size_t home = strncmp(value, "$HOME", 5) == 0     ? 5
+                  : strncmp(value, "${HOME}", 7) == 0 ? 7
+                                                      : *value == '~';
+    if (home ? value[home] && value[home] != '/' : *value == '$')
+        return fail(EINVAL, "cannot expand \"%s\" (start with ~/ for your home, or with / or ./)",
+                    value);
+    *ret = xprintf("%s%s", home ? "~" : "", value + home);
+    return 0;
+}
+
+static int add_path(const struct change *change)
+{
+    const struct source *source = change->source;
+    char *path = NULL;
+    if (source->required)
+        path = xstrdup(change->value);
+    else
+        TRY(profile_parse_path(change->value, &path));
+    *PUSH(change->profile->paths, change->profile->path_count) =
+        (struct path_rule){(int)change->key->detail, path, xstrdup(source->origin),
+                           source->base ? xstrdup(source->base) : NULL, source->required};
+    return 0;
+}
+
+static int check_variable(const char *name, const char *letters)
+{
+    if (!*name || name[strspn(name, letters)] || strchr("0123456789", *name))
+        return fail(EINVAL, "\"%s\" is not the name of a variable", name);
+    if (strcmp(name, "AGENTUSER_CONTEXT") == 0)
+        return fail(EINVAL, "%s is set by agentuser alone", name);
+    return 0;
+}
+
+static int allow_variables(const struct change *change)
+{
+    CLEANUP(strings_free) struct strings names = {0};
+    split_words(change->value, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        TRY(check_variable(names.item[i], NAME_LETTERS "*"));
+        strings_add(&change->profile->variables, names.item[i]);
+    }
+    return 0;
+}
+
+static int set_variable(const struct change *change)
+{
+    const char *value = strchr(change->value, '=');
+    if (!value)
+        return fail(EINVAL, "expected set = NAME=VALUE (to pass a variable on, use allow)");
+    AUTO_FREE char *name = xmemdup(change->value, (size_t)(value++ - change->value));
+    TRY(check_variable(name, NAME_LETTERS));
+    if (strstr(value, AGENT_HOME))
+        return fail(EINVAL, "the value of %s holds the control character 0x01", name);
+    bool home = value[0] == '~' && (!value[1] || value[1] == '/');
+    AUTO_FREE char *entry = xprintf("%s=%s%s", name, home ? AGENT_HOME : "", value + home);
+    strings_add(&change->profile->variables, entry);
+    return 0;
+}
+
+/* Every key of a profile. docs/man/agentuser-profile.5 describes each. */
+static const struct key keys[] = {
+    {"profile", "description", NULL, 0, {0}},
+    {"profile", "extends", NULL, 0, {0}},
+    {"profile", "commands", NULL, 0, {0}},
+    {"profile", "work-tree", set_kind, FIELD(work_tree), {0}},
+    {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}},
+    {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}},
+    {"profile", "ttl", set_duration, FIELD(ttl), {0}},
+    {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}},
+    {"profile", "undo", set_bool, FIELD(undo), {0}},
+    {"profile", "allow-basic", set_bool, FIELD(allow_basic), {0}},
+    {"paths", "hide", add_path, ZONE_HIDE, {0}},
+    {"paths", "read", add_path, ZONE_READ, {0}},
+    {"paths", "private", add_path, ZONE_PRIVATE, {0}},
+    {"paths", "protect", add_path, ZONE_PROTECT, {0}},
+    {"paths", "write", add_path, ZONE_WRITE, {0}},
+    {"paths", "secret", add_path, PATH_SECRET, {0}},
+    {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}},
+    {"paths", "guard", add_path, PATH_GUARD, {0}},
+    {"environment", "allow", allow_variables, 0, {0}},
+    {"environment", "set", set_variable, 0, {0}},
+};
+
+int profile_check_section(const char *section)
+{
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (strcmp(keys[i].section, section) == 0)
+            return 0;
+        if (i == 0 || strcmp(keys[i].section, keys[i - 1].section) != 0)
+            buf_printf(&known, "%s[%s]", i ? ", " : "", keys[i].section);
+    }
+    return fail(EINVAL, "unknown section [%s] (a profile has %s)", section, known.data);
+}
+
+static int unknown_key(const char *section, const char *name)
+{
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (strcmp(keys[i].name, name) == 0)
+            return fail(EINVAL, "the key \"%s\" belongs in [%s]", name, keys[i].section);
+        if (strcmp(keys[i].section, section) == 0)
+            buf_printf(&known, "%s%s", known.size ? ", " : "", keys[i].name);
+    }
+    if (!known.data)
+        return fail(EINVAL, "unknown key \"%s\" outside any section", name);
+    return fail(EINVAL, "unknown key \"%s\" ([%s] has %s)", name, section, known.data);
+}
+
+int profile_set(struct profile *profile, const char *section, const char *key, const char *value,
+                const struct source *source)
+{
+    const struct key *known = keys;
+    while (strcmp(known->name, key) != 0 || strcmp(known->section, section) != 0)
+        if (++known == keys + COUNT(keys))
+            return unknown_key(section, key);
+    if (!*value)
+        return fail(EINVAL, "%s needs a value", key);
+    if (profile->setting_count >= SETTING_LIMIT)
+        return fail(E2BIG, "there are more than %d settings", SETTING_LIMIT);
+    if (known->set)
+        TRY(known->set(&(struct change){profile, known, value, source}));
+    *PUSH(profile->settings, profile->setting_count) =
+        (struct setting){known->section, known->name, xstrdup(value), xstrdup(source->origin)};
+    return 0;
+}
+
+int profile_add(struct profile *profile, const struct profile *more, const char *base,
+                bool required)
+{
+    for (size_t i = 0; i < more->setting_count; i++) {
+        const struct setting *setting = &more->settings[i];
+        TRY(profile_set(profile, setting->section, setting->key, setting->value,
+                        &(struct source){setting->origin, base, required}));
+    }
+    return 0;
+}
+
+bool profile_is_path(const char *word)
+{
+    const char *dot = strrchr(word, '.');
+    return strchr(word, '/') || (dot && strcmp(dot, ".ini") == 0);
+}
+
+void split_words(const char *list, struct strings *out)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    char *rest = NULL;
+    for (char *word = strtok_r(copy, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest))
+        strings_add(out, word);
+}
+
+void profile_free(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->setting_count; i++) {
+        free(profile->settings[i].value);
+        free(profile->settings[i].origin);
+    }
+    for (size_t i = 0; i < profile->path_count; i++) {
+        free(profile->paths[i].path);
+        free(profile->paths[i].origin);
+        free(profile->paths[i].base);
+    }
+    free(profile->settings);
+    free(profile->paths);
+    free(profile->name);
+    strings_free(&profile->files);
+    strings_free(&profile->variables);
+    *profile = (struct profile){0};
+}

@@ -1,0 +1,59 @@
+/* A profile: the sum of its settings, whether they come from files or from options. Pure. */
+#pragma once
+
+#include "base/plan.h"
+
+/* Where a setting comes from. */
+struct source {
+    const char *origin; /* "FILE:LINE", or an option */
+    const char *base;   /* for relative paths; NULL for the work tree */
+    bool required;      /* a missing path is an error */
+};
+
+/* What a path in a profile is for, if it is not a zone_kind. */
+enum { PATH_SECRET = ZONE_KINDS, PATH_UNTRACKED_SECRET, PATH_GUARD };
+
+struct path_rule {
+    int use;
+    char *path; /* absolute, relative, "~" or "~/..." */
+    char *origin, *base;
+    bool required;
+};
+
+/* A setting as it was typed. */
+struct setting {
+    const char *section, *key;
+    char *value, *origin;
+};
+
+struct profile {
+    char *name; /* or the absolute path of a file that was given as one */
+    struct strings files;
+    struct setting *settings;
+    size_t setting_count;
+    struct path_rule *paths;
+    size_t path_count;
+    /* In order: NAME or a pattern to pass on, or NAME=VALUE with AGENT_HOME for that home. */
+    struct strings variables;
+    enum zone_kind work_tree, user_dirs; /* hide, until something sets them */
+    int64_t ttl;
+    bool acl_only, undo, allow_basic, lasting_home;
+};
+#define AGENT_HOME "\x01"
+
+/* Each fails with a message that names the cause, but not the source. */
+int profile_check_section(const char *section);
+int profile_set(struct profile *profile, const char *section, const char *key, const char *value,
+                const struct source *source);
+/* Repeats the settings of `more`, as if they came with that base and need. */
+int profile_add(struct profile *profile, const struct profile *more, const char *base,
+                bool required);
+/* Checks a path as typed, and gives it with "~" for "$HOME", to be freed. */
+int profile_parse_path(const char *value, char **ret);
+
+/* Whether a word that stands for a profile is a file's path, and not a name. */
+bool profile_is_path(const char *word);
+/* Adds the words of a list with commas or blanks between them. */
+void split_words(const char *list, struct strings *out);
+void profile_free(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_free)

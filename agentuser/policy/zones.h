@@ -1,0 +1,64 @@
+/* From claims on paths to the zones of a plan. Pure: the looking was done before. */
+#pragma once
+
+#include "base/plan.h"
+
+/* Who asks for a zone. They are heard in this order, and each says how it yields. */
+enum role {
+    ROLE_BASE,      /* homes, media, sockets, temporary directories */
+    ROLE_USER_DIR,  /* Documents and the like; not below a path that a rule names as hidden */
+    ROLE_WORK_TREE, /* not below a secret, and read-only below a guard */
+    ROLE_NAMED,     /* a rule of a profile, or an option; the last one for a path wins */
+    ROLE_GIT,       /* a git directory outside the work tree; gets the work tree's zone */
+    ROLE_TOOL,      /* opens only what ROLE_BASE closed */
+    ROLE_SECRET,    /* hidden unless named exactly */
+    ROLE_LOCAL,     /* the same, and the user is told: an untracked .env */
+    ROLE_STATE,     /* agentuser's own records: always hidden */
+    ROLE_HOME,      /* a profile's lasting home */
+    ROLE_GUARD,     /* read-only wherever it could be changed, unless named exactly */
+    ROLE_LINK,      /* a symlink on the way to a guard, which no zone can hold */
+    ROLES
+};
+
+/* How the rule of a zone starts when no setting asked for it. */
+#define BUILT_IN "built in: "
+
+struct claim {
+    enum role role;
+    enum zone_kind kind;
+    char *path; /* free of symlinks */
+    char *rule;
+    int error; /* why nothing was found there, else 0 */
+};
+
+struct claims {
+    struct claim *item;
+    size_t count;
+    char *work_tree; /* or NULL */
+};
+
+void claims_add(struct claims *claims, enum role role, enum zone_kind kind, const char *path,
+                int error, const char *rule);
+void claims_free(struct claims *claims);
+#define AUTO_CLAIMS CLEANUP(claims_free)
+
+/* What comes of the claims, besides zones. */
+struct outcome {
+    struct strings notices;
+    struct strings guarded; /* paths that later run as the user, where the agent can create */
+    struct strings masked;  /* the hidden ROLE_LOCAL files */
+    struct strings skipped; /* a line for each named path that is missing */
+};
+void outcome_free(struct outcome *outcome);
+#define AUTO_OUTCOME CLEANUP(outcome_free)
+
+/* Sets the zones of a plan that has none, and fills a zeroed outcome. Fails with a message. */
+int zones_decide(const struct claims *claims, struct plan *plan, struct outcome *ret);
+
+/* What the agent may do in a zone, at most. NULL stands for the rest of the system. */
+bool zone_shows(const struct zone *zone); /* see the names of the user's files */
+bool zone_lets_read(const struct zone *zone);
+bool zone_lets_create(const struct zone *zone);
+bool zone_lets_change(const struct zone *zone);
+/* Whether a path is in /proc or /sys. */
+bool path_is_kernel(const char *path);
