@@ -7,8 +7,8 @@
 struct request {
     const char *profile, *name, *context;
     bool resume_latest, dry_run, quiet, json, help;
-    bool shapes_plan;            /* a zone, --ttl, --method or --no-undo was given */
-    char **operands;             /* the command, or explain's path; ends with NULL */
+    bool shapes_plan;      /* a zone, --ttl, --method or --no-undo was given */
+    char **operands;       /* the command, or explain's path; ends with NULL */
     struct profile *rules; /* zones, environment, ttl, method */
 };
 /* Fails with a message for a usage error. */

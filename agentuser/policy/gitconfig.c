@@ -103,7 +103,8 @@ static void read_one(struct reading *reading, const char *directory, const char 
 {
     AUTO_FOUND struct found file = place_resolve(reading->place, directory, name);
     AUTO_BUF struct buf text = {0};
-    if (file.error || reading->files_left-- <= 0 || disk_read("/", file.path, FILE_LIMIT, &text) < 0)
+    if (file.error || reading->files_left-- <= 0 ||
+        disk_read("/", file.path, FILE_LIMIT, &text) < 0)
         return;
     CLEANUP(strings_free) struct strings settings = {0};
     gitconfig_parse(text.data ? text.data : "", &settings);
