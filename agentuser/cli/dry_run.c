@@ -6,14 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void json_list(const char *key, const struct strings *list)
-{
-    json_open(key, '[');
-    for (size_t i = 0; i < list->count; i++)
-        json_text(NULL, list->item[i]);
-    json_close(']');
-}
-
 static void print_json(const struct launch *launch, const struct strings *variables)
 {
     const struct plan *plan = &launch->plan;
@@ -38,10 +30,10 @@ static void print_json(const struct launch *launch, const struct strings *variab
         json_close('}');
     }
     json_close(']');
-    json_list("guarded", &launch->guarded);
-    json_list("environment", variables);
-    json_list("notices", &launch->notices);
-    json_list("skipped", &launch->skipped);
+    json_strings("guarded", &launch->guarded);
+    json_strings("environment", variables);
+    json_strings("notices", &launch->notices);
+    json_strings("skipped", &launch->skipped);
     json_close('}');
 }
 

@@ -132,3 +132,11 @@ void json_bool(const char *key, bool value)
     json_begin_value(key);
     fputs(value ? "true" : "false", stdout);
 }
+
+void json_strings(const char *key, const struct strings *list)
+{
+    json_open(key, '[');
+    for (size_t i = 0; i < list->count; i++)
+        json_text(NULL, list->item[i]);
+    json_close(']');
+}

@@ -23,3 +23,4 @@ void json_close(char bracket);
 void json_text(const char *key, const char *text);
 void json_number(const char *key, int64_t number);
 void json_bool(const char *key, bool value);
+void json_strings(const char *key, const struct strings *list);

@@ -56,6 +56,7 @@ static int set(struct request *request, const char *option, const char *section,
     const struct source source = {origin, NULL, true};
     if (profile_set(request->rules, section, key, value, &source) < 0)
         return fail(EINVAL, "%s: %s", origin, failure());
+    request->shapes_plan |= strcmp(section, "environment") != 0;
     return 0;
 }
 

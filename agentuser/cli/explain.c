@@ -1,0 +1,140 @@
+/* agentuser explain: what an agent could do at a path, and which rule says so. */
+#include "base/error.h"
+#include "base/path.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/start.h"
+#include "policy/place.h"
+#include "policy/zones.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct right {
+    const char *key, *label;
+    bool by_zone, by_mode;
+};
+enum { READ, CREATE, CHANGE, RIGHTS };
+
+/* The nearest directory that exists at or above a path, to be freed. */
+static char *nearest_directory(const char *path)
+{
+    for (char *at = xstrdup(path);;) {
+        AUTO_FOUND struct found found = disk_find("/", at);
+        if (S_ISDIR(found.mode) || !at[1])
+            return at;
+        AUTO_FREE char *below = at;
+        at = path_parent(below);
+    }
+}
+
+/* Outside every zone, the agent is just another local account. */
+static bool anyone_may_read(const char *path)
+{
+    AUTO_FREE char *at = xstrdup(path);
+    for (mode_t needed = S_IROTH;; needed = S_IXOTH) {
+        AUTO_FOUND struct found found = disk_find("/", at);
+        if (found.error != -ENOENT && !(found.mode & needed))
+            return false;
+        if (!at[1])
+            return true;
+        free(at);
+        at = path_parent(found.path);
+    }
+}
+
+static void find_rights(const struct zone *zone, const struct found *found,
+                        struct right ret[RIGHTS])
+{
+    AUTO_FREE char *directory = nearest_directory(found->path);
+    const char *nearest = found->error == -ENOENT ? directory : found->path;
+    bool scratch = zone && zone->kind == ZONE_SCRATCH;
+    bool may_add = disk_allows(directory, W_OK | X_OK);
+    bool single = zone && !path_below(zone->path, directory) && !(zone->flags & ZONE_UNTRACKED);
+    ret[READ] = (struct right){"read", "read your files", zone_lets_read(zone),
+                               zone ? disk_allows(nearest, R_OK) : anyone_may_read(found->path)};
+    ret[CREATE] =
+        (struct right){"create", "create its own", scratch || (zone_lets_create(zone) && !single),
+                       scratch || may_add};
+    /* Whoever may write to a directory may replace what it holds. */
+    ret[CHANGE] = (struct right){"change", "change your files", zone_lets_change(zone),
+                                 disk_allows(nearest, W_OK) || (may_add && !single)};
+}
+
+static void print_json(const struct launch *launch, const struct zone *zone,
+                       const struct found *found, const struct right rights[RIGHTS])
+{
+    json_open(NULL, '{');
+    json_text("path", found->path);
+    json_bool("exists", !found->error);
+    json_text("profile", launch->profile);
+    json_text("zone", zone ? zone_kind_name(zone->kind) : NULL);
+    json_text("zone_path", zone ? zone->path : NULL);
+    json_text("rule", zone ? zone->rule : NULL);
+    json_bool("guarded",
+              strings_has(&launch->guarded, found->path) || (zone && (zone->flags & ZONE_GUARDED)));
+    for (size_t i = 0; i < RIGHTS; i++)
+        json_bool(rights[i].key, rights[i].by_zone && rights[i].by_mode);
+    json_close('}');
+}
+
+static void print_text(const struct launch *launch, const struct zone *zone,
+                       const struct found *found, const struct right rights[RIGHTS])
+{
+    print_line("%s%s", found->path, found->error == -ENOENT ? " (does not exist)" : "");
+    for (size_t i = 0; i < RIGHTS; i++) {
+        const char *barred = zone ? "no: you may not either" : "no: other accounts may not";
+        print_line("  %-18s %s", rights[i].label,
+                   !rights[i].by_zone  ? "no"
+                   : rights[i].by_mode ? "yes"
+                                       : barred);
+    }
+    if (zone) {
+        print_line("  %-18s %s %s", "zone", zone_kind_name(zone->kind), zone->path);
+        print_line("  %-18s %s", "rule", zone->rule);
+    } else {
+        print_line("  %-18s none: the system is read-only", "zone");
+    }
+    print_line("  %-18s %s", "profile", launch->profile);
+    if (zone && (zone->flags & ZONE_GUARDED))
+        print_line("It is guarded, because it later runs as you.");
+    else if (strings_has(&launch->guarded, found->path))
+        print_line("It later runs as you, so the summary tells if it is new or changed.");
+    if (zone && zone->kind == ZONE_SCRATCH)
+        print_line("The agent gets an empty %s of its own.", zone->path);
+}
+
+static int explain(struct start *start, const char *typed)
+{
+    AUTO_PLACE struct place place = {0};
+    TRY(place_find(&place));
+    TRY(start_prepare(start));
+    AUTO_FOUND struct found found = place_resolve(&place, place.here, typed);
+    if (found.error && found.error != -ENOENT && found.error != -EACCES)
+        return fail(found.error, "cannot explain %s: %m", typed);
+    const struct zone *zone = plan_zone_at(&start->launch.plan, found.path);
+    struct right rights[RIGHTS];
+    find_rights(zone, &found, rights);
+    (start->request.json ? print_json : print_text)(&start->launch, zone, &found, rights);
+    return 0;
+}
+
+int command_explain(int argc, char **argv)
+{
+    AUTO_START struct start start = START_EMPTY;
+    if (request_parse(argc, argv, &start.request) < 0) {
+        report_failure();
+        return EXIT_USAGE;
+    }
+    if (start.request.help)
+        return command_help(argv[0]);
+    const char *path = start.request.operands[0];
+    if (!path || !*path || start.request.operands[1]) {
+        say("explain takes one path (try agentuser explain --help)");
+        return EXIT_USAGE;
+    }
+    /* The path is no command, and must not choose a profile. */
+    start.request.operands++;
+    return explain(&start, path) < 0 ? report_failure() : EXIT_SUCCESS;
+}
