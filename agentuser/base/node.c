@@ -7,7 +7,9 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
@@ -16,6 +18,24 @@ static int64_t nanoseconds(struct statx_timestamp time)
     const int64_t limit = INT64_MAX / NANOSECONDS - 1;
     int64_t seconds = time.tv_sec > limit ? limit : time.tv_sec < -limit ? -limit : time.tv_sec;
     return seconds * NANOSECONDS + time.tv_nsec;
+}
+
+/* On overlayfs the birth time changes when a file is first changed, so it identifies nothing. */
+static bool has_birth(int dirfd, const char *name, const struct statx *status)
+{
+    static _Thread_local unsigned last_minor;
+    static _Thread_local bool last_is_overlay;
+    struct statfs system;
+    if (!(status->stx_mask & STATX_BTIME) || status->stx_dev_major != 0)
+        return status->stx_mask & STATX_BTIME;
+    if (status->stx_dev_minor != last_minor) {
+        AUTO_CLOSE int fd = *name ? openat(dirfd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+        if (fstatfs(fd >= 0 ? fd : dirfd, &system) < 0)
+            return true;
+        last_minor = status->stx_dev_minor;
+        last_is_overlay = system.f_type == OVERLAYFS_SUPER_MAGIC;
+    }
+    return !last_is_overlay;
 }
 
 int node_stat(int dirfd, const char *name, struct node *ret)
@@ -32,7 +52,7 @@ int node_stat(int dirfd, const char *name, struct node *ret)
         .links = status.stx_nlink,
         .device = (int64_t)makedev(status.stx_dev_major, status.stx_dev_minor),
         .inode = (int64_t)status.stx_ino,
-        .birth = status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0,
+        .birth = has_birth(dirfd, name, &status) ? nanoseconds(status.stx_btime) : 0,
         .size = (int64_t)status.stx_size,
         .mtime = nanoseconds(status.stx_mtime),
         .atime = nanoseconds(status.stx_atime),
