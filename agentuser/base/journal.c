@@ -30,6 +30,12 @@ int journal_open(int store_fd)
     return TAKE_FD(fd);
 }
 
+static bool has_blob(const struct entry *entry)
+{
+    return entry->kind == ENTRY_SAVED ||
+           (entry->kind == ENTRY_AFTER && entry->flags & ENTRY_UNDO && entry->node.mode);
+}
+
 void journal_add(struct buf *out, const struct entry *entry)
 {
     const struct node *node = &entry->node;
@@ -39,7 +45,7 @@ void journal_add(struct buf *out, const struct entry *entry)
         record_extend(out, "uuuullllllb", node->mode, node->uid, node->gid, node->links,
                       node->device, node->inode, node->birth, node->size, node->mtime, node->atime,
                       node->extra, node->extra_size);
-    if (entry->kind == ENTRY_SAVED)
+    if (has_blob(entry))
         record_extend(out, "l", entry->blob);
     record_seal(out);
 }
@@ -58,5 +64,5 @@ int journal_parse(const struct record *record, struct entry *ret)
         TRY(record_get(record, NODE_FIELD, "uuuullllllb", &node->mode, &node->uid, &node->gid,
                        &node->links, &node->device, &node->inode, &node->birth, &node->size,
                        &node->mtime, &node->atime, &node->extra, &node->extra_size));
-    return ret->kind == ENTRY_SAVED ? record_get(record, BLOB_FIELD, "l", &ret->blob) : 0;
+    return has_blob(ret) ? record_get(record, BLOB_FIELD, "l", &ret->blob) : 0;
 }

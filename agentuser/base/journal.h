@@ -47,6 +47,7 @@ enum entry_flag {
     ENTRY_PARENT = 1,  /* BEFORE: only a name in this directory is to change; no AFTER follows */
     ENTRY_OPEN = 2,    /* AFTER: still open for writing, so another AFTER is due */
     ENTRY_EXISTED = 4, /* FOUND */
+    ENTRY_UNDO = 8,    /* written by a revert or a redo */
 };
 
 enum mark_kind {
@@ -64,7 +65,9 @@ struct entry {
     unsigned flags;
     const char *path; /* absolute and clean, but for a mark */
     struct node node; /* not for MARK and KEEP */
-    int64_t blob;     /* SAVED */
+    /* SAVED: the blob. An AFTER with ENTRY_UNDO: the offset in the journal of the entry whose file
+     * was put back, perhaps as a new inode; or 0. */
+    int64_t blob;
 };
 
 /* Opens the store's journal for appending, making it if need be. A descriptor or -errno. */

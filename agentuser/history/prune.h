@@ -12,3 +12,11 @@ enum { PRUNE_DAYS = 30 };
 int history_prune(bool dry_run,
                   void (*report)(const struct context *context, const char *why, void *data),
                   void *data);
+
+/* What is left to do with a context. */
+struct remains {
+    size_t changes; /* as `files` would list them */
+    bool redo;
+    bool damaged; /* so there may be more */
+};
+int history_remains(const struct context *context, struct remains *ret);

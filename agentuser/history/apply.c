@@ -1,0 +1,227 @@
+#include "history/apply.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "history/choose.h"
+#include "history/restore.h"
+#include "history/scan.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { BATCH = 256 };
+/* Well within the time for which a killed revert's unfinished steps count as its own. */
+#define FLUSH_INTERVAL (NANOSECONDS / 4)
+
+struct work {
+    struct restorer restorer;
+    void (*progress)(size_t done, size_t total);
+    size_t done, total;
+};
+
+struct phase {
+    bool (*intend)(struct restorer *restorer, struct step *step);
+    int (*act)(struct restorer *restorer, const struct step *step);
+    size_t batch;
+    bool backwards;
+};
+
+static int64_t last_touch(const struct track *track)
+{
+    return track->unsettled ? track->unsettled->deadline : track->touched;
+}
+
+/* Whether the directory at `index` was changed after the last change to any name in it. */
+static bool user_changed(const struct survey *survey, size_t index, const struct node *now)
+{
+    const struct change *directory = &survey->changes[index], *end = &survey->changes[survey->count];
+    if (now->mtime <= last_touch(directory->track))
+        return false;
+    for (const struct change *below = directory + 1;
+         below < end && below->parent && below->parent >= directory; below++)
+        if (below->parent == directory && now->mtime <= last_touch(below->track))
+            return false;
+    return true;
+}
+
+/* Marks the directories on the way to each change, and those whose time is to be set back. */
+static size_t mark_directories(struct survey *survey)
+{
+    size_t due_count = 0;
+    for (size_t i = survey->count; i-- > 0;) {
+        struct change *change = &survey->changes[i];
+        bool due = change_is_due(change);
+        due_count += due;
+        change->redate = change->track->dated && (change->selected || change->changes_names);
+        if (change->parent) {
+            change->parent->entered |= due || change->entered || change->redate;
+            change->parent->changes_names |= due;
+        }
+    }
+    return due_count;
+}
+
+static int open_up(struct restorer *restorer, struct change *change, const struct node *node)
+{
+    struct place place;
+    int rights = change->changes_names ? W_OK | X_OK : X_OK;
+    if (!change->entered || node->uid != geteuid() ||
+        cursor_seek(&restorer->survey->cursor, change->track->path, &place) < 0 ||
+        faccessat(place.dirfd, place.name, rights, AT_EACCESS) == 0)
+        return 0;
+    const struct version *before = restore_note(restorer, ENTRY_BEFORE, change, node, 0);
+    TRY(writer_flush(&restorer->writer));
+    change->opened = place_set_mode(place, node->mode | S_IRWXU) == 0;
+    struct node after;
+    if (cursor_look(&restorer->survey->cursor, change->track->path, true, node, &after) < 0)
+        after = before->node;
+    change->present = restore_note(restorer, ENTRY_AFTER, change, &after, before->offset);
+    change->left = before;
+    return 0;
+}
+
+/* From the top down: notes each directory's time, and opens it up if its mode is in the way. */
+static int enter_directories(struct restorer *restorer)
+{
+    struct survey *survey = restorer->survey;
+    for (size_t i = 0; i < survey->count; i++) {
+        struct change *change = &survey->changes[i];
+        struct node node;
+        bool due = change_is_due(change);
+        if (due && (change->hidden || S_ISDIR(change->present->node.mode)))
+            restore_recheck(restorer, change, &node);
+        else if (due || !(change->entered || change->redate) ||
+                 survey_look(survey, change, &node) < 0)
+            continue;
+        if (!S_ISDIR(node.mode))
+            continue;
+        change->redate &= !user_changed(survey, i, &node);
+        if (change->changes_names || change->redate)
+            writer_add(&restorer->writer, (struct entry){.kind = ENTRY_BEFORE,
+                                                         .flags = ENTRY_UNDO | ENTRY_PARENT,
+                                                         .path = change->track->path,
+                                                         .node = node});
+        TRY(open_up(restorer, change, &node));
+    }
+    return 0;
+}
+
+/* What a directory is to look like in the end, or NULL if it is right as it is. */
+static const struct version *final_state(const struct change *change)
+{
+    if (change_is_due(change) && S_ISDIR(change->want->node.mode))
+        return change->want;
+    return change->opened ? change->left : NULL;
+}
+
+static bool intend_close(struct restorer *restorer, struct step *step)
+{
+    struct change *change = step->change;
+    if (change->parent && ((change->kind && !change_is_due(change)) ||
+                           (change->track->kept && !change->track->base)))
+        change->parent->redate = false; /* it does not hold what it held then */
+    if (!change->present || !S_ISDIR(change->present->node.mode))
+        return false;
+    if (final_state(change))
+        step->before = restore_note(restorer, ENTRY_BEFORE, change, &change->present->node, 0);
+    return step->before || change->redate;
+}
+
+static int act_close(struct restorer *restorer, const struct step *step)
+{
+    struct change *change = step->change;
+    const struct version *dated = change->track->dated;
+    struct place place;
+    /* A directory's time is a courtesy: one that belongs to someone else keeps its own. */
+    if (change->redate && cursor_seek(&restorer->survey->cursor, change->track->path, &place) == 0)
+        place_set_times(place, dated->inode->dated ? &dated->inode->dated->node : &dated->node);
+    return step->before ? restore_dress(restorer, change, final_state(change)) : 0;
+}
+
+static int run_batch(struct work *work, const struct phase *phase, const struct step *steps,
+                     size_t count)
+{
+    struct writer *writer = &work->restorer.writer;
+    TRY(writer_flush(writer));
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = steps[i].change;
+        restore_report(change, phase->act(&work->restorer, &steps[i]));
+        if (writer->error || time_steady() - writer->flushed > FLUSH_INTERVAL)
+            TRY(writer_flush(writer));
+        bool last_step = phase->act == act_close ? change->kind && S_ISDIR(change->want->node.mode)
+                         : phase->act == act_clear ? !change->want->node.mode
+                                                   : !S_ISDIR(change->want->node.mode);
+        work->done += last_step && change_is_due(change);
+        if (work->progress)
+            work->progress(work->done, work->total);
+    }
+    return 0;
+}
+
+static int run_phase(struct work *work, const struct phase *phase)
+{
+    struct survey *survey = work->restorer.survey;
+    struct step steps[BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < survey->count; i++) {
+        size_t index = phase->backwards ? survey->count - 1 - i : i;
+        steps[count] = (struct step){.change = &survey->changes[index]};
+        count += phase->intend(&work->restorer, &steps[count]);
+        if (count == phase->batch)
+            TRY(run_batch(work, phase, steps, TAKE(count, 0)));
+    }
+    return run_batch(work, phase, steps, count);
+}
+
+static void add_mark(struct writer *writer, enum mark_kind kind, const char *name)
+{
+    writer_add(writer, (struct entry){.kind = ENTRY_MARK, .flags = kind, .path = name});
+}
+
+static int run(struct work *work)
+{
+    /* A rename is a clear and then a create, so swaps and cycles need no order of their own.
+     * Rewrites come before creates, which may link to them; and one by one, since two may be of one
+     * inode. */
+    static const struct phase phases[] = {
+        {intend_clear, act_clear, BATCH, true},
+        {intend_rewrite, act_rewrite, 1, false},
+        {intend_create, act_create, BATCH, false},
+        {intend_close, act_close, BATCH, true},
+    };
+    struct survey *survey = work->restorer.survey;
+    struct writer *writer = &work->restorer.writer;
+    add_mark(writer, survey->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
+    work->total = mark_directories(survey);
+    TRY(enter_directories(&work->restorer));
+    for (size_t i = 0; i < COUNT(phases); i++)
+        TRY(run_phase(work, &phases[i]));
+    bool whole = true;
+    for (size_t i = 0; i < survey->count; i++)
+        whole &= !survey->changes[i].kind || change_is_due(&survey->changes[i]);
+    add_mark(writer, MARK_DONE, whole ? "" : DONE_IN_PART);
+    return writer_flush(writer);
+}
+
+int history_apply(struct survey *survey, void (*progress)(size_t done, size_t total))
+{
+    struct history *history = survey->history;
+    int64_t now = time_now(), highest = history->catalog.highest_blob;
+    struct work work = {
+        .restorer = {.survey = survey, .next_blob = now > highest ? now : highest + 1},
+        .progress = progress};
+    close_at(&survey->shelf.fd);
+    int result = shelf_open(history->context->store, &history->catalog, true, &survey->shelf);
+    if (result < 0)
+        return fail(result, "cannot save versions in %s: %m", history->context->store);
+    cursor_free(&survey->cursor); /* its directory may have moved during the question */
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    result = writer_open(history, &work.restorer.writer);
+    if (result == 0)
+        result = run(&work);
+    umask(mask);
+    writer_close(&work.restorer.writer);
+    cursor_free(&work.restorer.other);
+    buf_free(&work.restorer.extra);
+    return result;
+}

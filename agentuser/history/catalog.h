@@ -1,0 +1,34 @@
+/* Every version that a journal names: which file each is of, and which have the same bytes. This
+ * does not depend on the mark that a command goes back to. No system calls. */
+#pragma once
+
+#include "base/journal.h"
+#include "base/map.h"
+#include "history/pool.h"
+#include "history/version.h"
+
+struct catalog {
+    struct pool pool;
+    struct map inodes, extras;
+    const struct version **versions; /* by offset */
+    size_t version_count;
+    unsigned epoch;
+    int64_t highest_blob;
+    bool damaged; /* a SAVED may have been lost */
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+
+/* In both, `known` is what the path last held, or NULL; and `busy` says that the agent was still
+ * at work on that. */
+
+/* Takes in an entry that has a node, and gives the version that it shows. */
+NEVER_NULL const struct version *catalog_add(struct catalog *catalog, const struct entry *entry,
+                                             int64_t offset, const struct version *known,
+                                             bool busy);
+/* The version for a node that was just read from the disk. It leaves no trace in the catalog. */
+NEVER_NULL const struct version *catalog_match(struct catalog *catalog, const struct node *node,
+                                               const struct version *known, bool busy);
+/* The file that an inode on disk is, or NULL. */
+struct inode *catalog_inode(const struct catalog *catalog, const struct node *node);

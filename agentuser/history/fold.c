@@ -1,0 +1,272 @@
+#include "history/fold.h"
+
+#include "base/text.h"
+#include "history/scan.h"
+
+#include <string.h>
+
+/* How long after its last entry a writer that was killed may still have changed a file. */
+#define GRACE (2 * NANOSECONDS)
+
+struct track *history_track(struct history *history, const char *path, size_t length)
+{
+    for (uint64_t key = hash_bytes(0, path, length);; key++) {
+        struct track **slot = map_put(&history->by_path, key);
+        if (!*slot) {
+            *slot = pool_take(&history->catalog.pool, sizeof **slot);
+            (*slot)->path = pool_copy(&history->catalog.pool, path, length);
+            history->tracks =
+                array_grow(history->tracks, history->track_count, sizeof(struct track *));
+            history->tracks[history->track_count++] = *slot;
+        }
+        if (strncmp((*slot)->path, path, length) == 0 && !(*slot)->path[length])
+            return *slot;
+    }
+}
+
+const struct version *track_first(const struct track *track)
+{
+    const struct inode *inode = track->first ? track->first->inode : NULL;
+    return inode && inode->first ? inode->first : track->first;
+}
+
+const struct version *track_base(const struct track *track)
+{
+    const struct inode *inode = track->base ? track->base->inode : NULL;
+    return inode && inode->base ? inode->base : track->base;
+}
+
+const struct version *track_left(const struct track *track)
+{
+    const struct inode *inode = track->left ? track->left->inode : NULL;
+    bool outdated = inode && inode->left && same_inode(&inode->left->node, &track->left->node);
+    return outdated ? inode->left : track->left;
+}
+
+static const struct spell *inode_unsettled(const struct inode *inode)
+{
+    const struct track *writer = inode ? inode->writer : NULL;
+    return writer && writer->left->inode == inode ? writer->unsettled : NULL;
+}
+
+const struct spell *track_unsettled(const struct track *track)
+{
+    return track->unsettled || !track->left ? track->unsettled
+                                            : inode_unsettled(track->left->inode);
+}
+
+static bool within(const struct history *history, const struct spell *spell,
+                   const struct node *node)
+{
+    return spell && (spell == history->spell || node->mtime <= spell->deadline);
+}
+
+/* Whether someone else turned `left` into `seen`. */
+static bool is_foreign(const struct history *history, const struct version *left,
+                       const struct spell *unsettled, const struct version *seen)
+{
+    if (!left || within(history, unsettled, &seen->node))
+        return false;
+    return left->inode != seen->inode || !same_state(&left->node, &seen->node);
+}
+
+/* Whether the user's file came here from a name to which a revert will take it back. */
+static bool came_from_elsewhere(const struct track *track, const struct inode *inode)
+{
+    const struct track *origin = inode && inode->base ? inode->origin : NULL;
+    return origin && origin != track && track->left->inode == inode && origin->base &&
+           origin->base->inode == inode;
+}
+
+static void rebase_track(struct track *track, const struct version *seen, bool foreign)
+{
+    bool no_net_change = !track_unsettled(track) &&
+                         same_version(track_left(track), track_first(track)) &&
+                         (track->restored || track->base == track->first);
+    if (no_net_change)
+        track->first = track->base = seen;
+    else if (foreign && !came_from_elsewhere(track, seen->inode))
+        track->base = seen;
+}
+
+static void rebase_inode(const struct history *history, const struct track *track,
+                         const struct version *seen)
+{
+    struct inode *inode = seen->inode;
+    const struct spell *unsettled = inode_unsettled(inode);
+    if (!unsettled && same_version(inode->left, inode->first))
+        inode->first = inode->base = seen;
+    else if (track->disowned || is_foreign(history, inode->left, unsettled, seen))
+        inode->base = seen;
+}
+
+static void take_before(const struct history *history, struct track *track,
+                        const struct version *seen, bool undo)
+{
+    struct inode *inode = seen->inode;
+    bool foreign =
+        track->disowned || is_foreign(history, track_left(track), track_unsettled(track), seen);
+    if (!track->base)
+        track->first = track->base = seen;
+    else if (!undo)
+        rebase_track(track, seen, foreign);
+    else if (foreign)
+        track->foreign = seen;
+    if (inode && inode->base && !undo) {
+        rebase_inode(history, track, seen);
+    } else if (inode && !inode->base && track->base == seen) {
+        inode->first = inode->base = seen;
+        inode->origin = track;
+    }
+}
+
+/* An AFTER or a FOUND may be all that is known of a change. */
+static void assume_before(struct track *track, const struct entry *entry)
+{
+    bool was_there = track->left && track->left->node.mode;
+    if (entry->flags & ENTRY_EXISTED && !was_there)
+        track->first = track->base = &unknown_file;
+    else if (!track->base && track->left)
+        track->first = track->base = track_left(track);
+    else if (!track->base)
+        track->first = track->base = entry->kind == ENTRY_FOUND ? &no_file : &unknown_file;
+}
+
+static void take_state(const struct history *history, struct track *track,
+                       const struct entry *entry, const struct version *seen)
+{
+    bool before = entry->kind == ENTRY_BEFORE, undo = entry->flags & ENTRY_UNDO;
+    track->left = seen;
+    track->unsettled = before || entry->flags & ENTRY_OPEN ? history->spell : NULL;
+    track->restored = undo && !before;
+    if (!undo)
+        track->foreign = NULL;
+    track->disowned = track->foreign && same_version(track->foreign, seen);
+    if (seen->inode) {
+        seen->inode->left = seen;
+        seen->inode->writer = track;
+    }
+}
+
+static void take_date(struct track *track, const struct version *seen)
+{
+    if (!track->dated)
+        track->dated = seen;
+    if (seen->inode && !seen->inode->dated)
+        seen->inode->dated = seen;
+}
+
+static void take_keep(struct track *track)
+{
+    const struct version *versions[] = {track->first, track->base, track->left, track->dated};
+    for (size_t i = 0; i < COUNT(versions); i++) {
+        struct inode *inode = versions[i] ? versions[i]->inode : NULL;
+        if (inode)
+            inode->first = inode->base = inode->dated = NULL;
+    }
+    *track = (struct track){.path = track->path, .left = track->left, .kept = true};
+}
+
+static void take_mark(struct history *history, const struct entry *mark)
+{
+    history->catalog.epoch++;
+    if (mark->flags == MARK_CHECKPOINT)
+        return;
+    history->spell = NULL;
+    if (mark->flags == MARK_START || mark->flags == MARK_END)
+        history->run = NULL;
+    else
+        history->unfinished = mark->flags != MARK_DONE;
+}
+
+static void extend_spell(struct history *history, const struct entry *entry)
+{
+    bool undo = entry->flags & ENTRY_UNDO;
+    if (!history->spell || history->spell->undo != undo) {
+        bool resumed = !undo && history->run;
+        history->spell =
+            resumed ? history->run : pool_take(&history->catalog.pool, sizeof(struct spell));
+        history->spell->undo = undo;
+    }
+    if (!undo)
+        history->run = history->spell;
+    history->spell->deadline = entry->time < INT64_MAX - GRACE ? entry->time + GRACE : INT64_MAX;
+}
+
+static void take_change(struct history *history, struct track *track, const struct entry *entry,
+                        const struct version *seen, bool counts)
+{
+    bool before = entry->kind == ENTRY_BEFORE, undo = entry->flags & ENTRY_UNDO;
+    track->touched = entry->time;
+    if (counts && before && S_ISDIR(seen->node.mode) && undo == history->scope.redo)
+        take_date(track, seen);
+    if (before && entry->flags & ENTRY_PARENT)
+        return;
+    if (counts && before)
+        take_before(history, track, seen, undo);
+    else if (counts)
+        assume_before(track, entry);
+    take_state(history, track, entry, seen);
+}
+
+const struct version *history_take(struct history *history, const struct entry *entry,
+                                   int64_t offset)
+{
+    if (entry->kind == ENTRY_MARK) {
+        take_mark(history, entry);
+        return &no_file;
+    }
+    struct track *track = history_track(history, entry->path, strlen(entry->path));
+    if (entry->kind == ENTRY_KEEP) {
+        take_keep(track);
+        return &no_file;
+    }
+    extend_spell(history, entry);
+    bool busy = within(history, track_unsettled(track), &entry->node);
+    const struct version *seen =
+        catalog_add(&history->catalog, entry, offset, track_left(track), busy);
+    bool counts = offset >= history->scope.since;
+    /* To a redo, what an agent did after the revert is a change by someone else. */
+    bool ignored = counts && history->scope.redo && !(entry->flags & ENTRY_UNDO);
+    if (entry->kind != ENTRY_SAVED && !ignored)
+        take_change(history, track, entry, seen, counts);
+    return seen;
+}
+
+static void take_entry(const struct entry *entry, int64_t offset, void *data)
+{
+    history_take(data, entry, offset);
+}
+
+static void take_damage(size_t line, bool torn, void *data)
+{
+    struct history *history = data;
+    if (torn && history->live)
+        return; /* it is being written */
+    if (history->damaged_count < DAMAGE_NAMED)
+        history->damaged_lines[history->damaged_count] = line;
+    history->damaged_count++;
+    history->catalog.damaged = true;
+}
+
+int history_load(const struct context *context, struct scope scope, struct history *ret)
+{
+    *ret = (struct history){.context = context,
+                            .scope = scope,
+                            .by_path = MAP_OF(struct track *),
+                            .live = context_is_live(context, NULL)};
+    catalog_init(&ret->catalog);
+    const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
+    int result = scan_journal(context->store, &scan);
+    if (ret->live && ret->run)
+        ret->run->deadline = INT64_MAX;
+    return result;
+}
+
+void history_free(struct history *history)
+{
+    catalog_free(&history->catalog);
+    map_clear(&history->by_path);
+    free(history->tracks);
+    *history = (struct history){0};
+}

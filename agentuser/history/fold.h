@@ -1,0 +1,63 @@
+/* A journal folded into, for each path, what it held at a chosen mark and what it was left with. */
+#pragma once
+
+#include "history/catalog.h"
+#include "history/store.h"
+
+/* A stretch of the journal by one writer, who may have been killed at its end. */
+struct spell {
+    int64_t deadline; /* what changed later is not that writer's doing */
+    bool undo;
+};
+
+struct track {
+    const char *path;
+    /* The baseline, and the user's latest version since; NULL if no change to it counts. */
+    const struct version *first, *base;
+    const struct version *left;
+    const struct version *dated;   /* a directory, before any name in it changed */
+    const struct version *foreign; /* the user's work that a forced revert displaced */
+    const struct spell *unsettled; /* a change began in this spell, and was not seen to end */
+    int64_t touched;               /* the time of its last entry */
+    bool kept;
+    bool restored; /* `left` is a revert's or a redo's work */
+    bool disowned; /* and is the user's own version, put back */
+};
+
+/* Which entries count. Zeroed, all do. */
+struct scope {
+    int64_t since; /* the offset of a mark */
+    bool redo;     /* only those of reverts and redos */
+};
+
+enum { DAMAGE_NAMED = 8 };
+
+struct history {
+    const struct context *context;
+    struct scope scope;
+    struct catalog catalog;
+    struct map by_path;
+    struct track **tracks;
+    size_t track_count;
+    struct spell *spell, *run; /* the current one, and the agent's if it is live */
+    bool live;
+    bool unfinished; /* the last revert or redo was killed */
+    size_t damaged_count, damaged_lines[DAMAGE_NAMED];
+};
+
+/* Damaged lines are counted and passed over. Fails with a message; free it all the same. */
+int history_load(const struct context *context, struct scope scope, struct history *ret);
+void history_free(struct history *history);
+#define AUTO_HISTORY CLEANUP(history_free)
+
+/* Folds one more entry in, and gives the version that it shows. */
+NEVER_NULL const struct version *history_take(struct history *history, const struct entry *entry,
+                                              int64_t offset);
+/* The track of the first `length` bytes of `path`, added if it is new. */
+NEVER_NULL struct track *history_track(struct history *history, const char *path, size_t length);
+
+/* These heed what happened to the same file under its other names. Each may give NULL. */
+const struct version *track_first(const struct track *track);
+const struct version *track_base(const struct track *track);
+const struct version *track_left(const struct track *track);
+const struct spell *track_unsettled(const struct track *track);

@@ -1,0 +1,87 @@
+#include "history/prune.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "history/scan.h"
+#include "history/survey.h"
+
+#include <fcntl.h>
+
+/* A store exists before its account does, and a password may be asked for in between. */
+#define TIME_TO_START (600 * NANOSECONDS)
+#define AGE_LIMIT (NANOSECONDS * 86400 * PRUNE_DAYS)
+
+static int count_changes(const struct context *context, struct scope scope, size_t *ret,
+                         bool *ret_damaged)
+{
+    AUTO_HISTORY struct history history = {0};
+    AUTO_SURVEY struct survey survey = {0};
+    TRY(history_load(context, scope, &history));
+    TRY(survey_make(&history, (struct survey_options){.glance = true, .lent = history.live},
+                    &survey));
+    *ret = 0;
+    for (size_t i = 0; i < survey.count; i++)
+        *ret += change_is_listed(&survey.changes[i]);
+    *ret_damaged = history.damaged_count > 0;
+    return 0;
+}
+
+int history_remains(const struct context *context, struct remains *ret)
+{
+    struct marks marks;
+    size_t to_redo = 0;
+    *ret = (struct remains){0};
+    TRY(scan_marks(context->store, &marks));
+    if (marks.redo)
+        TRY(count_changes(context, (struct scope){marks.redo, true}, &to_redo, &ret->damaged));
+    ret->redo = to_redo > 0;
+    return count_changes(context, (struct scope){0}, &ret->changes, &ret->damaged);
+}
+
+/* Sets why it can go, or leaves that NULL. */
+static int judge(const struct context *context, const char **ret_why)
+{
+    AUTO_FREE char *path = path_join(context->store, JOURNAL_NAME);
+    struct node journal;
+    struct marks marks;
+    struct remains remains;
+    int64_t now = time_now();
+    TRY(scan_marks(context->store, &marks));
+    if (marks.ended < context->started && now - context->started < TIME_TO_START)
+        return 0;
+    if (node_stat(AT_FDCWD, path, &journal) == 0 && journal.mode &&
+        now - journal.mtime > AGE_LIMIT) {
+        *ret_why = "old";
+        return 0;
+    }
+    TRY(history_remains(context, &remains));
+    if (!remains.changes && !remains.redo && !remains.damaged)
+        *ret_why = "empty";
+    return 0;
+}
+
+int history_prune(bool dry_run,
+                  void (*report)(const struct context *context, const char *why, void *data),
+                  void *data)
+{
+    struct context *all;
+    size_t count;
+    AUTO_FREE char *first_failure = NULL;
+    TRY(context_list(&all, &count));
+    for (size_t i = 0; i < count; i++) {
+        if (context_is_live(&all[i], NULL))
+            continue;
+        const char *why = NULL;
+        AUTO_CLOSE int lock = context_lock(&all[i]);
+        int result = lock < 0 ? lock : judge(&all[i], &why);
+        if (why && !dry_run)
+            result = context_remove(&all[i]);
+        if (why && result == 0)
+            report(&all[i], why, data);
+        if (result < 0 && result != -EWOULDBLOCK && result != -ENOENT && !first_failure)
+            first_failure = xstrdup(failure());
+    }
+    context_list_free(all, count);
+    return first_failure ? fail(EIO, "%s", first_failure) : 0;
+}

@@ -1,0 +1,284 @@
+#include "history/restore.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "history/choose.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+const struct version *restore_note(struct restorer *restorer, enum entry_kind kind,
+                                   const struct change *change, const struct node *node,
+                                   int64_t blob)
+{
+    const struct entry entry = {.kind = kind,
+                                .flags = ENTRY_UNDO,
+                                .path = change->track->path,
+                                .node = *node,
+                                .blob = blob};
+    return writer_add(&restorer->writer, entry);
+}
+
+void restore_report(struct change *change, int result)
+{
+    if (result >= 0)
+        return;
+    change->error = (short)-result;
+    change->problem = result == -EEXIST      ? PROBLEM_CHANGED
+                      : result == -ENOTEMPTY ? PROBLEM_NOT_EMPTY
+                      : result == -ENODATA   ? PROBLEM_UNSAVED
+                                             : PROBLEM_FAILED;
+}
+
+bool restore_recheck(struct restorer *restorer, struct change *change, struct node *ret)
+{
+    restore_report(change, survey_look(restorer->survey, change, ret));
+    if (!change->problem && change->changed_since && !restorer->survey->options.force)
+        change->problem = PROBLEM_CHANGED;
+    return !change->problem;
+}
+
+static int seek(struct restorer *restorer, const struct change *change, struct place *ret)
+{
+    return cursor_seek(&restorer->survey->cursor, change->track->path, ret);
+}
+
+static int look(struct restorer *restorer, const struct change *change, struct node *ret)
+{
+    const struct version *left = track_left(change->track);
+    return cursor_look(&restorer->survey->cursor, change->track->path, true,
+                       left ? &left->node : NULL, ret);
+}
+
+/* Notes what the path holds now: `version`, or something unforeseen if that is NULL. */
+static void settle(struct restorer *restorer, struct change *change, const struct node *node,
+                   const struct version *version)
+{
+    change->present =
+        restore_note(restorer, ENTRY_AFTER, change, node, version ? version->offset : 0);
+}
+
+static int settle_as_found(struct restorer *restorer, struct change *change,
+                           const struct version *version)
+{
+    struct node node;
+    TRY(look(restorer, change, &node));
+    settle(restorer, change, &node, version);
+    return 0;
+}
+
+static void intend_saving(struct restorer *restorer, struct step *step, const struct node *node)
+{
+    step->blob = restorer->next_blob++;
+    restore_note(restorer, ENTRY_SAVED, step->change, node, step->blob);
+}
+
+bool intend_clear(struct restorer *restorer, struct step *step)
+{
+    struct change *change = step->change;
+    struct node node;
+    if (!change_is_due(change) ||
+        (!change->hidden && (!change->present->node.mode || change_is_in_place(change))))
+        return false;
+    if (!restore_recheck(restorer, change, &node) || !node.mode || change_is_in_place(change))
+        return false;
+    step->before = restore_note(restorer, ENTRY_BEFORE, change, &node, 0);
+    if (S_ISREG(node.mode))
+        intend_saving(restorer, step, &node);
+    return true;
+}
+
+int act_clear(struct restorer *restorer, const struct step *step)
+{
+    const struct version *before = step->before;
+    struct place place;
+    int result = seek(restorer, step->change, &place);
+    if (result == 0 && S_ISREG(before->node.mode))
+        result = shelf_take(&restorer->survey->shelf, before, place, step->blob);
+    else if (result == 0)
+        result = or_errno(
+            unlinkat(place.dirfd, place.name, S_ISDIR(before->node.mode) ? AT_REMOVEDIR : 0));
+    const struct version *after = result < 0 ? before : &no_file;
+    settle(restorer, step->change, &after->node, after);
+    return result;
+}
+
+int restore_dress(struct restorer *restorer, struct change *change, const struct version *want)
+{
+    struct place place;
+    struct node node;
+    TRY(seek(restorer, change, &place));
+    int result = place_dress(place, &want->node, &node, &restorer->extra);
+    if ((node.mode & S_IFMT) == (want->node.mode & S_IFMT))
+        settle(restorer, change, &node, want);
+    if (result == 0 && want->inode)
+        want->inode->stayer = change;
+    return result;
+}
+
+static bool needs_bytes(struct restorer *restorer, const struct change *change,
+                        const struct version *present)
+{
+    const struct version *want = change->want;
+    struct place place;
+    if (!S_ISREG(want->node.mode) || present->content == want->content)
+        return false;
+    return !same_stamp(&present->node, &want->node) || seek(restorer, change, &place) < 0 ||
+           shelf_differs(&restorer->survey->shelf, want, place);
+}
+
+static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node)
+{
+    step->before = restore_note(restorer, ENTRY_BEFORE, step->change, node, 0);
+    step->blob = 0;
+    if (needs_bytes(restorer, step->change, step->before))
+        intend_saving(restorer, step, node);
+}
+
+bool intend_rewrite(struct restorer *restorer, struct step *step)
+{
+    struct change *change = step->change;
+    struct node node;
+    if (!change_is_due(change) || S_ISDIR(change->want->node.mode) || !change_is_in_place(change) ||
+        !restore_recheck(restorer, change, &node))
+        return false;
+    if (!change_is_in_place(change)) {
+        change->problem = PROBLEM_CHANGED;
+        return false;
+    }
+    note_rewrite(restorer, step, &node);
+    return true;
+}
+
+static int overwrite(struct restorer *restorer, const struct step *step)
+{
+    const struct shelf *shelf = &restorer->survey->shelf;
+    struct place place;
+    struct blob blob;
+    if (!shelf_find(shelf, step->change->want, &blob))
+        return -ENODATA;
+    TRY(seek(restorer, step->change, &place));
+    TRY(shelf_copy(shelf, step->before, place, step->blob));
+    AUTO_CLOSE int from = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
+    TRY(from);
+    AUTO_CLOSE int to = place_open(place, O_WRONLY);
+    TRY(to);
+    struct node node;
+    TRY(node_stat(to, "", &node));
+    if (!same_inode(&node, &step->before->node) || same_inode(&node, &blob.node))
+        return -ESTALE;
+    /* Saving may have taken long: this entry restarts the time allowed for the copy. */
+    restore_note(restorer, ENTRY_SAVED, step->change, &step->before->node, step->blob);
+    TRY(writer_flush(&restorer->writer));
+    TRY(or_errno(ftruncate(to, 0)));
+    return copy_content(from, to);
+}
+
+int act_rewrite(struct restorer *restorer, const struct step *step)
+{
+    int result = step->blob ? overwrite(restorer, step) : 0;
+    if (result == 0)
+        return restore_dress(restorer, step->change, step->change->want);
+    if (result != -ESTALE)
+        settle_as_found(restorer, step->change, NULL);
+    return result;
+}
+
+bool intend_create(struct restorer *restorer, struct step *step)
+{
+    const struct change *change = step->change;
+    if (!change_is_due(change) || !change->want->node.mode || change->present->node.mode)
+        return false;
+    step->before = restore_note(restorer, ENTRY_BEFORE, change, &no_file.node, 0);
+    return true;
+}
+
+/* Finds another name that has the wanted file, as it is wanted. */
+static bool find_twin(struct restorer *restorer, const struct change *change, struct place *ret)
+{
+    const struct version *want = change->want;
+    const struct change *twin = want->inode->stayer;
+    struct node node;
+    return twin && cursor_seek(&restorer->other, twin->track->path, ret) == 0 &&
+           node_stat(ret->dirfd, ret->name, &node) == 0 && same_stamp(&node, &want->node) &&
+           catalog_inode(&restorer->survey->history->catalog, &node) == want->inode;
+}
+
+/* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
+ * agent left it, which names that the journal does not know of still show. */
+static bool find_shared(const struct shelf *shelf, const struct version *want, struct blob *ret)
+{
+    const struct inode *inode = want->inode;
+    struct blob copy;
+    if (!shelf_find_link(shelf, inode, ret))
+        return false;
+    return same_stamp(&ret->node, &want->node) ||
+           (want->node.links > 1 && !inode->stayer && same_stamp(&ret->node, &inode->left->node) &&
+            shelf_find(shelf, want, &copy) && !copy.original);
+}
+
+enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED };
+
+static int place_bytes(const struct shelf *shelf, const struct version *want, struct place place)
+{
+    struct blob blob;
+    if (find_shared(shelf, want, &blob) && place_move(BLOB_PLACE(shelf, &blob), place) == 0) {
+        shelf_drop_links(shelf, want->inode);
+        return PLACED_SHARED;
+    }
+    if (!shelf_find(shelf, want, &blob))
+        return -ENODATA;
+    bool movable = blob.original && blob.node.uid == want->node.uid;
+    int result = movable ? place_move(BLOB_PLACE(shelf, &blob), place) : -EXDEV;
+    return result == -EXDEV ? copy_to_new(BLOB_PLACE(shelf, &blob), place) : result;
+}
+
+/* Returns an enum placed. */
+static int place_file(struct restorer *restorer, const struct change *change, struct place place)
+{
+    const struct shelf *shelf = &restorer->survey->shelf;
+    const struct node *want = &change->want->node;
+    struct place twin;
+    if (S_ISDIR(want->mode))
+        return or_errno(mkdirat(place.dirfd, place.name, S_IRWXU));
+    if (find_twin(restorer, change, &twin)) {
+        if (linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
+            shelf_drop_links(shelf, change->want->inode);
+            return PLACED_TWIN;
+        }
+        if (S_ISREG(want->mode))
+            return copy_to_new(twin, place);
+    }
+    if (S_ISREG(want->mode))
+        return place_bytes(shelf, change->want, place);
+    if (S_ISLNK(want->mode))
+        return or_errno(symlinkat(want->extra ? want->extra : "", place.dirfd, place.name));
+    return or_errno(mknodat(place.dirfd, place.name, (want->mode & S_IFMT) | S_IRUSR | S_IWUSR, 0));
+}
+
+static int rewrite_shared(struct restorer *restorer, struct change *change)
+{
+    struct step step = {.change = change};
+    TRY(settle_as_found(restorer, change, NULL));
+    note_rewrite(restorer, &step, &change->present->node);
+    TRY(writer_flush(&restorer->writer));
+    return act_rewrite(restorer, &step);
+}
+
+int act_create(struct restorer *restorer, const struct step *step)
+{
+    struct change *change = step->change;
+    struct place place;
+    int placed = seek(restorer, change, &place);
+    if (placed == 0)
+        placed = place_file(restorer, change, place);
+    if (placed < 0) {
+        settle(restorer, change, &no_file.node, NULL);
+        return placed;
+    }
+    if (placed == PLACED_SHARED)
+        return rewrite_shared(restorer, change);
+    if (placed == PLACED_TWIN || S_ISDIR(change->want->node.mode))
+        return settle_as_found(restorer, change, change->want);
+    return restore_dress(restorer, change, change->want);
+}

@@ -1,0 +1,45 @@
+/* The steps of a revert on one path. Each step's intent is in the journal before it acts, and its
+ * result after, so that a later run can carry on from any point. */
+#pragma once
+
+#include "history/survey.h"
+#include "history/writer.h"
+
+struct restorer {
+    struct survey *survey;
+    struct writer writer;
+    struct cursor other; /* for the second name of a hard link */
+    struct buf extra;
+    int64_t next_blob;
+};
+
+struct step {
+    struct change *change;
+    const struct version *before;
+    int64_t blob;
+};
+
+/* Adds one of the revert's own entries. */
+NEVER_NULL const struct version *restore_note(struct restorer *restorer, enum entry_kind kind,
+                                              const struct change *change, const struct node *node,
+                                              int64_t blob);
+/* Gives the change the problem that goes with -errno, if `result` is one. */
+void restore_report(struct change *change, int result);
+/* Looks again, since time has passed. If the change must be left now, it gets its problem. */
+bool restore_recheck(struct restorer *restorer, struct change *change, struct node *ret);
+
+/* An `intend` says whether the step is needed, and notes the intent. Flush before the act, which
+ * returns -errno with no message. */
+
+/* Takes away what is in the way: a regular file goes to the saved versions. */
+bool intend_clear(struct restorer *restorer, struct step *step);
+int act_clear(struct restorer *restorer, const struct step *step);
+/* Gives a file its old bytes and attributes where it is. */
+bool intend_rewrite(struct restorer *restorer, struct step *step);
+int act_rewrite(struct restorer *restorer, const struct step *step);
+/* Puts back what is missing. A directory stays open to its owner until restore_dress. */
+bool intend_create(struct restorer *restorer, struct step *step);
+int act_create(struct restorer *restorer, const struct step *step);
+
+/* Gives what is at the path the attributes of `want`, and notes the result. */
+int restore_dress(struct restorer *restorer, struct change *change, const struct version *want);

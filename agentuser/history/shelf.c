@@ -1,0 +1,136 @@
+#include "history/shelf.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+int shelf_open(const char *store, const struct catalog *catalog, bool make, struct shelf *ret)
+{
+    AUTO_FREE char *path = path_join(store, SAVED_NAME);
+    *ret = (struct shelf){catalog, -1};
+    if (make && mkdir(path, 0700) < 0 && errno != EEXIST)
+        return or_errno(-1);
+    ret->fd = or_errno(open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return ret->fd < 0 && ret->fd != -ENOENT ? ret->fd : 0;
+}
+
+static struct blob name_blob(int64_t number, const char *suffix)
+{
+    struct blob blob = {0};
+    snprintf(blob.name, sizeof blob.name, "%" PRId64 "%s", number, suffix);
+    return blob;
+}
+
+static bool read_blob(const struct shelf *shelf, const struct saved *saved, const char *suffix,
+                      struct blob *ret)
+{
+    *ret = name_blob(saved->blob, suffix);
+    if (node_stat(shelf->fd, ret->name, &ret->node) < 0 || !S_ISREG(ret->node.mode))
+        return false;
+    ret->original = catalog_inode(shelf->catalog, &ret->node) == saved->version->inode;
+    return true;
+}
+
+static bool find(const struct shelf *shelf, const struct version *version, bool copy_only,
+                 struct blob *ret)
+{
+    const struct saved *saved = version->inode ? version->inode->saved : NULL;
+    for (; saved; saved = saved->next) {
+        if (saved->version->content != version->content || !read_blob(shelf, saved, "", ret))
+            continue;
+        /* The file itself may have been written through another name or an open descriptor. */
+        if (ret->original ? !copy_only && same_stamp(&ret->node, &saved->version->node)
+                          : ret->node.size == version->node.size)
+            return true;
+    }
+    return false;
+}
+
+bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret)
+{
+    return find(shelf, version, false, ret);
+}
+
+bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struct blob *ret)
+{
+    for (const struct saved *saved = inode->saved; saved; saved = saved->next)
+        if (saved->version->node.links > 1 && read_blob(shelf, saved, LINK_SUFFIX, ret) &&
+            ret->original)
+            return true;
+    return false;
+}
+
+bool shelf_differs(const struct shelf *shelf, const struct version *version, struct place place)
+{
+    enum { CHUNK = 32 << 10 };
+    struct blob blob;
+    if (!find(shelf, version, true, &blob))
+        return false;
+    AUTO_CLOSE int saved = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
+    AUTO_CLOSE int live = place_open(place, O_RDONLY);
+    char one[CHUNK], other[CHUNK];
+    for (ssize_t got = 1; saved >= 0 && live >= 0 && got > 0;) {
+        got = read(saved, one, sizeof one);
+        if (got >= 0 &&
+            (read(live, other, sizeof other) != got || memcmp(one, other, (size_t)got) != 0))
+            return true;
+    }
+    return false;
+}
+
+int copy_to_new(struct place from, struct place to)
+{
+    AUTO_CLOSE int source = place_open(from, O_RDONLY);
+    TRY(source);
+    AUTO_CLOSE int copy =
+        or_errno(openat(to.dirfd, to.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    TRY(copy);
+    int result = copy_content(source, copy);
+    if (result < 0)
+        unlinkat(to.dirfd, to.name, 0);
+    return result;
+}
+
+int shelf_copy(const struct shelf *shelf, const struct version *version, struct place place,
+               int64_t number)
+{
+    struct blob blob;
+    if (find(shelf, version, true, &blob))
+        return 0;
+    blob = name_blob(number, "");
+    return copy_to_new(place, BLOB_PLACE(shelf, &blob));
+}
+
+int shelf_take(const struct shelf *shelf, const struct version *version, struct place place,
+               int64_t number)
+{
+    /* With other names it can still be written, so it cannot stand for its own bytes. */
+    bool shared = version->node.links > 1;
+    if (shared)
+        TRY(shelf_copy(shelf, version, place, number));
+    struct blob blob = name_blob(number, shared ? LINK_SUFFIX : "");
+    int result = place_move(place, BLOB_PLACE(shelf, &blob));
+    if (result != -EXDEV)
+        return result;
+    TRY(shelf_copy(shelf, version, place, number));
+    return or_errno(unlinkat(place.dirfd, place.name, 0));
+}
+
+void shelf_drop_links(const struct shelf *shelf, const struct inode *inode)
+{
+    for (const struct saved *saved = inode->saved; saved; saved = saved->next)
+        if (saved->version->node.links > 1)
+            unlinkat(shelf->fd, name_blob(saved->blob, LINK_SUFFIX).name, 0);
+}
+
+void shelf_drop(const struct shelf *shelf, const struct inode *inode)
+{
+    shelf_drop_links(shelf, inode);
+    for (const struct saved *saved = inode->saved; saved; saved = saved->next)
+        unlinkat(shelf->fd, name_blob(saved->blob, "").name, 0);
+}

@@ -1,0 +1,40 @@
+/* The saved versions of a store. A blob may be gone, since a revert moves it back, or unfinished,
+ * since its writer was killed: so each is checked before use. These return -errno and set no
+ * message. */
+#pragma once
+
+#include "history/catalog.h"
+#include "history/place.h"
+
+struct shelf {
+    const struct catalog *catalog;
+    int fd; /* negative if nothing was ever saved */
+};
+
+struct blob {
+    char name[32];
+    struct node node;
+    bool original; /* the file itself, and no copy */
+};
+#define BLOB_PLACE(shelf, blob) ((struct place){(shelf)->fd, (blob)->name})
+
+int shelf_open(const char *store, const struct catalog *catalog, bool make, struct shelf *ret);
+/* Finds a sound blob with the bytes of `version`. */
+bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret);
+/* Finds the hard link that is kept to a file that had other names. */
+bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struct blob *ret);
+/* Whether a blob shows that the file at `place` does not have the bytes of `version`. */
+bool shelf_differs(const struct shelf *shelf, const struct version *version, struct place place);
+
+/* Makes sure that there is a copy of `version`, which is at `place`; if need be, as `number`. */
+int shelf_copy(const struct shelf *shelf, const struct version *version, struct place place,
+               int64_t number);
+/* The same, and removes that name. */
+int shelf_take(const struct shelf *shelf, const struct version *version, struct place place,
+               int64_t number);
+/* Removes the hard links to a file, or all that was saved of it. */
+void shelf_drop_links(const struct shelf *shelf, const struct inode *inode);
+void shelf_drop(const struct shelf *shelf, const struct inode *inode);
+
+/* Copies a regular file's bytes to a new one of mode 0600. A failure leaves none. */
+int copy_to_new(struct place from, struct place to);

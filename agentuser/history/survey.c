@@ -1,0 +1,259 @@
+#include "history/survey.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* A killed revert may have been copying since its last entry, at no less than 4 MB a second. */
+enum { NANOSECONDS_PER_BYTE = 250 };
+
+bool path_is_among(const struct strings *tops, const char *path)
+{
+    for (size_t i = 0; i < tops->count; i++)
+        if (path_below(tops->item[i], path))
+            return true;
+    return false;
+}
+
+/* Whether the writer of a spell can have left the path as it is. */
+static bool is_in_time(struct survey *survey, const char *path, const struct node *node,
+                       const struct spell *spell)
+{
+    struct place place;
+    struct stat status;
+    if (!spell || !node->mode)
+        return spell != NULL;
+    if (cursor_seek(&survey->cursor, path, &place) < 0 ||
+        fstatat(place.dirfd, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    int64_t changed = status.st_ctim.tv_sec * NANOSECONDS + status.st_ctim.tv_nsec;
+    if (spell->undo && S_ISREG(node->mode))
+        return (changed - spell->deadline) / NANOSECONDS_PER_BYTE <= node->size;
+    return changed <= spell->deadline;
+}
+
+int survey_look(struct survey *survey, struct change *change, struct node *ret)
+{
+    const struct track *track = change->track;
+    const struct version *left = track_left(track), *earlier = change->present;
+    const struct survey_options *options = &survey->options;
+    int result =
+        cursor_look(&survey->cursor, track->path, !options->glance, left ? &left->node : NULL, ret);
+    bool was_hidden = change->hidden;
+    change->hidden = result == -EACCES;
+    if (result < 0) {
+        change->present = left ? left : &unknown_file;
+        return result;
+    }
+    change->tagged = has_tag(ret, survey->history->context->uuid);
+    if (options->lent && left && same_inode(&left->node, ret) && !track_unsettled(track)) {
+        ret->mode = left->node.mode;
+        ret->extra = left->node.extra;
+        ret->extra_size = left->node.extra_size;
+    }
+    if (earlier && !was_hidden && same_inode(&earlier->node, ret) &&
+        same_state(&earlier->node, ret))
+        return 0;
+    bool in_time = is_in_time(survey, track->path, ret, track_unsettled(track));
+    change->present = catalog_match(&survey->history->catalog, ret, left, in_time);
+    change->changed_since = track->disowned || (change->present != left && !in_time);
+    return 0;
+}
+
+static void look_once(struct survey *survey, struct change *change)
+{
+    struct node node;
+    int result = change->present ? 0 : survey_look(survey, change, &node);
+    if (result < 0 && !change->hidden) {
+        change->problem = PROBLEM_FAILED;
+        change->error = (short)-result;
+    }
+}
+
+static bool looks_same(const struct track *track, const struct version *a, const struct version *b)
+{
+    return same_state(&a->node, &b->node) && (a->node.gid == b->node.gid || track->restored) &&
+           (!S_ISREG(a->node.mode) || a->inode == b->inode);
+}
+
+/* A file that was opened for writing may be as it was, or changed with its time set back. */
+static bool bytes_differ(struct survey *survey, const struct change *change)
+{
+    struct place place;
+    return S_ISREG(change->want->node.mode) && change->want->content != change->present->content &&
+           cursor_seek(&survey->cursor, change->track->path, &place) == 0 &&
+           shelf_differs(&survey->shelf, change->want, place);
+}
+
+static bool is_changed(struct survey *survey, struct change *change)
+{
+    const struct track *track = change->track;
+    bool settled = !track_unsettled(track);
+    if (settled && track->restored && same_version(change->left, track_first(track)))
+        return false;
+    bool seems_unchanged = settled && looks_same(track, change->want, change->left);
+    if (seems_unchanged && same_version(change->want, change->left))
+        return false;
+    look_once(survey, change);
+    if (!settled)
+        change->left = change->present;
+    if (looks_same(track, change->want, change->present))
+        return bytes_differ(survey, change);
+    return !seems_unchanged;
+}
+
+static void classify(struct survey *survey, struct change *change)
+{
+    const struct track *track = change->track;
+    const struct strings *only = survey->options.only;
+    if (!track->base || (only && !path_is_among(only, track->path)))
+        return;
+    change->want = survey->options.force ? track_first(track) : track_base(track);
+    change->left = track_left(track);
+    if (!is_changed(survey, change))
+        return;
+    change->user_version = change->want != track_first(track);
+    change->kind = !change->want->node.mode   ? CHANGE_CREATED
+                   : !change->left->node.mode ? CHANGE_DELETED
+                                              : CHANGE_MODIFIED;
+    if (change->parent)
+        look_once(survey, change->parent);
+}
+
+bool change_is_in_place(const struct change *change)
+{
+    const struct version *want = change->want, *present = change->present;
+    return (S_ISDIR(want->node.mode) && S_ISDIR(present->node.mode)) ||
+           (want->inode && want->inode == present->inode);
+}
+
+/* Backwards, so that each list of leavers is in order. */
+static void find_holders(struct survey *survey)
+{
+    for (size_t i = survey->count; i-- > 0;) {
+        struct change *change = &survey->changes[i];
+        const struct version *held = change->kind ? change->left : change->track->left;
+        struct inode *inode = held ? held->inode : NULL;
+        if (inode && change->kind && change->want->inode != inode) {
+            change->next_leaver = inode->leavers;
+            inode->leavers = change;
+        } else if (inode) {
+            inode->stayer = change;
+        }
+    }
+}
+
+static void find_rename(struct change *change)
+{
+    struct inode *inode = change->want->inode;
+    struct change *to = inode && change->left->inode != inode ? inode->leavers : NULL;
+    if (!to)
+        return;
+    inode->leavers = to->next_leaver;
+    change->to = to;
+    to->from = change;
+    if (change->kind == CHANGE_DELETED && to->kind == CHANGE_CREATED)
+        to->kind = CHANGE_RENAMED;
+}
+
+static bool holds_content(const struct change *holder, const struct version *want)
+{
+    const struct version *held = holder->present ? holder->present : track_left(holder->track);
+    return held->content == want->content;
+}
+
+static bool is_unsaved(const struct survey *survey, const struct change *change)
+{
+    const struct version *want = change->want;
+    struct blob blob;
+    if (!S_ISREG(want->node.mode))
+        return (S_ISBLK(want->node.mode) || S_ISCHR(want->node.mode)) &&
+               !change_is_in_place(change);
+    if (!want->inode)
+        return true;
+    if (holds_content(change, want) || (change->to && holds_content(change->to, want)) ||
+        (want->inode->stayer && holds_content(want->inode->stayer, want)))
+        return false;
+    return survey->options.glance ? !want->inode->saved : !shelf_find(&survey->shelf, want, &blob);
+}
+
+static int compare_tracks(const void *a, const void *b)
+{
+    return path_compare((*(struct track *const *)a)->path, (*(struct track *const *)b)->path);
+}
+
+static void lay_out(struct survey *survey)
+{
+    struct history *history = survey->history;
+    for (size_t i = 0, known = history->track_count; i < known; i++) {
+        const char *path = history->tracks[i]->path;
+        size_t length = (size_t)(path_name(path) - path);
+        if (history->tracks[i]->left)
+            history_track(history, path, length - (length > 1));
+    }
+    survey->count = history->track_count;
+    if (survey->count > 1)
+        qsort(history->tracks, survey->count, sizeof(struct track *), compare_tracks);
+    survey->changes = xcalloc(survey->count, sizeof *survey->changes);
+    struct change *above = NULL;
+    for (size_t i = 0; i < survey->count; i++) {
+        while (above && !path_below(above->track->path, history->tracks[i]->path))
+            above = above->parent;
+        survey->changes[i] = (struct change){.track = history->tracks[i], .parent = above};
+        above = &survey->changes[i];
+    }
+}
+
+int survey_make(struct history *history, struct survey_options options, struct survey *ret)
+{
+    *ret = (struct survey){.history = history, .options = options};
+    const char *store = history->context->store;
+    int result = shelf_open(store, &history->catalog, false, &ret->shelf);
+    if (result < 0)
+        return fail(result, "cannot open the saved versions in %s: %m", store);
+    lay_out(ret);
+    for (size_t i = 0; i < ret->count; i++)
+        classify(ret, &ret->changes[i]);
+    find_holders(ret);
+    for (size_t i = 0; i < ret->count; i++) {
+        struct change *change = &ret->changes[i];
+        if (change->kind) {
+            find_rename(change);
+            change->unsaved = is_unsaved(ret, change);
+        }
+    }
+    return 0;
+}
+
+void survey_free(struct survey *survey)
+{
+    if (survey->history)
+        close_at(&survey->shelf.fd);
+    cursor_free(&survey->cursor);
+    free(survey->changes);
+    *survey = (struct survey){0};
+}
+
+bool change_is_old_name(const struct change *change)
+{
+    return change->to && change->to->kind == CHANGE_RENAMED;
+}
+
+bool change_is_also_modified(const struct change *change)
+{
+    return !same_state(&change->from->want->node, &change->left->node);
+}
+
+bool change_is_listed(const struct change *change)
+{
+    if (change->kind != CHANGE_RENAMED)
+        return change->kind && !change_is_old_name(change);
+    const struct change *from = change->from, *parent = change->parent;
+    bool went_along = parent && parent->kind == CHANGE_RENAMED && parent->from == from->parent &&
+                      strcmp(path_name(change->track->path), path_name(from->track->path)) == 0;
+    return !went_along || change->changed_since || change->problem || from->problem ||
+           change_is_also_modified(change);
+}

@@ -1,0 +1,83 @@
+/* Holds a history against the disk: what changed, and who changed it last. It changes nothing. */
+#pragma once
+
+#include "history/fold.h"
+#include "history/shelf.h"
+
+enum change_kind {
+    CHANGE_NONE,
+    CHANGE_CREATED,
+    CHANGE_MODIFIED,
+    CHANGE_DELETED,
+    CHANGE_RENAMED,
+    CHANGE_KINDS
+};
+
+/* Why a change is left as it is. */
+enum problem {
+    PROBLEM_NONE,
+    PROBLEM_CHANGED,      /* someone else changed it since */
+    PROBLEM_UNSAVED,      /* there is no saved version */
+    PROBLEM_NOT_EMPTY,    /* the directory holds something else */
+    PROBLEM_NO_DIRECTORY, /* to put it back in */
+    PROBLEM_TIED,         /* the other end of its rename is left */
+    PROBLEM_FAILED,       /* see `error` */
+    PROBLEM_KINDS
+};
+
+/* One for each path in the history, and for each directory that holds one. */
+struct change {
+    struct track *track;
+    const struct version *want;    /* what a revert would put there */
+    const struct version *left;    /* what it would take away */
+    const struct version *present; /* NULL until it is looked at */
+    struct change *parent;         /* the nearest above it */
+    struct change *to, *from;      /* where the file that it wants went; and the reverse */
+    struct change *next_leaver;
+    unsigned removed; /* for any one pass to count a directory's names in */
+    short error;
+    unsigned char kind, problem;
+    bool changed_since : 1;
+    bool user_version : 1; /* `want` is what the user made of it between two changes */
+    bool tagged : 1;
+    bool unsaved : 1;
+    bool hidden : 1; /* behind a closed directory, and taken to be as it was left */
+    bool selected : 1;
+    /* For history/apply.h. */
+    bool entered : 1, changes_names : 1, keeps_names : 1, redate : 1, opened : 1;
+};
+
+struct survey_options {
+    bool force;  /* go back past the user's versions, and over later changes */
+    bool glance; /* leave out xattrs and saved versions */
+    bool lent;   /* a live context may hold grants: modes and ACLs tell nothing */
+    const struct strings *only; /* if given, no change outside these paths is looked for */
+};
+
+struct survey {
+    struct history *history;
+    struct survey_options options;
+    struct shelf shelf;
+    struct cursor cursor;
+    struct change *changes; /* in path_compare order */
+    size_t count;
+};
+
+/* One survey per history. Fails with a message; free it all the same. */
+int survey_make(struct history *history, struct survey_options options, struct survey *ret);
+void survey_free(struct survey *survey);
+#define AUTO_SURVEY CLEANUP(survey_free)
+
+/* Looks at the path anew, and sets `present`, `changed_since`, `tagged` and `hidden`. The node's
+ * xattrs hold until the next look. -errno, with no message. */
+int survey_look(struct survey *survey, struct change *change, struct node *ret);
+/* Whether the path is at or below one of `tops`. */
+bool path_is_among(const struct strings *tops, const char *path);
+/* Whether its present file can be made into the wanted one where it is. */
+bool change_is_in_place(const struct change *change);
+/* Whether it is the old name of a CHANGE_RENAMED. Its own kind is CHANGE_DELETED. */
+bool change_is_old_name(const struct change *change);
+/* Whether a list has a line for it: the rename of a directory stands for all that went along. */
+bool change_is_listed(const struct change *change);
+/* For a CHANGE_RENAMED: whether more than its name changed. */
+bool change_is_also_modified(const struct change *change);

@@ -1,0 +1,49 @@
+/* The states that files went through, and when two of them count as the same. No system calls. */
+#pragma once
+
+#include "base/node.h"
+
+/* What a name held at one time. */
+struct version {
+    struct node node;
+    struct inode *inode;
+    /* The first version known to have the same bytes. It stands for them. */
+    const struct version *content;
+    int64_t offset; /* of its entry in the journal */
+};
+
+/* A name that does not exist, and a file of the user's of which nothing is known. */
+extern const struct version no_file, unknown_file;
+
+struct saved {
+    struct saved *next;
+    const struct version *version;
+    int64_t blob;
+};
+
+/* One file under all its names. A copy that a revert made of it is still the same file. */
+struct inode {
+    const struct version *latest;       /* as last seen */
+    const struct version *left;         /* as the changes that count left it */
+    const struct version *first, *base; /* as in struct track; NULL if the agent made it */
+    const struct version *dated;        /* a directory, before any name in it changed */
+    struct saved *saved;                /* the latest first */
+    struct track *origin;               /* the first path whose baseline it is */
+    struct track *writer;               /* the path through which it was last changed */
+    struct change *stayer, *leavers;    /* the survey's: which names hold it now */
+    unsigned open_epoch;                /* since then its bytes may change with no SAVED; or 0 */
+    unsigned names;                     /* for any one pass to count in */
+};
+
+/* Whether they are one inode on disk. */
+bool same_inode(const struct node *a, const struct node *b);
+/* Size and time of last change. */
+bool same_stamp(const struct node *a, const struct node *b);
+/* Type, mode, stamp, xattrs and target; not the tag, nor a directory's stamp. */
+bool same_state(const struct node *a, const struct node *b);
+/* The same state, and for a regular file the same file with bytes that are known to be the same. */
+bool same_version(const struct version *a, const struct version *b);
+/* Finds one xattr of a node. */
+bool find_xattr(const struct node *node, const char *name, struct xattr *ret);
+/* Whether it has the tag of that context. */
+bool has_tag(const struct node *node, const char *context);
