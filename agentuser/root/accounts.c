@@ -1,0 +1,209 @@
+#include "root/accounts.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/walk.h"
+#include "root/processes.h"
+#include "root/state.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+int accounts_list(uid_t **ret, size_t *ret_count)
+{
+    DIR *ledgers = opendir(LEDGERS_DIR);
+    if (!ledgers)
+        return fail(errno, "cannot read " LEDGERS_DIR ": %m");
+    int64_t uid;
+    for (const struct dirent *entry; (entry = readdir(ledgers));)
+        if (*entry->d_name != '.' && parse_count(entry->d_name, &uid) == 0 && uid > ROOT &&
+            uid < UINT32_MAX)
+            *PUSH(*ret, *ret_count) = (uid_t)uid;
+    closedir(ledgers);
+    return 0;
+}
+
+static int check_room(const struct live *live)
+{
+    AUTO_FREE uid_t *uids = NULL;
+    size_t count = 0;
+    int64_t mine = 0;
+    TRY(accounts_list(&uids, &count));
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(ledger_close) struct ledger ledger;
+        struct account other;
+        if (ledger_open(uids[i], &ledger, &other) < 0)
+            continue;
+        if (strcmp(other.name, live->account.name) == 0)
+            return fail(EEXIST, "the account %s is still there (try agentuser destroy %s)",
+                        other.name, other.name);
+        mine += other.owner == live->owner.uid;
+    }
+    if (mine >= live->config->per_user)
+        return fail(EDQUOT,
+                    "you have %jd live contexts, the limit per user (end one with "
+                    "agentuser destroy)",
+                    (intmax_t)mine);
+    return 0;
+}
+
+static bool is_free(uid_t uid)
+{
+    const char *const range = "%*[^:]:%llu:%llu";
+    return !ledger_exists(uid) && !getpwuid(uid) && !getgrgid(uid) &&
+           !id_is_listed("/etc/subuid", range, uid) && !id_is_listed("/etc/subgid", range, uid) &&
+           !processes_exist(uid);
+}
+
+/* Round-robin, so that an entry which the user copied out of a zone is stale for longest. */
+static int take_uid(struct live *live)
+{
+    const struct config *config = live->config;
+    uid_t uid = state_last_uid();
+    for (uid_t left = config->last_uid - config->first_uid + 1; left > 0; left--) {
+        uid = uid < config->first_uid || uid >= config->last_uid ? config->first_uid : uid + 1;
+        if (!is_free(uid))
+            continue;
+        live->account.uid = uid;
+        TRY(state_set_last_uid(uid));
+        return ledger_create(&live->ledger, &live->account, &live->owner, live->plan->store);
+    }
+    return fail(EUSERS,
+                "no uid from %u to %u is free (run sudo agentuser gc, or widen uid-range "
+                "in " CONFIG_PATH ")",
+                config->first_uid, config->last_uid);
+}
+
+static int publish(const struct account *account)
+{
+    char text[ACCOUNT_TEXT_SIZE];
+    AUTO_FREE char *by_uid = xprintf(ACCOUNTS_DIR "/%u", account->uid);
+    AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", account->name);
+    AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
+    /* A power cut can leave these behind without their ledger. */
+    TRY(remove_tree(AT_FDCWD, top));
+    TRY(remove_tree(AT_FDCWD, by_uid));
+    TRY(remove_tree(AT_FDCWD, by_name));
+    TRY(or_errno(mkdir(top, 0755)));
+    TRY(or_errno(mkdir(home, 0700)));
+    TRY(or_errno(chown(home, account->uid, account->uid)));
+    TRY(state_write(by_uid, 0644, text, account_format(account, text)));
+    return or_errno(link(by_uid, by_name));
+}
+
+int account_allocate(struct live *live)
+{
+    struct account *account = &live->account;
+    int64_t ttl = live->plan->ttl ? live->plan->ttl : live->config->longest_ttl;
+    if (ttl > live->config->longest_ttl)
+        return fail(ERANGE,
+                    "the ttl is above the administrator's longest-ttl of %jd seconds (ask "
+                    "for less)",
+                    (intmax_t)live->config->longest_ttl);
+    memcpy(account->context, live->plan->context, UUID_SIZE);
+    account_name(account->context, account->name);
+    account->owner = live->owner.uid;
+    account->expires = (time_now() + NANOSECONDS - 1) / NANOSECONDS + ttl;
+    {
+        HOLDING(LOCK_ACCOUNTS);
+        TRY(check_room(live));
+        TRY(take_uid(live));
+    }
+    int result = publish(account);
+    return result < 0 ? fail(result, "cannot make the account in " STATE_DIR ": %m") : 0;
+}
+
+static int visit_scratch(const struct walk_entry *entry, void *data)
+{
+    struct node node;
+    (void)data;
+    if (node_stat(entry->dirfd, entry->name, &node) < 0 || !node.mode)
+        return 0;
+    if (node.uid != getuid())
+        return S_ISDIR(node.mode) ? WALK_ENTER : 0;
+    int result = remove_tree(entry->dirfd, entry->name);
+    return result < 0 ? fail(result, "cannot remove %s: %m", entry->path) : 0;
+}
+
+static int pass_unreadable(const char *path, int error, void *data)
+{
+    (void)data;
+    return error == -EACCES ? 0 : fail(error, "cannot read the directory %s: %m", path);
+}
+
+/* Each line of these files has an object's id second. Only its owner may remove it. */
+static void remove_ipc_objects(void)
+{
+    static const char *const tables[] = {"/proc/sysvipc/shm", "/proc/sysvipc/sem",
+                                         "/proc/sysvipc/msg"};
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        AUTO_FCLOSE FILE *table = fopen(tables[i], "re");
+        char word[16];
+        int64_t id;
+        while (table && fscanf(table, "%*s %15s%*[^\n]", word) == 1) {
+            if (parse_count(word, &id) < 0)
+                continue;
+            if (i == 0)
+                shmctl((int)id, IPC_RMID, NULL);
+            else if (i == 1)
+                semctl((int)id, 0, IPC_RMID);
+            else
+                msgctl((int)id, IPC_RMID, NULL);
+        }
+    }
+}
+
+struct leavings {
+    uid_t uid;
+    const struct ledger_content *content;
+};
+
+/* As the account, so that nothing but its own can be lost. */
+static int clear_shared_places(const void *data)
+{
+    const struct leavings *leavings = data;
+    const struct walk walk = {.visit = visit_scratch, .unreadable = pass_unreadable};
+    TRY(become_account(leavings->uid, NULL, 0));
+    remove_ipc_objects();
+    for (size_t i = 0; i < leavings->content->count; i++) {
+        const struct item *item = &leavings->content->items[i];
+        if (item->kind != ITEM_SCRATCH)
+            continue;
+        AUTO_CLOSE int fd = path_open(AT_FDCWD, item->path, O_PATH | O_DIRECTORY);
+        if (fd >= 0)
+            TRY(walk_tree(fd, item->path, &walk));
+    }
+    return 0;
+}
+
+int account_withdraw(const struct account *account, const struct ledger_content *content)
+{
+    for (size_t i = 0; i < content->count; i++) {
+        if (content->items[i].kind == ITEM_SCRATCH) {
+            TRY(in_child(clear_shared_places, &(struct leavings){account->uid, content}));
+            break;
+        }
+    }
+    /* An empty ledger does not know the name, but the record may. */
+    struct account named = *account;
+    if (!*named.name && account_by_uid(account->uid, &named) < 0)
+        named = *account;
+    AUTO_FREE char *top = state_live_path(&named, "");
+    AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", named.name);
+    AUTO_FREE char *by_uid = xprintf(ACCOUNTS_DIR "/%u", account->uid);
+    const char *const paths[] = {top, by_name, by_uid};
+    for (size_t i = *named.name ? 0 : 2; i < COUNT(paths); i++) {
+        int result = remove_tree(AT_FDCWD, paths[i]);
+        if (result < 0)
+            return fail(result, "cannot remove %s: %m", paths[i]);
+    }
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* Reads and changes the owner and ACL of one file, through a descriptor. These are the only places
+ * where root changes a user's file, and each change is announced in the ledger first. */
+#pragma once
+
+#include "root/live.h"
+
+/* A file, by a descriptor that was obtained with the user's rights. */
+struct file {
+    int fd;
+    const char *path;
+    struct node node;
+};
+
+/* All return -errno and set no message. */
+
+/* The first half of a grant: notes the file's base in the ledger, and gives the rights to set.
+ * Returns 0 if the file has them already. Hold LOCK_ACLS, and commit the ledger, until acl_set. */
+int acl_prepare(struct live *live, const struct file *file, struct verdict verdict,
+                struct rights *ret);
+int acl_set(const struct file *file, const struct rights *rights);
+/* Takes the account's entries out, of a default ACL too. With `only_widening`, one that takes a
+ * right away from the agent stays. */
+int acl_take_back(struct live *live, const struct file *file, bool only_widening);
+
+/* Whether lending could give the agent nothing outside the zone, and cost the file no mode bit. */
+bool can_lend(const struct live *live, const struct node *node);
+/* Makes the account its owner. The ledger must have it as lent, or be sure to sweep it. */
+int lend(const struct live *live, const struct file *file);
+/* Makes a file of the account's the user's, never setuid. Others are left alone. */
+int hand_back(const struct live *live, const struct file *file);
+
+/* Fills `extra`, and makes the node what a plain run would have left: the journal's view. */
+int node_as_plain(struct live *live, int fd, struct node *node, struct buf *storage);

@@ -1,0 +1,19 @@
+/* The process that ran the helper: nothing that it set up is trusted, and the helper speaks to it
+ * only by messages (base/helper.h). */
+#pragma once
+
+#include "base/mem.h"
+
+/* Scrubs the environment, descriptors, signals, limits and working directory, and leaves the
+ * caller's session, so that it can no longer stop or kill us half-way. Returns the connection. */
+int caller_leave(void);
+
+/* The resource limits that the agent is to have are first the caller's. `limits_for_agent` puts
+ * them in force; `limits_for_helper` remembers those in force as the agent's, and lifts them. */
+void limits_for_agent(void);
+void limits_for_helper(void);
+
+/* Neither blocks: a caller that does not read loses the message. */
+PRINTF(2, 3) void notify(int connection, const char *format, ...);
+/* Ends a request with `done`, or with failure() if `result` is an error. */
+void answer(int connection, int result);

@@ -1,0 +1,27 @@
+/* The administrator's ceiling: CONFIG_DIR/agentuser.conf. */
+#pragma once
+
+#include "root/creds.h"
+
+#define CONFIG_PATH CONFIG_DIR "/agentuser.conf"
+
+/* So many gids below the uid range stand for the user's supplementary groups in the view. */
+enum { VIEW_GROUPS = 64 };
+
+struct config {
+    struct strings users, groups; /* who may run, besides root */
+    bool authenticate;
+    uid_t first_uid, last_uid;
+    int64_t per_user, longest_ttl;
+    struct strings hidden;
+};
+
+/* The defaults, if there is no file. Fails with a message. */
+int config_load(struct config *ret);
+/* Fails with a message unless the user may start contexts. */
+int config_admit(const struct config *config, const struct user *user);
+void config_free(struct config *config);
+
+/* Whether /proc/self/uid_map, /etc/subuid or the like has a range that holds `id`. `format` reads
+ * a line's first id and count. */
+bool id_is_listed(const char *path, const char *format, uid_t id);

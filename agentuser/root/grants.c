@@ -1,0 +1,316 @@
+#include "root/grants.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/walk.h"
+#include "root/acl.h"
+#include "root/caller.h"
+#include "root/places.h"
+#include "root/state.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { BATCH = 512, MOST_HELD = 4096 };
+
+struct scan {
+    struct live *live;
+    const struct place *place;
+    bool nested; /* another place lies below it */
+    char *home, *ssh;
+    pthread_mutex_t lock; /* for the list and the ledger */
+    struct strings due;   /* paths that need an entry */
+    size_t missed;        /* rights that could not be added */
+};
+
+static unsigned user_may(const struct live *live, int dirfd, const char *name,
+                         const struct node *node)
+{
+    if (node->uid == live->owner.uid)
+        return node->mode >> 6 & MAY_ALL;
+    /* glibc would answer by the mode alone where the call is missing. */
+    unsigned may = 0;
+    for (unsigned bit = MAY_EXEC; bit <= MAY_READ; bit <<= 1)
+        if (syscall(SYS_faccessat2, dirfd, name, bit,
+                    AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0)
+            may |= bit;
+    return may;
+}
+
+static struct verdict judge(const struct scan *scan, int dirfd, const char *name, const char *path,
+                            const struct node *node)
+{
+    const struct live *live = scan->live;
+    const struct place *place = scan->place;
+    const bool directory = S_ISDIR(node->mode);
+    if (node->uid == live->account.uid)
+        return (struct verdict){.may = MAY_ALL};
+    if (place->kind == ZONE_HIDE && directory && leads_to_place(live, path))
+        return (struct verdict){
+            .may = MAY_EXEC, .needed = (node->mode & MAY_ALL) != MAY_EXEC, .restricts = true};
+    return rights_decide(&(struct situation){
+        .kind = place->kind,
+        .mode = node->mode,
+        .user_may = user_may(live, dirfd, name, node),
+        .owned = node->uid == live->owner.uid,
+        .linked = !directory && node->links > 1,
+        .frail = strcmp(path, scan->home) == 0 || path_below(scan->ssh, path),
+        .pinned = directory && live->basic && holds_narrower_place(live, path),
+        .read_only = !live->basic && place->kind == ZONE_READ,
+        .gated = place->gated,
+    });
+}
+
+static int visit(const struct walk_entry *entry, void *data)
+{
+    struct scan *scan = data;
+    struct live *live = scan->live;
+    struct node node;
+    if (scan->nested && place_at(live, entry->path) != scan->place)
+        return 0;
+    int result = node_stat(entry->dirfd, entry->name, &node);
+    if (result < 0)
+        return fail(result, "cannot examine %s: %m", entry->path);
+    if (!node.mode)
+        return 0;
+    struct verdict verdict = judge(scan, entry->dirfd, entry->name, entry->path, &node);
+    bool named = scan->place->kind == ZONE_WRITE && node.uid != live->account.uid;
+    if (verdict.needed || named) {
+        pthread_mutex_lock(&scan->lock);
+        if (verdict.needed)
+            strings_add(&scan->due, entry->path);
+        if (named && !ledger_has(&live->ledger, ITEM_NAME, entry->path))
+            ledger_add(&live->ledger, (struct item){.kind = ITEM_NAME, .path = entry->path}, -1);
+        pthread_mutex_unlock(&scan->lock);
+    }
+    return S_ISDIR(node.mode) && verdict.may & MAY_EXEC ? WALK_ENTER : 0;
+}
+
+static int unreadable(const char *path, int error, void *data)
+{
+    const struct scan *scan = data;
+    /* What the user cannot list there, the agent meets with the rights of any account. */
+    if (error == -EACCES && scan->place->kind == ZONE_HIDE)
+        return 0;
+    return fail(error, "cannot read the directory %s: %m", path);
+}
+
+/* A right that cannot be added is only missed; one that cannot be taken away stops the run. */
+static int not_granted(struct scan *scan, const struct file *file, struct verdict verdict,
+                       int error)
+{
+    const struct place *place = scan->place;
+    bool top = strcmp(file->path, place->path) == 0;
+    bool only_write = !(file->node.mode & ~verdict.may & (MAY_READ | MAY_EXEC));
+    if (error == -EROFS && only_write)
+        return 0;
+    if (!verdict.needed || (!verdict.restricts && !top)) {
+        scan->missed += verdict.needed;
+        return 0;
+    }
+    const char *kind = zone_kind_name(place->kind);
+    if (error == -EOPNOTSUPP)
+        return fail(error, "cannot make %s a %s zone: the file system of %s has no ACLs (try %s)",
+                    place->path, kind, file->path,
+                    place->kind > ZONE_READ ? "--read" : "another place");
+    if (error == -ENOSPC || error == -E2BIG)
+        return fail(error,
+                    "cannot make %s a %s zone: no room for an ACL entry on %s (end another "
+                    "context, or free some space)",
+                    place->path, kind, file->path);
+    return fail(error, "cannot make %s a %s zone: cannot set the ACL of %s: %m", place->path, kind,
+                file->path);
+}
+
+struct pending {
+    struct file file;
+    struct verdict verdict;
+    struct rights rights;
+    bool due;
+};
+
+/* The scan saw a name; what counts is the file that a descriptor holds now. */
+static int prepare(struct scan *scan, struct pending *it)
+{
+    struct file *file = &it->file;
+    const char *below = path_below(scan->place->path, file->path);
+    file->fd = *below ? path_open(scan->place->fd, below, O_PATH) : or_errno(dup(scan->place->fd));
+    if (file->fd == -ENOENT || file->fd == -ENOTDIR || file->fd == -ELOOP)
+        return 0;
+    int result = file->fd < 0 ? file->fd : node_stat(file->fd, "", &file->node);
+    if (result < 0)
+        return fail(result, "cannot open %s: %m", file->path);
+    if (S_ISLNK(file->node.mode) || file->node.uid == scan->live->account.uid)
+        return 0;
+    it->verdict = judge(scan, file->fd, "", file->path, &file->node);
+    result = acl_prepare(scan->live, file, it->verdict, &it->rights);
+    it->due = result > 0;
+    return result < 0 ? not_granted(scan, file, it->verdict, result) : 0;
+}
+
+static int grant_batch(struct scan *scan, char **paths, size_t count)
+{
+    struct live *live = scan->live;
+    AUTO_FREE struct pending *batch = xcalloc(count, sizeof *batch);
+    int result = 0;
+    bool any = false;
+    HOLDING(LOCK_ACLS);
+    for (size_t i = 0; i < count; i++) {
+        batch[i].file = (struct file){.fd = -1, .path = paths[i]};
+        if (result == 0)
+            result = prepare(scan, &batch[i]);
+        any |= batch[i].due;
+    }
+    if (result == 0)
+        result = ledger_commit(&live->ledger, any);
+    for (struct pending *it = batch; it < batch + count; it++) {
+        int error = result == 0 && it->due ? acl_set(&it->file, &it->rights) : 0;
+        if (error < 0)
+            result = not_granted(scan, &it->file, it->verdict, error);
+        if (it->due && live->basic && place_is_shown(scan->place) && S_ISDIR(it->file.node.mode) &&
+            live->held_count < MOST_HELD && it->file.fd < sysconf(_SC_OPEN_MAX) / 4)
+            *PUSH(live->held, live->held_count) = TAKE_FD(it->file.fd);
+        close_at(&it->file.fd);
+        rights_free(&it->rights);
+    }
+    return result;
+}
+
+static int scan_place(struct scan *scan)
+{
+    struct live *live = scan->live;
+    const struct place *place = scan->place;
+    struct verdict top = judge(scan, place->fd, "", place->path, &place->node);
+    if (top.needed)
+        strings_add(&scan->due, place->path);
+    if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC)
+        TRY(walk_tree(
+            place->fd, place->path,
+            &(struct walk){
+                .visit = visit, .unreadable = unreadable, .data = scan, .parallel = true}));
+    bool swept = place->kind > ZONE_READ || (place->kind == ZONE_READ && scan->due.count);
+    if (swept && !ledger_has(&live->ledger, ITEM_TREE, place->path)) {
+        struct item tree = {ITEM_TREE, place->path, place->flags, .node = place->node};
+        ledger_add(&live->ledger, tree, place->fd);
+        TRY(ledger_commit(&live->ledger, true));
+    }
+    for (size_t done = 0, total = scan->due.count; done < total; done += BATCH)
+        TRY(grant_batch(scan, scan->due.item + done, total - done < BATCH ? total - done : BATCH));
+    if (scan->missed)
+        notify(live->connection,
+               "the agent lacks some of your rights on %zu names in %s: they "
+               "take no ACL",
+               scan->missed, place->path);
+    return 0;
+}
+
+static int grant_place(struct live *live, const struct place *place)
+{
+    ACTING_AS(live->owner.uid);
+    AUTO_FREE char *real_home = realpath(live->owner.home, NULL);
+    struct scan scan = {.live = live,
+                        .place = place,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .home = real_home ? real_home : live->owner.home};
+    AUTO_FREE char *ssh = scan.ssh = path_join(scan.home, ".ssh");
+    for (size_t i = 0; i < live->place_count; i++)
+        scan.nested |= live->places[i] != place && path_below(place->path, live->places[i]->path);
+    int result = scan_place(&scan);
+    strings_free(&scan.due);
+    return result;
+}
+
+static int lend_path(struct live *live, const char *path, bool own, bool announced)
+{
+    const struct place *place = place_at(live, path);
+    if (!place_is_shown(place) || place->kind == ZONE_READ || strcmp(place->path, path) == 0 ||
+        holds_narrower_place(live, path))
+        return 0;
+    ACTING_AS(live->owner.uid);
+    AUTO_CLOSE int fd = path_open(place->fd, path_below(place->path, path), O_PATH);
+    struct file file = {.fd = fd, .path = path};
+    if (fd < 0 || node_stat(fd, "", &file.node) < 0 || !can_lend(live, &file.node))
+        return 0;
+    if (announced) {
+        int result = acl_take_back(live, &file, false);
+        if (result < 0 || (result = lend(live, &file)) < 0)
+            return fail(result, "cannot lend %s to the agent: %m", path);
+    } else {
+        struct item item = {own ? ITEM_OWN : ITEM_LENT, path, place->flags, .node = file.node};
+        ledger_add(&live->ledger, item, fd);
+    }
+    return 0;
+}
+
+static int compare_deepest_first(const void *a, const void *b)
+{
+    return path_compare(*(char *const *)b, *(char *const *)a);
+}
+
+static int lend_all(struct live *live, const struct strings *paths, bool own)
+{
+    if (paths->count == 0)
+        return 0;
+    /* The user may not be able to look into a directory once it is lent. */
+    qsort(paths->item, paths->count, sizeof *paths->item, compare_deepest_first);
+    for (size_t i = 0; i < paths->count; i++)
+        TRY(lend_path(live, paths->item[i], own, false));
+    TRY(ledger_commit(&live->ledger, true));
+    for (size_t i = 0; i < paths->count; i++)
+        TRY(lend_path(live, paths->item[i], own, true));
+    return 0;
+}
+
+int grants_lend(struct live *live, const struct strings *paths)
+{
+    return lend_all(live, paths, true);
+}
+
+struct siblings {
+    const struct live *live;
+    struct strings paths;
+};
+
+static int visit_sibling(const struct walk_entry *entry, void *data)
+{
+    struct siblings *siblings = data;
+    struct node node;
+    if (place_at(siblings->live, entry->path)->kind != ZONE_WRITE ||
+        node_stat(entry->dirfd, entry->name, &node) < 0)
+        return 0;
+    if (!S_ISDIR(node.mode))
+        strings_add(&siblings->paths, entry->path);
+    return S_ISDIR(node.mode) && holds_narrower_place(siblings->live, entry->path) ? WALK_ENTER : 0;
+}
+
+/* With no mounts, a sticky parent is what keeps a guarded file in place. The files beside it must
+ * then be the agent's, or it could not replace them, as git does its index. */
+static int lend_siblings(struct live *live, const struct place *place)
+{
+    ACTING_AS(live->owner.uid);
+    struct siblings siblings = {.live = live};
+    int result = walk_tree(place->fd, place->path,
+                           &(struct walk){.visit = visit_sibling, .data = &siblings});
+    if (result == 0)
+        result = lend_all(live, &siblings.paths, false);
+    strings_free(&siblings.paths);
+    return result;
+}
+
+int grants_make(struct live *live)
+{
+    /* Narrower zones come first, so that no step opens the way to one that is not closed yet. */
+    for (size_t i = live->place_count; i-- > 0;) {
+        const struct place *place = live->places[i];
+        if (place_is_shown(place) || (live->basic && place->kind == ZONE_HIDE))
+            TRY(grant_place(live, place));
+        if (live->basic && place->kind == ZONE_WRITE && holds_narrower_place(live, place->path))
+            TRY(lend_siblings(live, place));
+        if (live->basic && place->kind == ZONE_SCRATCH)
+            ledger_add(&live->ledger, (struct item){.kind = ITEM_SCRATCH, .path = place->path}, -1);
+    }
+    return ledger_commit(&live->ledger, live->basic);
+}

@@ -1,0 +1,208 @@
+#include "root/launch.h"
+
+#include "base/channel.h"
+#include "base/error.h"
+#include "base/helper.h"
+#include "base/journal.h"
+#include "root/accounts.h"
+#include "root/caller.h"
+#include "root/filter.h"
+#include "root/gate.h"
+#include "root/grants.h"
+#include "root/login.h"
+#include "root/mounts.h"
+#include "root/places.h"
+#include "root/processes.h"
+#include "root/state.h"
+#include "root/sweep.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What the first process needs. */
+struct start {
+    struct live *live;
+    struct strings environment;
+    int usher, usher_socket;
+    int lifeline[2]; /* the keeper's end, and its own */
+};
+
+/* The owner and the account may connect; the listener checks who did all the same. */
+static int listen_at(const struct account *account, const char *name)
+{
+    AUTO_FREE char *path = state_live_path(account, name);
+    AUTO_CLOSE int fd = channel_listen(path);
+    if (fd < 0 || chown(path, account->owner, account->uid) < 0 || chmod(path, 0660) < 0)
+        return fail(fd < 0 ? fd : errno, "cannot listen at %s: %m", path);
+    return TAKE_FD(fd);
+}
+
+static void add_variable(struct strings *environment, const char *name, const char *value)
+{
+    AUTO_FREE char *variable = xprintf("%s=%s", name, value);
+    strings_add(environment, variable);
+}
+
+static int place_descriptors(struct start *start)
+{
+    const int spare = USHER_LIFELINE + 1;
+    int listener = fcntl(start->usher_socket, F_DUPFD, spare + 1);
+    int lifeline = fcntl(start->lifeline[1], F_DUPFD, spare + 1);
+    int usher = fcntl(start->usher, F_DUPFD, spare + 1);
+    if (listener < 0 || lifeline < 0 || usher < 0 || dup2(listener, USHER_LISTENER) < 0 ||
+        dup2(lifeline, USHER_LIFELINE) < 0 || dup3(usher, spare, O_CLOEXEC) < 0)
+        return fail(errno, "cannot pass descriptors: %m");
+    closefrom(spare + 1);
+    start->lifeline[1] = USHER_LIFELINE;
+    start->usher = spare;
+    return 0;
+}
+
+/* Runs in the new process, beside the keeper's scan, and returns only if it fails. */
+static int become_usher(struct start *start)
+{
+    struct live *live = start->live;
+    const struct account *account = &live->account;
+    AUTO_FREE char *home = state_live_path(account, "home");
+    add_variable(&start->environment, "HOME", live->plan->home ? live->plan->home : home);
+    add_variable(&start->environment, "USER", account->name);
+    add_variable(&start->environment, "LOGNAME", account->name);
+    add_variable(&start->environment, "AGENTUSER_CONTEXT", account->context);
+    if (live->basic)
+        add_variable(&start->environment, "TMPDIR", home);
+    else
+        TRY(mounts_build(live));
+    TRY(place_descriptors(start));
+    TRY(become_account(account->uid, NULL, 0));
+    /* Without a pid namespace the usher must live to kill the rest: the lifeline tells it when. */
+    if (setsid() < 0 || (!live->basic && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0))
+        return fail(errno, "cannot start the context's first process: %m");
+    TRY(filter_install(live));
+
+    AUTO_MESSAGE struct message go = {0};
+    if (channel_say(USHER_LIFELINE, "done", "") < 0 || channel_receive(USHER_LIFELINE, &go) <= 0)
+        return fail(EPIPE, "the keeper is gone");
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_IGN); /* This drops what the caller had made pending. */
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    AUTO_FREE char *owner = xprintf("%u", account->owner);
+    limits_for_agent();
+    fexecve(start->usher, (char *[]){"agentuser-usher", owner, NULL}, start->environment.item);
+    return fail(errno, "cannot run " USHER_PATH ": %m");
+}
+
+/* Like fork, but into new namespaces. No other thread is running. */
+static int spawn(struct start *start)
+{
+    struct live *live = start->live;
+    const long flags = SIGCHLD | (live->basic ? 0 : CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC);
+#ifdef __s390__
+    pid_t child = (pid_t)syscall(SYS_clone, 0, flags, 0, 0, 0);
+#else
+    pid_t child = (pid_t)syscall(SYS_clone, flags, 0, 0, 0, 0);
+#endif
+    if (child == 0) {
+        int result = become_usher(start);
+        answer(start->lifeline[1], result);
+        _exit(EXIT_OWN_FAILURE);
+    }
+    if (child < 0)
+        return fail(errno, "cannot start the context's first process: %m");
+    live->init = open_pidfd(child);
+    return live->init < 0 ? fail(EIO, "cannot watch the context's first process: %m") : 0;
+}
+
+static int fall_back_to_basic(struct start *start)
+{
+    struct live *live = start->live;
+    if (!live->plan->allow_basic)
+        return fail(EPERM, "namespaces are refused here, and the profile forbids the basic level "
+                           "(give the container CAP_SYS_ADMIN, or allow that level)");
+    notify(live->connection,
+           "namespaces are refused here, so this runs at the basic level: the "
+           "agent shares /tmp, sees your processes, and can write where anyone can");
+    live->basic = true;
+    close_at(&live->gate);
+    places_close(live);
+    TRY(places_open(live, live->plan));
+    return spawn(start);
+}
+
+static int start_context(struct start *start)
+{
+    struct live *live = start->live;
+    int result = mounts_prepare(live);
+    if (result == 0)
+        result = spawn(start);
+    if (result == -EPERM || result == -EACCES || result == -ENOSYS || result == -ENOSPC ||
+        result == -EINVAL)
+        result = fall_back_to_basic(start);
+    TRY(result);
+    close_at(&start->lifeline[1]);
+    if (!scope_is_supported())
+        notify(live->connection, "this kernel has no Landlock scopes (Linux 6.12), so the agent "
+                                 "can reach abstract sockets such as X11's");
+    if (live->gate >= 0)
+        TRY(gate_hold(live));
+    TRY(grants_make(live));
+    TRY(grants_lend(live, &live->plan->lent));
+
+    AUTO_MESSAGE struct message reply = {0};
+    const char *text = "the context's first process died";
+    if (channel_receive(start->lifeline[0], &reply) <= 0 || !record_is(&reply.record, "done")) {
+        record_get(&reply.record, 0, "s", &text);
+        return fail(EIO, "%s", text);
+    }
+    TRY(journal_mark(live, MARK_START, ""));
+    if (channel_say(start->lifeline[0], "go", "") < 0)
+        return fail(EIO, "%s", text);
+    start->lifeline[0] = -1; /* It stays open for as long as the keeper lives. */
+    return 0;
+}
+
+static void start_free(struct start *start)
+{
+    strings_free(&start->environment);
+    close_at(&start->usher);
+    close_at(&start->usher_socket);
+    close_at(&start->lifeline[0]);
+    close_at(&start->lifeline[1]);
+}
+
+int launch(struct live *live, int *ret_listener)
+{
+    CLEANUP(start_free) struct start start = {live, {0}, -1, -1, {-1, -1}};
+    TRY(login_check(live));
+    TRY(user_assume_groups(&live->owner));
+    TRY(store_open(live, live->plan->store));
+    TRY(places_open(live, live->plan));
+    TRY(account_allocate(live));
+    TRY(login_open_session(live, &start.environment));
+    TRY(user_assume_groups(&live->owner)); /* A module may have changed them. */
+    TRY(start.usher_socket = listen_at(&live->account, "usher"));
+    TRY(*ret_listener = listen_at(&live->account, "keeper"));
+    /* By descriptor, since a zone may cover its path. */
+    start.usher = open(USHER_PATH, O_PATH | O_CLOEXEC);
+    if (start.usher < 0)
+        return fail(errno, "cannot open " USHER_PATH ": %m (install agentuser again)");
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, start.lifeline) < 0)
+        return fail(errno, "cannot make a socket: %m");
+    return start_context(&start);
+}
+
+void launch_stop(struct live *live)
+{
+    siginfo_t death;
+    if (live->init >= 0 && signal_pidfd(live->init, SIGKILL) == 0)
+        waitid(P_PIDFD, (id_t)live->init, &death, WEXITED);
+}

@@ -1,0 +1,38 @@
+/* A live context, as root sees it. */
+#pragma once
+
+#include "root/config.h"
+#include "root/ledger.h"
+
+/* A zone, opened. */
+struct place {
+    enum zone_kind kind;
+    unsigned flags;
+    char *path;
+    int fd; /* O_PATH, on the host's mount, obtained with the user's rights */
+    struct node node;
+    int mount;     /* what the context is to have at `path`; -1 at the basic level */
+    bool internal; /* one of our own files, which is mounted as it is and never scanned */
+    bool gated;    /* see root/gate.h */
+};
+
+struct live {
+    struct account account;
+    struct user owner;
+    const struct config *config; /* NULL when a ledger is replayed, like the plan */
+    const struct plan *plan;
+    struct ledger ledger;
+    struct place **places; /* in path_compare order */
+    size_t place_count;
+    int *held; /* granted directories, where no handle could find them if the user moves them */
+    size_t held_count;
+    int connection; /* where notices go */
+    int store, journal;
+    bool basic;
+    int init; /* a pidfd of the context's first process */
+    int gate;
+};
+#define LIVE_INIT                                                                                  \
+    {                                                                                              \
+        .ledger.fd = -1, .store = -1, .journal = -1, .init = -1, .gate = -1                        \
+    }

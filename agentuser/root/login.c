@@ -1,0 +1,89 @@
+#include "root/login.h"
+
+#include "base/channel.h"
+#include "base/error.h"
+#include "root/caller.h"
+
+#include <security/pam_appl.h>
+#include <string.h>
+
+static pam_handle_t *handle;
+static bool session_open;
+
+static char *ask(int connection, const struct pam_message *question)
+{
+    AUTO_MESSAGE struct message reply = {0};
+    const char *text;
+    if (channel_say(connection, "prompt", "is", question->msg_style == PAM_PROMPT_ECHO_ON,
+                    question->msg) < 0 ||
+        channel_receive(connection, &reply) <= 0 || !record_is(&reply.record, "answer") ||
+        record_get(&reply.record, 0, "s", &text) < 0)
+        return NULL;
+    char *copy = strndup(text, PAM_MAX_RESP_SIZE - 1);
+    explicit_bzero(reply.text, MESSAGE_LIMIT);
+    return copy;
+}
+
+static int converse(int count, const struct pam_message **questions, struct pam_response **ret,
+                    void *data)
+{
+    const struct live *live = data;
+    struct pam_response *answers = xcalloc((size_t)count, sizeof *answers);
+    for (int i = 0; i < count; i++) {
+        int style = questions[i]->msg_style;
+        if (style != PAM_PROMPT_ECHO_OFF && style != PAM_PROMPT_ECHO_ON) {
+            notify(live->connection, "%s", questions[i]->msg);
+        } else if (session_open || !(answers[i].resp = ask(live->connection, questions[i]))) {
+            while (i-- > 0)
+                free(answers[i].resp);
+            free(answers);
+            return PAM_CONV_ERR;
+        }
+    }
+    *ret = answers;
+    return PAM_SUCCESS;
+}
+
+static int checked(int status, const char *step)
+{
+    if (status == PAM_SUCCESS)
+        return 0;
+    return fail(EACCES, "PAM refused %s: %s (see /etc/pam.d/agentuser)", step,
+                pam_strerror(handle, status));
+}
+
+int login_check(struct live *live)
+{
+    const struct pam_conv conversation = {converse, live};
+    TRY(checked(pam_start("agentuser", live->owner.name, &conversation, &handle), "to start"));
+    TRY(checked(pam_set_item(handle, PAM_RUSER, live->owner.name), "to start"));
+    if (live->config->authenticate && live->owner.uid != ROOT)
+        TRY(checked(pam_authenticate(handle, PAM_DISALLOW_NULL_AUTHTOK), "your authentication"));
+    return checked(pam_acct_mgmt(handle, 0), "your account");
+}
+
+int login_open_session(const struct live *live, struct strings *environment)
+{
+    TRY(checked(pam_set_item(handle, PAM_USER, live->account.name), "the session"));
+    limits_for_agent();
+    int status = pam_open_session(handle, 0);
+    limits_for_helper();
+    TRY(checked(status, "the session"));
+    session_open = true;
+    char **variables = pam_getenvlist(handle);
+    for (char **variable = variables; variable && *variable; variable++) {
+        strings_add(environment, *variable);
+        free(*variable);
+    }
+    free(variables);
+    return 0;
+}
+
+void login_close(void)
+{
+    if (session_open)
+        pam_close_session(handle, PAM_SILENT);
+    if (handle)
+        pam_end(TAKE_PTR(handle), PAM_SUCCESS);
+    session_open = false;
+}

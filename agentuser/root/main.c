@@ -1,0 +1,63 @@
+/* agentuser-helper, the one program that runs as root. base/helper.h has its requests. */
+#include "base/channel.h"
+#include "base/error.h"
+#include "root/caller.h"
+#include "root/end.h"
+#include "root/keeper.h"
+#include "root/probe.h"
+#include "root/state.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+static int take_root(struct user *ret_caller)
+{
+    if (geteuid() != ROOT)
+        return fail(EPERM, "the helper is not running as root (it must be setuid root, on a file "
+                           "system without nosuid, and not started under no_new_privs)");
+    TRY(user_from_process(ret_caller));
+    /* With its real uid gone, the caller can no longer signal us. */
+    if (setresgid(ROOT, ROOT, ROOT) < 0 || setresuid(ROOT, ROOT, ROOT) < 0)
+        return fail(errno, "cannot become root: %m");
+    return state_open();
+}
+
+static int serve(int connection, const struct user *caller, const struct record *request)
+{
+    const char *context;
+    int dry_run;
+    if (record_is(request, "destroy") && record_get(request, 0, "s", &context) == 0)
+        return context_destroy(connection, caller, context);
+    if (record_is(request, "gc") && record_get(request, 0, "i", &dry_run) == 0)
+        return contexts_collect(connection, caller, caller->uid == ROOT, dry_run, true);
+    if (record_is(request, "probe"))
+        return probe(connection, caller);
+    return fail(EINVAL, "the helper knows no such request (install agentuser again)");
+}
+
+static bool is_channel(int fd)
+{
+    int type = 0;
+    socklen_t size = sizeof type;
+    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+}
+
+int main(void)
+{
+    if (!is_channel(STDIN_FILENO)) {
+        fputs("agentuser-helper: this is for agentuser to run\n", stderr);
+        return EXIT_OWN_FAILURE;
+    }
+    int connection = caller_leave();
+    CLEANUP(user_free) struct user caller = {0};
+    AUTO_MESSAGE struct message request = {0};
+    int result = take_root(&caller);
+    if (channel_receive(connection, &request) <= 0)
+        return EXIT_OWN_FAILURE;
+    if (result == 0 && record_is(&request.record, "start"))
+        return keep(connection, &caller, &request) < 0 ? EXIT_OWN_FAILURE : 0;
+    if (result == 0)
+        result = serve(connection, &caller, &request.record);
+    answer(connection, result);
+    return result < 0 ? EXIT_OWN_FAILURE : 0;
+}

@@ -1,0 +1,6 @@
+/* Tries what only root can try, for `agentuser doctor`. */
+#pragma once
+
+#include "root/creds.h"
+
+int probe(int connection, const struct user *caller);

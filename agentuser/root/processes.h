@@ -1,0 +1,26 @@
+/* The processes of an account. Call these only while holding its ledger, which is the proof that
+ * the uid is ours to signal. */
+#pragma once
+
+#include "base/mem.h"
+
+#include <sys/types.h>
+
+/* Whether any process runs as `uid`. This one signals nothing. */
+bool processes_exist(uid_t uid);
+/* Kills them all and waits until they are gone. Fails with a message. */
+int processes_kill(uid_t uid);
+
+struct frozen {
+    int *pidfds;
+    size_t count;
+};
+/* Stops those that are running, and waits until they have stopped. Fails with a message. */
+int processes_freeze(uid_t uid, struct frozen *ret);
+/* Continues just those. */
+void processes_thaw(struct frozen *frozen);
+
+/* Runs `job` in a child process, and fails with the child's message if the job does. */
+int in_child(int (*job)(const void *data), const void *data);
+int open_pidfd(pid_t pid);
+int signal_pidfd(int pidfd, int number);

@@ -1,0 +1,93 @@
+#include "root/reach.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static uid_t owners[2];
+
+void reach_owners(uid_t user, uid_t agent)
+{
+    owners[0] = user;
+    owners[1] = agent;
+}
+
+bool reach_is_owner(uid_t uid)
+{
+    return uid == owners[0] || uid == owners[1];
+}
+
+static bool is_owned(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && reach_is_owner(status.st_uid);
+}
+
+static int step(int dirfd, const char *name)
+{
+    int fd = path_open(dirfd, name, O_PATH);
+    if (fd != -EACCES || !is_owned(dirfd))
+        return fd;
+    ACTING_AS(ROOT);
+    return path_open(dirfd, name, O_PATH);
+}
+
+int reach(int dirfd, const char *path, int flags)
+{
+    int fd = path_open(dirfd, path, flags);
+    if (fd != -EACCES)
+        return fd;
+    AUTO_FREE char *copy = xstrdup(path);
+    AUTO_CLOSE int at = step(dirfd, *path == '/' ? "/" : ".");
+    char *rest = NULL;
+    for (char *part = strtok_r(copy, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        TRY(at);
+        int next = strcmp(part, "..") == 0 ? -EACCES : step(at, part);
+        close(at);
+        at = next;
+    }
+    if (at < 0 || flags == O_PATH)
+        return TAKE_FD(at);
+    if (flags & O_PATH || !is_owned(at))
+        return reopen(at, flags);
+    ACTING_AS(ROOT);
+    return reopen(at, flags | O_DIRECTORY);
+}
+
+/* A handle is opened through some directory of its file system. */
+static int nearest_directory(const char *path)
+{
+    AUTO_FREE char *parent = xstrdup(path);
+    for (;;) {
+        int fd = reach(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY);
+        if (fd >= 0 || !parent[1])
+            return fd;
+        char *next = path_parent(parent);
+        free(parent);
+        parent = next;
+    }
+}
+
+int reach_moved(const struct item *item)
+{
+    AUTO_CLOSE int near = nearest_directory(item->path);
+    TRY(near);
+    if (item->system && item->system != system_id(near))
+        return -ENODEV;
+    if (item->handle_size == 0)
+        return -EOPNOTSUPP;
+    AUTO_FREE struct file_handle *handle = xcalloc(1, sizeof *handle + item->handle_size);
+    handle->handle_bytes = (unsigned)item->handle_size;
+    handle->handle_type = item->handle_type;
+    memcpy(handle->f_handle, item->handle, item->handle_size);
+    ACTING_AS(ROOT);
+    AUTO_CLOSE int fd = or_errno(open_by_handle_at(near, handle, O_PATH | O_CLOEXEC));
+    struct node node;
+    TRY(fd);
+    TRY(node_stat(fd, "", &node));
+    return inode_key(&node) == inode_key(&item->node) ? TAKE_FD(fd) : -ESTALE;
+}

@@ -1,0 +1,15 @@
+/* Finds again what the user or the agent has since closed off or moved. */
+#pragma once
+
+#include "root/ledger.h"
+
+/* Names the two owners that `reach` serves. */
+void reach_owners(uid_t user, uid_t agent);
+bool reach_is_owner(uid_t uid);
+/* path_open with the rights in force, which are to be the user's. Where those fail, root takes
+ * single steps, and only out of or into a directory that the user or the agent owns: either could
+ * have opened that up with chmod. */
+int reach(int dirfd, const char *path, int flags);
+/* The file that an item's handle names, as O_PATH. -ENODEV if its file system is not mounted where
+ * it was; another -errno if it is gone or handles are of no use here. */
+int reach_moved(const struct item *item);
