@@ -96,30 +96,13 @@ static size_t mark_grants(const struct live *live, struct rights *rights)
 static const struct rights *find_base(const struct live *live, const struct node *node,
                                       const struct rights *now)
 {
-    static struct ledger other = {.fd = -1};
-    static uid_t other_uid;
-    static struct stat other_status;
-    if (rights_find(now, live->account.uid, false) && ledger_base(&live->ledger, node))
-        return ledger_base(&live->ledger, node);
-    for (size_t i = 0; i < now->count; i++) {
-        const struct named_entry *named = &now->named[i];
-        struct stat status;
-        if (!named->is_grant || named->id == live->account.uid)
-            continue;
-        if (other_uid != named->id || fstat(other.fd, &status) < 0 || !status.st_nlink ||
-            status.st_size != other_status.st_size) {
-            ACTING_AS(ROOT);
-            struct account account;
-            CLEANUP(ledger_content_free) struct ledger_content content = {0};
-            ledger_close(&other);
-            other_uid = named->id;
-            if (ledger_open(other_uid, &other, &account) == 0 && !fstat(other.fd, &other_status))
-                ledger_read(&other, &content);
-        }
-        if (ledger_base(&other, node))
-            return ledger_base(&other, node);
-    }
-    return NULL;
+    const struct rights *base = NULL;
+    if (rights_find(now, live->account.uid, false))
+        base = ledger_base(&live->ledger, node);
+    for (size_t i = 0; !base && i < now->count; i++)
+        if (now->named[i].is_grant && now->named[i].id != live->account.uid)
+            base = ledger_base(ledger_of_other(now->named[i].id), node);
+    return base;
 }
 
 int acl_prepare(struct live *live, const struct file *file, struct verdict verdict,

@@ -85,9 +85,8 @@ int ledger_open(uid_t uid, struct ledger *ret, struct account *ret_account)
 
 bool ledger_exists(uid_t uid)
 {
-    ACTING_AS(ROOT);
     AUTO_FREE char *path = ledger_path(uid);
-    return access(path, F_OK) == 0;
+    return access(path, F_OK) == 0; /* by the real uid, root's, whoever we act as */
 }
 
 pid_t ledger_holder(const struct ledger *ledger)
@@ -259,4 +258,23 @@ void ledger_content_free(struct ledger_content *content)
     buf_free(&content->text);
     user_free(&content->owner);
     free(content->items);
+}
+
+const struct ledger *ledger_of_other(uid_t uid)
+{
+    static struct ledger other = {.fd = -1};
+    static struct stat read_at;
+    ACTING_AS(ROOT);
+    AUTO_FREE char *path = ledger_path(uid);
+    struct stat now = {0};
+    if (stat(path, &now) == 0 && now.st_ino == read_at.st_ino && now.st_size == read_at.st_size)
+        return &other;
+    struct account account;
+    CLEANUP(ledger_content_free) struct ledger_content content = {0};
+    read_at = now;
+    ledger_close(&other);
+    if (ledger_open(uid, &other, &account) == 0)
+        ledger_read(&other, &content);
+    close_at(&other.fd);
+    return &other;
 }

@@ -61,6 +61,8 @@ void ledger_add(struct ledger *ledger, struct item item, int fd);
 int ledger_commit(struct ledger *ledger, bool durably);
 
 const struct rights *ledger_base(const struct ledger *ledger, const struct node *node);
+/* The tables of another context's ledger, good until the next call. */
+NEVER_NULL const struct ledger *ledger_of_other(uid_t uid);
 bool ledger_has(const struct ledger *ledger, enum item_kind kind, const char *path);
 /* Identifies an inode across restarts. */
 uint64_t inode_key(const struct node *node);
