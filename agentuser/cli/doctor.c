@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <regex.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -112,6 +113,12 @@ static int check_pam(void)
     return fail(errno, PAM_SERVICE ": %m, so PAM's service \"other\" decides (" REINSTALL ")");
 }
 
+static enum verdict verdict_without(const char *feature)
+{
+    bool needed = strcmp(feature, "config") == 0 || strcmp(feature, "access") == 0;
+    return needed ? VERDICT_BROKEN : VERDICT_LIMITED;
+}
+
 static int ask_features(struct report *report)
 {
     AUTO_CLOSE int helper = keeper_spawn();
@@ -123,7 +130,7 @@ static int ask_features(struct report *report)
     while ((result = keeper_next(helper, &message)) > 0)
         if (record_is(&message.record, "feature") &&
             record_get(&message.record, 0, "sis", &name, &works, &detail) >= 0)
-            note(report, name, works ? VERDICT_OK : VERDICT_LIMITED, detail);
+            note(report, name, works ? VERDICT_OK : verdict_without(name), detail);
     return result;
 }
 
@@ -172,7 +179,7 @@ static void examine(struct report *report)
     judge(report, "nss", check_nss(), VERDICT_BROKEN, NSS_MODULE);
     judge(report, "pam", check_pam(), VERDICT_LIMITED, PAM_SERVICE);
     if (has_helper && ask_features(report) < 0)
-        note(report, "access", VERDICT_BROKEN, failure());
+        note(report, "probe", VERDICT_BROKEN, failure());
 
     AUTO_FREE char *here = getcwd(NULL, 0);
     check_file_system(report, "directory", here ? here : ".");

@@ -139,7 +139,7 @@ static void follow_stop(struct relay *relay, int number)
     resume(relay);
 }
 
-static void note_death(const struct relay *relay, int number, struct outcome *ret)
+static void note_death(const struct relay *relay, int number, struct ending *ret)
 {
     ret->status = SIGNALLED + number;
     if (number == SIGINT && relay->terminal.interrupted &&
@@ -150,14 +150,14 @@ static void note_death(const struct relay *relay, int number, struct outcome *re
 }
 
 /* 1 once the command has ended. */
-static int hear_leader(struct relay *relay, struct outcome *ret)
+static int hear_leader(struct relay *relay, struct ending *ret)
 {
     AUTO_MESSAGE struct message message = {0};
     int result = channel_receive(relay->usher, &message);
     if (result == -EAGAIN)
         return 0;
     if (result <= 0) {
-        *ret = (struct outcome){.status = SIGNALLED + SIGKILL, .cut_off = true};
+        *ret = (struct ending){.status = SIGNALLED + SIGKILL, .cut_off = true};
         return 1;
     }
     const struct record *record = &message.record;
@@ -210,7 +210,7 @@ static void serve_others(struct relay *relay, struct pollfd *watch)
     }
 }
 
-int relay_run(struct relay *relay, struct outcome *ret)
+int relay_run(struct relay *relay, struct ending *ret)
 {
     /* A leader that stops listening must not hold us up. */
     if (fcntl(relay->usher, F_SETFL, O_NONBLOCK) < 0)

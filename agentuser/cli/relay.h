@@ -26,6 +26,6 @@ struct relay {
 /* From now on, signals wait for relay_run. Fails with a message. */
 int relay_catch_signals(struct relay *relay);
 /* Returns when the command has ended. Fails with a message. */
-int relay_run(struct relay *relay, struct outcome *ret);
+int relay_run(struct relay *relay, struct ending *ret);
 /* Drops the signals that came too late for the command. */
 void relay_release_signals(struct relay *relay);

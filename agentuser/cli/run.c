@@ -28,7 +28,7 @@ static bool show_notice(void *data)
     return keeper_show_notice(start->keeper);
 }
 
-static int run_command(struct start *start, struct outcome *ret)
+static int run_command(struct start *start, struct ending *ret)
 {
     char **operands = start->request.operands;
     AUTO_FREE char *shell = *operands ? NULL : user_shell();
@@ -53,15 +53,15 @@ static void explain_cut(const struct account *account)
             : "the command was cut off: its context ended, or its session was killed");
 }
 
-static void finish(struct start *start, struct outcome *outcome)
+static void finish(struct start *start, struct ending *ending)
 {
     int result = start_end(start);
     if (result != 0)
         report_failure();
-    else if (outcome->cut_off)
+    else if (ending->cut_off)
         explain_cut(&start->account);
     if (result < 0)
-        outcome->status = EXIT_OWN_FAILURE;
+        ending->status = EXIT_OWN_FAILURE;
     if (start->request.quiet && !start->request.json)
         summary_warn(&start->context);
     else
@@ -90,12 +90,12 @@ int command_run(int argc, char **argv)
     if (streams_check() < 0 || start_context(&start, false) < 0)
         return own_failure();
 
-    struct outcome outcome;
-    if (run_command(&start, &outcome) < 0)
-        outcome.status = own_failure();
+    struct ending ending;
+    if (run_command(&start, &ending) < 0)
+        ending.status = own_failure();
     if (!start.was_live)
-        finish(&start, &outcome);
-    else if (outcome.cut_off)
+        finish(&start, &ending);
+    else if (ending.cut_off)
         explain_cut(&start.account);
-    return session_exit(&outcome);
+    return session_exit(&ending);
 }

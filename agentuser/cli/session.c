@@ -150,9 +150,9 @@ static void explain_exec_error(const char *name, int error)
         name, strerror(error), shown);
 }
 
-int session_run(int usher, const struct session *session, struct outcome *ret)
+int session_run(int usher, const struct session *session, struct ending *ret)
 {
-    *ret = (struct outcome){.status = EXIT_OWN_FAILURE};
+    *ret = (struct ending){.status = EXIT_OWN_FAILURE};
     AUTO_FREE struct relay *relay = xcalloc(1, sizeof *relay);
     relay->usher = usher;
     relay->session = session;
@@ -170,9 +170,9 @@ int session_run(int usher, const struct session *session, struct outcome *ret)
     return result;
 }
 
-int session_exit(const struct outcome *outcome)
+int session_exit(const struct ending *ending)
 {
-    if (outcome->interrupt != INTERRUPT_NONE)
-        kill(outcome->interrupt == INTERRUPT_GROUP ? 0 : getpid(), SIGINT);
-    return outcome->status;
+    if (ending->interrupt != INTERRUPT_NONE)
+        kill(ending->interrupt == INTERRUPT_GROUP ? 0 : getpid(), SIGINT);
+    return ending->status;
 }

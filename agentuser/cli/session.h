@@ -27,7 +27,7 @@ struct session {
     size_t watch_count;
 };
 
-struct outcome {
+struct ending {
     int status;    /* for us to exit with */
     bool cut_off;  /* the session's leader vanished, as when the context ends */
     int interrupt; /* for session_exit */
@@ -38,7 +38,7 @@ int session_connect(const struct account *account);
 int session_seed(int usher, const char *name, const char *content);
 int session_set_defaults(int usher, const struct surroundings *surroundings);
 /* Runs the command to its end. SIGPIPE is ignored afterwards. */
-int session_run(int usher, const struct session *session, struct outcome *ret);
+int session_run(int usher, const struct session *session, struct ending *ret);
 /* Returns the status. But if the user's interrupt killed the command, it now reaches whom it would
  * have reached without us, so that a script or a loop stops too. */
-int session_exit(const struct outcome *outcome);
+int session_exit(const struct ending *ending);

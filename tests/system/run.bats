@@ -329,6 +329,7 @@ is_running() {
 @test "doctor passes a sound install, and says how to mend a broken one" {
     local helper=/usr/local/libexec/agentuser/agentuser-helper
     assert_equal "$(as_user agentuser doctor --json | jq .can_run)" true
+    assert_equal "$(as outsider agentuser doctor --json | jq .can_run)" false
     chmod u-s $helper
     "$SOURCE/packaging/nsswitch" disable /etc/nsswitch.conf
     run as_user agentuser doctor
