@@ -55,38 +55,48 @@ char *short_path(const char *path)
 }
 
 static unsigned json_depth;
-static bool json_comma_due;
+static bool json_comma_due, json_is_aside;
+
+void json_aside(bool aside)
+{
+    json_is_aside = aside;
+}
+
+static FILE *json_stream(void)
+{
+    return json_is_aside ? stderr : stdout;
+}
 
 static void json_begin_value(const char *key)
 {
     if (json_comma_due)
-        putchar(',');
+        putc(',', json_stream());
     if (key)
-        printf("\"%s\":", key);
+        fprintf(json_stream(), "\"%s\":", key);
     json_comma_due = true;
 }
 
 void json_open(const char *key, char bracket)
 {
     json_begin_value(key);
-    putchar(bracket);
+    putc(bracket, json_stream());
     json_depth++;
     json_comma_due = false;
 }
 
 void json_close(char bracket)
 {
-    putchar(bracket);
+    putc(bracket, json_stream());
     json_comma_due = --json_depth > 0;
     if (json_depth == 0)
-        putchar('\n');
+        putc('\n', json_stream());
 }
 
 /* Returns whether the string is exact. All but ASCII is escaped, so it is safe on a terminal. */
 static bool put_string(const char *text)
 {
     bool exact = true;
-    putchar('"');
+    putc('"', json_stream());
     for (const char *end = text + strlen(text); text < end;) {
         uint32_t code;
         size_t length = text_character(text, (size_t)(end - text), &code);
@@ -95,16 +105,17 @@ static bool put_string(const char *text)
             code = 0xfffd;
         }
         if (code == '"' || code == '\\')
-            printf("\\%c", (int)code);
+            fprintf(json_stream(), "\\%c", (int)code);
         else if (code >= ' ' && code <= '~')
-            putchar((int)code);
+            putc((int)code, json_stream());
         else if (code < 0x10000)
-            printf("\\u%04x", code);
+            fprintf(json_stream(), "\\u%04x", code);
         else
-            printf("\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+            fprintf(json_stream(), "\\u%04x\\u%04x", 0xd7c0 + (code >> 10),
+                    0xdc00 + (code & 0x3ff));
         text += length ? length : 1;
     }
-    putchar('"');
+    putc('"', json_stream());
     return exact;
 }
 
@@ -112,25 +123,25 @@ void json_text(const char *key, const char *text)
 {
     json_begin_value(key);
     if (!text) {
-        fputs("null", stdout);
+        fputs("null", json_stream());
     } else if (!put_string(text) && key) {
-        printf(",\"%s_hex\":\"", key);
+        fprintf(json_stream(), ",\"%s_hex\":\"", key);
         for (; *text; text++)
-            printf("%02x", (unsigned char)*text);
-        putchar('"');
+            fprintf(json_stream(), "%02x", (unsigned char)*text);
+        putc('"', json_stream());
     }
 }
 
 void json_number(const char *key, int64_t number)
 {
     json_begin_value(key);
-    printf("%" PRId64, number);
+    fprintf(json_stream(), "%" PRId64, number);
 }
 
 void json_bool(const char *key, bool value)
 {
     json_begin_value(key);
-    fputs(value ? "true" : "false", stdout);
+    fputs(value ? "true" : "false", json_stream());
 }
 
 void json_strings(const char *key, const struct strings *list)

@@ -18,6 +18,8 @@ NEVER_NULL char *short_path(const char *path);
 /* JSON on stdout, as one line per outermost value. `key` is NULL outside an object. */
 void json_open(const char *key, char bracket);
 void json_close(char bracket);
+/* While this is on, JSON goes to stderr: stdout belongs to the command that was run. */
+void json_aside(bool aside);
 /* NULL gives null. A byte that is not UTF-8 becomes U+FFFD, and then a second field, KEY_hex,
  * has the exact bytes. */
 void json_text(const char *key, const char *text);

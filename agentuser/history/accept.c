@@ -10,11 +10,11 @@
 
 enum { FLUSH_BYTES = 64 << 10 };
 
-static int drop_tag(struct survey *survey, const struct change *change)
+static int drop_tag(struct review *review, const struct change *change)
 {
     struct place place;
     char tag[UUID_SIZE];
-    TRY(cursor_seek(&survey->cursor, change->track->path, &place));
+    TRY(cursor_seek(&review->cursor, change->track->path, &place));
     AUTO_CLOSE int fd = or_errno(openat(place.dirfd, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
     struct node node;
     TRY(fd);
@@ -24,7 +24,7 @@ static int drop_tag(struct survey *survey, const struct change *change)
     const unsigned needed = S_IRUSR | S_IWUSR;
     bool opened = (node.mode & needed) != needed && place_set_mode(place, node.mode | needed) == 0;
     int result = 0;
-    if (tag_get(fd, tag) == 0 && strcmp(tag, survey->history->context->uuid) == 0)
+    if (tag_get(fd, tag) == 0 && strcmp(tag, review->history->context->uuid) == 0)
         result = tag_clear(fd);
     if (opened)
         TRY(place_set_mode(place, node.mode));
@@ -32,16 +32,16 @@ static int drop_tag(struct survey *survey, const struct change *change)
 }
 
 /* Tags go first: once a path is kept, a second run would not look at it. */
-static int write_keeps(struct survey *survey, struct writer *writer)
+static int write_keeps(struct review *review, struct writer *writer)
 {
-    for (size_t i = survey->count; i-- > 0;) {
-        struct change *change = &survey->changes[i], *parent = change->parent;
+    for (size_t i = review->count; i-- > 0;) {
+        struct change *change = &review->changes[i], *parent = change->parent;
         if (!change->selected || !change->track->base)
             continue;
         if (change->kind && change->left->node.mode && parent && parent->kind &&
             !S_ISDIR(parent->want->node.mode))
             parent->selected = true;
-        int result = change->track->left->node.mode ? drop_tag(survey, change) : 0;
+        int result = change->track->left->node.mode ? drop_tag(review, change) : 0;
         change->error = (short)(result == -ENOENT ? 0 : -result);
         writer_add(writer, (struct entry){.kind = ENTRY_KEEP, .path = change->track->path});
         if (writer->out.size > FLUSH_BYTES)
@@ -57,27 +57,27 @@ static void count_need(const struct entry *entry, int64_t offset, void *data)
     (void)offset;
     if (entry->kind != ENTRY_BEFORE || !S_ISREG(entry->node.mode))
         return;
-    struct inode *inode = catalog_inode(&history->catalog, &entry->node);
+    struct inode *inode = census_inode(&history->census, &entry->node);
     if (inode && history_track(history, entry->path, strlen(entry->path))->base)
         inode->names = 1;
 }
 
-static int drop_saved(struct survey *survey)
+static int drop_saved(struct review *review)
 {
-    struct history *history = survey->history;
+    struct history *history = review->history;
     TRY(scan_journal(history->context->store, &(struct scan){.take = count_need, .data = history}));
-    for (size_t i = 0; i < history->catalog.version_count; i++) {
-        struct inode *inode = history->catalog.versions[i]->inode;
+    for (size_t i = 0; i < history->census.version_count; i++) {
+        struct inode *inode = history->census.versions[i]->inode;
         if (inode->names++ == 0)
-            shelf_drop(&survey->shelf, inode);
+            shelf_drop(&review->shelf, inode);
     }
     return 0;
 }
 
-int history_accept(struct survey *survey)
+int history_accept(struct review *review)
 {
     CLEANUP(writer_close) struct writer writer = {0};
-    TRY(writer_open(survey->history, &writer));
-    TRY(write_keeps(survey, &writer));
-    return drop_saved(survey);
+    TRY(writer_open(review->history, &writer));
+    TRY(write_keeps(review, &writer));
+    return drop_saved(review);
 }

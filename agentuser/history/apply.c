@@ -32,9 +32,10 @@ static int64_t last_touch(const struct track *track)
 }
 
 /* Whether the directory at `index` was changed after the last change to any name in it. */
-static bool user_changed(const struct survey *survey, size_t index, const struct node *now)
+static bool user_changed(const struct review *review, size_t index, const struct node *now)
 {
-    const struct change *directory = &survey->changes[index], *end = &survey->changes[survey->count];
+    const struct change *directory = &review->changes[index],
+                        *end = &review->changes[review->count];
     if (now->mtime <= last_touch(directory->track))
         return false;
     for (const struct change *below = directory + 1;
@@ -45,11 +46,11 @@ static bool user_changed(const struct survey *survey, size_t index, const struct
 }
 
 /* Marks the directories on the way to each change, and those whose time is to be set back. */
-static size_t mark_directories(struct survey *survey)
+static size_t mark_directories(struct review *review)
 {
     size_t due_count = 0;
-    for (size_t i = survey->count; i-- > 0;) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = review->count; i-- > 0;) {
+        struct change *change = &review->changes[i];
         bool due = change_is_due(change);
         due_count += due;
         change->redate = change->track->dated && (change->selected || change->changes_names);
@@ -66,14 +67,14 @@ static int open_up(struct restorer *restorer, struct change *change, const struc
     struct place place;
     int rights = change->changes_names ? W_OK | X_OK : X_OK;
     if (!change->entered || node->uid != geteuid() ||
-        cursor_seek(&restorer->survey->cursor, change->track->path, &place) < 0 ||
+        cursor_seek(&restorer->review->cursor, change->track->path, &place) < 0 ||
         faccessat(place.dirfd, place.name, rights, AT_EACCESS) == 0)
         return 0;
     const struct version *before = restore_note(restorer, ENTRY_BEFORE, change, node, 0);
     TRY(writer_flush(&restorer->writer));
     change->opened = place_set_mode(place, node->mode | S_IRWXU) == 0;
     struct node after;
-    if (cursor_look(&restorer->survey->cursor, change->track->path, true, node, &after) < 0)
+    if (cursor_look(&restorer->review->cursor, change->track->path, true, node, &after) < 0)
         after = before->node;
     change->present = restore_note(restorer, ENTRY_AFTER, change, &after, before->offset);
     change->left = before;
@@ -83,19 +84,19 @@ static int open_up(struct restorer *restorer, struct change *change, const struc
 /* From the top down: notes each directory's time, and opens it up if its mode is in the way. */
 static int enter_directories(struct restorer *restorer)
 {
-    struct survey *survey = restorer->survey;
-    for (size_t i = 0; i < survey->count; i++) {
-        struct change *change = &survey->changes[i];
+    struct review *review = restorer->review;
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
         struct node node;
         bool due = change_is_due(change);
         if (due && (change->hidden || S_ISDIR(change->present->node.mode)))
             restore_recheck(restorer, change, &node);
         else if (due || !(change->entered || change->redate) ||
-                 survey_look(survey, change, &node) < 0)
+                 review_look(review, change, &node) < 0)
             continue;
         if (!S_ISDIR(node.mode))
             continue;
-        change->redate &= !user_changed(survey, i, &node);
+        change->redate &= !user_changed(review, i, &node);
         if (change->changes_names || change->redate)
             writer_add(&restorer->writer, (struct entry){.kind = ENTRY_BEFORE,
                                                          .flags = ENTRY_UNDO | ENTRY_PARENT,
@@ -117,8 +118,8 @@ static const struct version *final_state(const struct change *change)
 static bool intend_close(struct restorer *restorer, struct step *step)
 {
     struct change *change = step->change;
-    if (change->parent && ((change->kind && !change_is_due(change)) ||
-                           (change->track->kept && !change->track->base)))
+    if (change->parent &&
+        ((change->kind && !change_is_due(change)) || (change->track->kept && !change->track->base)))
         change->parent->redate = false; /* it does not hold what it held then */
     if (!change->present || !S_ISDIR(change->present->node.mode))
         return false;
@@ -133,7 +134,7 @@ static int act_close(struct restorer *restorer, const struct step *step)
     const struct version *dated = change->track->dated;
     struct place place;
     /* A directory's time is a courtesy: one that belongs to someone else keeps its own. */
-    if (change->redate && cursor_seek(&restorer->survey->cursor, change->track->path, &place) == 0)
+    if (change->redate && cursor_seek(&restorer->review->cursor, change->track->path, &place) == 0)
         place_set_times(place, dated->inode->dated ? &dated->inode->dated->node : &dated->node);
     return step->before ? restore_dress(restorer, change, final_state(change)) : 0;
 }
@@ -160,12 +161,12 @@ static int run_batch(struct work *work, const struct phase *phase, const struct 
 
 static int run_phase(struct work *work, const struct phase *phase)
 {
-    struct survey *survey = work->restorer.survey;
+    struct review *review = work->restorer.review;
     struct step steps[BATCH];
     size_t count = 0;
-    for (size_t i = 0; i < survey->count; i++) {
-        size_t index = phase->backwards ? survey->count - 1 - i : i;
-        steps[count] = (struct step){.change = &survey->changes[index]};
+    for (size_t i = 0; i < review->count; i++) {
+        size_t index = phase->backwards ? review->count - 1 - i : i;
+        steps[count] = (struct step){.change = &review->changes[index]};
         count += phase->intend(&work->restorer, &steps[count]);
         if (count == phase->batch)
             TRY(run_batch(work, phase, steps, TAKE(count, 0)));
@@ -189,32 +190,32 @@ static int run(struct work *work)
         {intend_create, act_create, BATCH, false},
         {intend_close, act_close, BATCH, true},
     };
-    struct survey *survey = work->restorer.survey;
+    struct review *review = work->restorer.review;
     struct writer *writer = &work->restorer.writer;
-    add_mark(writer, survey->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
-    work->total = mark_directories(survey);
+    add_mark(writer, review->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
+    work->total = mark_directories(review);
     TRY(enter_directories(&work->restorer));
     for (size_t i = 0; i < COUNT(phases); i++)
         TRY(run_phase(work, &phases[i]));
     bool whole = true;
-    for (size_t i = 0; i < survey->count; i++)
-        whole &= !survey->changes[i].kind || change_is_due(&survey->changes[i]);
+    for (size_t i = 0; i < review->count; i++)
+        whole &= !review->changes[i].kind || change_is_due(&review->changes[i]);
     add_mark(writer, MARK_DONE, whole ? "" : DONE_IN_PART);
     return writer_flush(writer);
 }
 
-int history_apply(struct survey *survey, void (*progress)(size_t done, size_t total))
+int history_apply(struct review *review, void (*progress)(size_t done, size_t total))
 {
-    struct history *history = survey->history;
-    int64_t now = time_now(), highest = history->catalog.highest_blob;
+    struct history *history = review->history;
+    int64_t now = time_now(), highest = history->census.highest_blob;
     struct work work = {
-        .restorer = {.survey = survey, .next_blob = now > highest ? now : highest + 1},
+        .restorer = {.review = review, .next_blob = now > highest ? now : highest + 1},
         .progress = progress};
-    close_at(&survey->shelf.fd);
-    int result = shelf_open(history->context->store, &history->catalog, true, &survey->shelf);
+    close_at(&review->shelf.fd);
+    int result = shelf_open(history->context->store, &history->census, true, &review->shelf);
     if (result < 0)
         return fail(result, "cannot save versions in %s: %m", history->context->store);
-    cursor_free(&survey->cursor); /* its directory may have moved during the question */
+    cursor_free(&review->cursor); /* its directory may have moved during the question */
     mode_t mask = umask(S_IRWXG | S_IRWXO);
     result = writer_open(history, &work.restorer.writer);
     if (result == 0)

@@ -1,6 +1,5 @@
 #include "history/choose.h"
 
-#include "base/error.h"
 #include "base/path.h"
 
 bool change_is_due(const struct change *change)
@@ -17,34 +16,45 @@ static void select_with_renames(struct change *change)
         next->selected = true;
 }
 
-static bool select_below(struct survey *survey, const char *top)
+static size_t first_from(const struct review *review, const char *top)
 {
-    size_t low = 0, high = survey->count;
+    size_t low = 0, high = review->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (path_compare(survey->changes[middle].track->path, top) < 0)
+        if (path_compare(review->changes[middle].track->path, top) < 0)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; high < survey->count && path_below(top, survey->changes[high].track->path); high++)
-        select_with_renames(&survey->changes[high]);
-    return high > low;
+    return low;
 }
 
-int choose_paths(struct survey *survey, const struct strings *paths)
+static bool is_below(const struct review *review, size_t index, const char *top)
+{
+    return index < review->count && path_below(top, review->changes[index].track->path);
+}
+
+bool choose_knows(const struct review *review, const char *path)
+{
+    return is_below(review, first_from(review, path), path);
+}
+
+static void select_below(struct review *review, const char *top)
+{
+    for (size_t i = first_from(review, top); is_below(review, i, top); i++)
+        select_with_renames(&review->changes[i]);
+}
+
+void choose_paths(struct review *review, const struct strings *paths)
 {
     if (!paths->count)
-        select_below(survey, "/");
+        select_below(review, "/");
     for (size_t i = 0; i < paths->count; i++)
-        if (!select_below(survey, paths->item[i]))
-            return fail(ENOENT, "this context changed nothing at %s (see agentuser files)",
-                        paths->item[i]);
+        select_below(review, paths->item[i]);
     /* The other name of a renamed directory brings all that is below it. */
-    for (size_t i = 0; i < survey->count; i++)
-        if (survey->changes[i].parent && survey->changes[i].parent->selected)
-            select_with_renames(&survey->changes[i]);
-    return 0;
+    for (size_t i = 0; i < review->count; i++)
+        if (review->changes[i].parent && review->changes[i].parent->selected)
+            select_with_renames(&review->changes[i]);
 }
 
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */
@@ -68,10 +78,10 @@ static bool is_directory_now(const struct change *change)
     return change->hidden || (change->present && S_ISDIR(change->present->node.mode));
 }
 
-static void select_directories(struct survey *survey)
+static void select_directories(struct review *review)
 {
-    for (size_t i = survey->count; i-- > 0;) {
-        const struct change *change = &survey->changes[i];
+    for (size_t i = review->count; i-- > 0;) {
+        const struct change *change = &review->changes[i];
         struct change *parent = change->parent;
         if (change->kind && change->selected && change->want->node.mode && parent && parent->kind &&
             !is_directory_now(parent))
@@ -79,29 +89,29 @@ static void select_directories(struct survey *survey)
     }
 }
 
-static void leave_changed(struct survey *survey)
+static void leave_changed(struct review *review)
 {
-    for (size_t i = 0; i < survey->count; i++) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
         if (!change->kind || !change->selected || change->problem)
             continue;
-        if (change->changed_since && !survey->options.force)
+        if (change->changed_since && !review->options.force)
             change->problem = PROBLEM_CHANGED;
         else if (change->unsaved)
             change->problem = PROBLEM_UNSAVED;
     }
-    for (size_t i = 0; i < survey->count; i++) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
         if (change->kind && change->problem)
             leave(change, change->problem);
     }
 }
 
-static bool leave_homeless(struct survey *survey)
+static bool leave_homeless(struct review *review)
 {
     bool any = false;
-    for (size_t i = 0; i < survey->count; i++) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
         const struct change *parent = change->parent;
         if (!change_is_due(change) || !change->want->node.mode || !parent ||
             is_directory_now(parent) || (change_is_due(parent) && S_ISDIR(parent->want->node.mode)))
@@ -112,21 +122,21 @@ static bool leave_homeless(struct survey *survey)
     return any;
 }
 
-static bool holds_more(struct survey *survey, const struct change *directory)
+static bool holds_more(struct review *review, const struct change *directory)
 {
     struct place place;
     return directory->keeps_names ||
-           (cursor_seek(&survey->cursor, directory->track->path, &place) == 0 &&
+           (cursor_seek(&review->cursor, directory->track->path, &place) == 0 &&
             place_count(place) > (int)directory->removed);
 }
 
-static bool leave_occupied(struct survey *survey)
+static bool leave_occupied(struct review *review)
 {
     bool any = false;
-    for (size_t i = survey->count; i-- > 0;) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = review->count; i-- > 0;) {
+        struct change *change = &review->changes[i];
         if (change_is_due(change) && S_ISDIR(change->present->node.mode) &&
-            !S_ISDIR(change->want->node.mode) && holds_more(survey, change)) {
+            !S_ISDIR(change->want->node.mode) && holds_more(review, change)) {
             leave(change, PROBLEM_NOT_EMPTY);
             any = true;
         }
@@ -142,15 +152,15 @@ static bool leave_occupied(struct survey *survey)
     return any;
 }
 
-void choose_revertible(struct survey *survey)
+void choose_revertible(struct review *review)
 {
     /* One kind of problem can cause the other. Longer chains than this show as the work is done. */
     enum { ROUNDS = 4 };
-    select_directories(survey);
-    leave_changed(survey);
+    select_directories(review);
+    leave_changed(review);
     for (int round = 0; round < ROUNDS; round++) {
-        bool homeless = leave_homeless(survey);
-        if (!leave_occupied(survey) && !homeless)
+        bool homeless = leave_homeless(review);
+        if (!leave_occupied(review) && !homeless)
             break;
     }
 }

@@ -13,8 +13,8 @@ struct track *history_track(struct history *history, const char *path, size_t le
     for (uint64_t key = hash_bytes(0, path, length);; key++) {
         struct track **slot = map_put(&history->by_path, key);
         if (!*slot) {
-            *slot = pool_take(&history->catalog.pool, sizeof **slot);
-            (*slot)->path = pool_copy(&history->catalog.pool, path, length);
+            *slot = pool_take(&history->census.pool, sizeof **slot);
+            (*slot)->path = pool_copy(&history->census.pool, path, length);
             history->tracks =
                 array_grow(history->tracks, history->track_count, sizeof(struct track *));
             history->tracks[history->track_count++] = *slot;
@@ -169,7 +169,7 @@ static void take_keep(struct track *track)
 
 static void take_mark(struct history *history, const struct entry *mark)
 {
-    history->catalog.epoch++;
+    history->census.epoch++;
     if (mark->flags == MARK_CHECKPOINT)
         return;
     history->spell = NULL;
@@ -185,7 +185,7 @@ static void extend_spell(struct history *history, const struct entry *entry)
     if (!history->spell || history->spell->undo != undo) {
         bool resumed = !undo && history->run;
         history->spell =
-            resumed ? history->run : pool_take(&history->catalog.pool, sizeof(struct spell));
+            resumed ? history->run : pool_take(&history->census.pool, sizeof(struct spell));
         history->spell->undo = undo;
     }
     if (!undo)
@@ -224,7 +224,7 @@ const struct version *history_take(struct history *history, const struct entry *
     extend_spell(history, entry);
     bool busy = within(history, track_unsettled(track), &entry->node);
     const struct version *seen =
-        catalog_add(&history->catalog, entry, offset, track_left(track), busy);
+        census_add(&history->census, entry, offset, track_left(track), busy);
     bool counts = offset >= history->scope.since;
     /* To a redo, what an agent did after the revert is a change by someone else. */
     bool ignored = counts && history->scope.redo && !(entry->flags & ENTRY_UNDO);
@@ -246,7 +246,7 @@ static void take_damage(size_t line, bool torn, void *data)
     if (history->damaged_count < DAMAGE_NAMED)
         history->damaged_lines[history->damaged_count] = line;
     history->damaged_count++;
-    history->catalog.damaged = true;
+    history->census.damaged = true;
 }
 
 int history_load(const struct context *context, struct scope scope, struct history *ret)
@@ -255,7 +255,7 @@ int history_load(const struct context *context, struct scope scope, struct histo
                             .scope = scope,
                             .by_path = MAP_OF(struct track *),
                             .live = context_is_live(context, NULL)};
-    catalog_init(&ret->catalog);
+    census_init(&ret->census);
     const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
     int result = scan_journal(context->store, &scan);
     if (ret->live && ret->run)
@@ -265,7 +265,7 @@ int history_load(const struct context *context, struct scope scope, struct histo
 
 void history_free(struct history *history)
 {
-    catalog_free(&history->catalog);
+    census_free(&history->census);
     map_clear(&history->by_path);
     free(history->tracks);
     *history = (struct history){0};

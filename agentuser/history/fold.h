@@ -1,7 +1,7 @@
 /* A journal folded into, for each path, what it held at a chosen mark and what it was left with. */
 #pragma once
 
-#include "history/catalog.h"
+#include "history/census.h"
 #include "history/store.h"
 
 /* A stretch of the journal by one writer, who may have been killed at its end. */
@@ -35,7 +35,7 @@ enum { DAMAGE_NAMED = 8 };
 struct history {
     const struct context *context;
     struct scope scope;
-    struct catalog catalog;
+    struct census census;
     struct map by_path;
     struct track **tracks;
     size_t track_count;

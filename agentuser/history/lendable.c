@@ -1,7 +1,7 @@
 #include "history/lendable.h"
 
 #include "base/error.h"
-#include "history/survey.h"
+#include "history/review.h"
 
 /* A new name for a file of the user's is not the agent's file. */
 static bool was_made(const struct change *change)
@@ -11,11 +11,11 @@ static bool was_made(const struct change *change)
            change->present->inode && !change->present->inode->base;
 }
 
-static bool is_own(struct survey *survey, const struct change *change)
+static bool is_own(struct review *review, const struct change *change)
 {
     struct place place;
     struct node node;
-    if (!was_made(change) || cursor_seek(&survey->cursor, change->track->path, &place) < 0)
+    if (!was_made(change) || cursor_seek(&review->cursor, change->track->path, &place) < 0)
         return false;
     if (S_ISDIR(change->present->node.mode))
         return place_count(place) == (int)change->removed;
@@ -26,20 +26,20 @@ static bool is_own(struct survey *survey, const struct change *change)
 int history_lendable(const struct context *context, struct strings *ret)
 {
     AUTO_HISTORY struct history history = {0};
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_REVIEW struct review review = {0};
     TRY(history_load(context, (struct scope){0}, &history));
-    TRY(survey_make(&history, (struct survey_options){0}, &survey));
-    for (size_t i = 0; i < survey.count; i++)
-        if (was_made(&survey.changes[i]))
-            survey.changes[i].present->inode->names++;
-    for (size_t i = survey.count; i-- > 0;) {
-        struct change *change = &survey.changes[i];
-        change->selected = is_own(&survey, change);
+    TRY(review_make(&history, (struct review_options){0}, &review));
+    for (size_t i = 0; i < review.count; i++)
+        if (was_made(&review.changes[i]))
+            review.changes[i].present->inode->names++;
+    for (size_t i = review.count; i-- > 0;) {
+        struct change *change = &review.changes[i];
+        change->selected = is_own(&review, change);
         if (change->parent)
             change->parent->removed += change->selected;
     }
-    for (size_t i = 0; i < survey.count; i++)
-        if (survey.changes[i].selected)
-            strings_add(ret, survey.changes[i].track->path);
+    for (size_t i = 0; i < review.count; i++)
+        if (review.changes[i].selected)
+            strings_add(ret, review.changes[i].track->path);
     return 0;
 }

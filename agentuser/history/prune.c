@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "history/review.h"
 #include "history/scan.h"
-#include "history/survey.h"
 
 #include <fcntl.h>
 
@@ -16,13 +16,13 @@ static int count_changes(const struct context *context, struct scope scope, size
                          bool *ret_damaged)
 {
     AUTO_HISTORY struct history history = {0};
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_REVIEW struct review review = {0};
     TRY(history_load(context, scope, &history));
-    TRY(survey_make(&history, (struct survey_options){.glance = true, .lent = history.live},
-                    &survey));
+    TRY(review_make(&history, (struct review_options){.glance = true, .lent = history.live},
+                    &review));
     *ret = 0;
-    for (size_t i = 0; i < survey.count; i++)
-        *ret += change_is_listed(&survey.changes[i]);
+    for (size_t i = 0; i < review.count; i++)
+        *ret += change_is_listed(&review.changes[i]);
     *ret_damaged = history.damaged_count > 0;
     return 0;
 }

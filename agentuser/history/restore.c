@@ -32,21 +32,21 @@ void restore_report(struct change *change, int result)
 
 bool restore_recheck(struct restorer *restorer, struct change *change, struct node *ret)
 {
-    restore_report(change, survey_look(restorer->survey, change, ret));
-    if (!change->problem && change->changed_since && !restorer->survey->options.force)
+    restore_report(change, review_look(restorer->review, change, ret));
+    if (!change->problem && change->changed_since && !restorer->review->options.force)
         change->problem = PROBLEM_CHANGED;
     return !change->problem;
 }
 
 static int seek(struct restorer *restorer, const struct change *change, struct place *ret)
 {
-    return cursor_seek(&restorer->survey->cursor, change->track->path, ret);
+    return cursor_seek(&restorer->review->cursor, change->track->path, ret);
 }
 
 static int look(struct restorer *restorer, const struct change *change, struct node *ret)
 {
     const struct version *left = track_left(change->track);
-    return cursor_look(&restorer->survey->cursor, change->track->path, true,
+    return cursor_look(&restorer->review->cursor, change->track->path, true,
                        left ? &left->node : NULL, ret);
 }
 
@@ -94,7 +94,7 @@ int act_clear(struct restorer *restorer, const struct step *step)
     struct place place;
     int result = seek(restorer, step->change, &place);
     if (result == 0 && S_ISREG(before->node.mode))
-        result = shelf_take(&restorer->survey->shelf, before, place, step->blob);
+        result = shelf_take(&restorer->review->shelf, before, place, step->blob);
     else if (result == 0)
         result = or_errno(
             unlinkat(place.dirfd, place.name, S_ISDIR(before->node.mode) ? AT_REMOVEDIR : 0));
@@ -124,7 +124,7 @@ static bool needs_bytes(struct restorer *restorer, const struct change *change,
     if (!S_ISREG(want->node.mode) || present->content == want->content)
         return false;
     return !same_stamp(&present->node, &want->node) || seek(restorer, change, &place) < 0 ||
-           shelf_differs(&restorer->survey->shelf, want, place);
+           shelf_differs(&restorer->review->shelf, want, place);
 }
 
 static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node)
@@ -152,7 +152,7 @@ bool intend_rewrite(struct restorer *restorer, struct step *step)
 
 static int overwrite(struct restorer *restorer, const struct step *step)
 {
-    const struct shelf *shelf = &restorer->survey->shelf;
+    const struct shelf *shelf = &restorer->review->shelf;
     struct place place;
     struct blob blob;
     if (!shelf_find(shelf, step->change->want, &blob))
@@ -201,7 +201,7 @@ static bool find_twin(struct restorer *restorer, const struct change *change, st
     struct node node;
     return twin && cursor_seek(&restorer->other, twin->track->path, ret) == 0 &&
            node_stat(ret->dirfd, ret->name, &node) == 0 && same_stamp(&node, &want->node) &&
-           catalog_inode(&restorer->survey->history->catalog, &node) == want->inode;
+           census_inode(&restorer->review->history->census, &node) == want->inode;
 }
 
 /* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
@@ -236,7 +236,7 @@ static int place_bytes(const struct shelf *shelf, const struct version *want, st
 /* Returns an enum placed. */
 static int place_file(struct restorer *restorer, const struct change *change, struct place place)
 {
-    const struct shelf *shelf = &restorer->survey->shelf;
+    const struct shelf *shelf = &restorer->review->shelf;
     const struct node *want = &change->want->node;
     struct place twin;
     if (S_ISDIR(want->mode))

@@ -2,11 +2,11 @@
  * result after, so that a later run can carry on from any point. */
 #pragma once
 
-#include "history/survey.h"
+#include "history/review.h"
 #include "history/writer.h"
 
 struct restorer {
-    struct survey *survey;
+    struct review *review;
     struct writer writer;
     struct cursor other; /* for the second name of a hard link */
     struct buf extra;

@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-int shelf_open(const char *store, const struct catalog *catalog, bool make, struct shelf *ret)
+int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret)
 {
     AUTO_FREE char *path = path_join(store, SAVED_NAME);
-    *ret = (struct shelf){catalog, -1};
+    *ret = (struct shelf){census, -1};
     if (make && mkdir(path, 0700) < 0 && errno != EEXIST)
         return or_errno(-1);
     ret->fd = or_errno(open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -32,7 +32,7 @@ static bool read_blob(const struct shelf *shelf, const struct saved *saved, cons
     *ret = name_blob(saved->blob, suffix);
     if (node_stat(shelf->fd, ret->name, &ret->node) < 0 || !S_ISREG(ret->node.mode))
         return false;
-    ret->original = catalog_inode(shelf->catalog, &ret->node) == saved->version->inode;
+    ret->original = census_inode(shelf->census, &ret->node) == saved->version->inode;
     return true;
 }
 

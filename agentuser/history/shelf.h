@@ -3,11 +3,11 @@
  * message. */
 #pragma once
 
-#include "history/catalog.h"
+#include "history/census.h"
 #include "history/place.h"
 
 struct shelf {
-    const struct catalog *catalog;
+    const struct census *census;
     int fd; /* negative if nothing was ever saved */
 };
 
@@ -18,7 +18,7 @@ struct blob {
 };
 #define BLOB_PLACE(shelf, blob) ((struct place){(shelf)->fd, (blob)->name})
 
-int shelf_open(const char *store, const struct catalog *catalog, bool make, struct shelf *ret);
+int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret);
 /* Finds a sound blob with the bytes of `version`. */
 bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret);
 /* Finds the hard link that is kept to a file that had other names. */

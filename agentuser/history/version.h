@@ -30,7 +30,7 @@ struct inode {
     struct saved *saved;                /* the latest first */
     struct track *origin;               /* the first path whose baseline it is */
     struct track *writer;               /* the path through which it was last changed */
-    struct change *stayer, *leavers;    /* the survey's: which names hold it now */
+    struct change *stayer, *leavers;    /* the review's: which names hold it now */
     unsigned open_epoch;                /* since then its bytes may change with no SAVED; or 0 */
     unsigned names;                     /* for any one pass to count in */
 };

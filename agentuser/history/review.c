@@ -1,4 +1,4 @@
-#include "history/survey.h"
+#include "history/review.h"
 
 #include "base/error.h"
 #include "base/path.h"
@@ -19,14 +19,14 @@ bool path_is_among(const struct strings *tops, const char *path)
 }
 
 /* Whether the writer of a spell can have left the path as it is. */
-static bool is_in_time(struct survey *survey, const char *path, const struct node *node,
+static bool is_in_time(struct review *review, const char *path, const struct node *node,
                        const struct spell *spell)
 {
     struct place place;
     struct stat status;
     if (!spell || !node->mode)
         return spell != NULL;
-    if (cursor_seek(&survey->cursor, path, &place) < 0 ||
+    if (cursor_seek(&review->cursor, path, &place) < 0 ||
         fstatat(place.dirfd, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     int64_t changed = status.st_ctim.tv_sec * NANOSECONDS + status.st_ctim.tv_nsec;
@@ -35,20 +35,20 @@ static bool is_in_time(struct survey *survey, const char *path, const struct nod
     return changed <= spell->deadline;
 }
 
-int survey_look(struct survey *survey, struct change *change, struct node *ret)
+int review_look(struct review *review, struct change *change, struct node *ret)
 {
     const struct track *track = change->track;
     const struct version *left = track_left(track), *earlier = change->present;
-    const struct survey_options *options = &survey->options;
+    const struct review_options *options = &review->options;
     int result =
-        cursor_look(&survey->cursor, track->path, !options->glance, left ? &left->node : NULL, ret);
+        cursor_look(&review->cursor, track->path, !options->glance, left ? &left->node : NULL, ret);
     bool was_hidden = change->hidden;
     change->hidden = result == -EACCES;
     if (result < 0) {
         change->present = left ? left : &unknown_file;
         return result;
     }
-    change->tagged = has_tag(ret, survey->history->context->uuid);
+    change->tagged = has_tag(ret, review->history->context->uuid);
     if (options->lent && left && same_inode(&left->node, ret) && !track_unsettled(track)) {
         ret->mode = left->node.mode;
         ret->extra = left->node.extra;
@@ -57,16 +57,16 @@ int survey_look(struct survey *survey, struct change *change, struct node *ret)
     if (earlier && !was_hidden && same_inode(&earlier->node, ret) &&
         same_state(&earlier->node, ret))
         return 0;
-    bool in_time = is_in_time(survey, track->path, ret, track_unsettled(track));
-    change->present = catalog_match(&survey->history->catalog, ret, left, in_time);
+    bool in_time = is_in_time(review, track->path, ret, track_unsettled(track));
+    change->present = census_match(&review->history->census, ret, left, in_time);
     change->changed_since = track->disowned || (change->present != left && !in_time);
     return 0;
 }
 
-static void look_once(struct survey *survey, struct change *change)
+static void look_once(struct review *review, struct change *change)
 {
     struct node node;
-    int result = change->present ? 0 : survey_look(survey, change, &node);
+    int result = change->present ? 0 : review_look(review, change, &node);
     if (result < 0 && !change->hidden) {
         change->problem = PROBLEM_FAILED;
         change->error = (short)-result;
@@ -80,15 +80,15 @@ static bool looks_same(const struct track *track, const struct version *a, const
 }
 
 /* A file that was opened for writing may be as it was, or changed with its time set back. */
-static bool bytes_differ(struct survey *survey, const struct change *change)
+static bool bytes_differ(struct review *review, const struct change *change)
 {
     struct place place;
     return S_ISREG(change->want->node.mode) && change->want->content != change->present->content &&
-           cursor_seek(&survey->cursor, change->track->path, &place) == 0 &&
-           shelf_differs(&survey->shelf, change->want, place);
+           cursor_seek(&review->cursor, change->track->path, &place) == 0 &&
+           shelf_differs(&review->shelf, change->want, place);
 }
 
-static bool is_changed(struct survey *survey, struct change *change)
+static bool is_changed(struct review *review, struct change *change)
 {
     const struct track *track = change->track;
     bool settled = !track_unsettled(track);
@@ -97,30 +97,30 @@ static bool is_changed(struct survey *survey, struct change *change)
     bool seems_unchanged = settled && looks_same(track, change->want, change->left);
     if (seems_unchanged && same_version(change->want, change->left))
         return false;
-    look_once(survey, change);
+    look_once(review, change);
     if (!settled)
         change->left = change->present;
     if (looks_same(track, change->want, change->present))
-        return bytes_differ(survey, change);
+        return bytes_differ(review, change);
     return !seems_unchanged;
 }
 
-static void classify(struct survey *survey, struct change *change)
+static void classify(struct review *review, struct change *change)
 {
     const struct track *track = change->track;
-    const struct strings *only = survey->options.only;
+    const struct strings *only = review->options.only;
     if (!track->base || (only && !path_is_among(only, track->path)))
         return;
-    change->want = survey->options.force ? track_first(track) : track_base(track);
+    change->want = review->options.force ? track_first(track) : track_base(track);
     change->left = track_left(track);
-    if (!is_changed(survey, change))
+    if (!is_changed(review, change))
         return;
     change->user_version = change->want != track_first(track);
     change->kind = !change->want->node.mode   ? CHANGE_CREATED
                    : !change->left->node.mode ? CHANGE_DELETED
                                               : CHANGE_MODIFIED;
     if (change->parent)
-        look_once(survey, change->parent);
+        look_once(review, change->parent);
 }
 
 bool change_is_in_place(const struct change *change)
@@ -131,10 +131,10 @@ bool change_is_in_place(const struct change *change)
 }
 
 /* Backwards, so that each list of leavers is in order. */
-static void find_holders(struct survey *survey)
+static void find_holders(struct review *review)
 {
-    for (size_t i = survey->count; i-- > 0;) {
-        struct change *change = &survey->changes[i];
+    for (size_t i = review->count; i-- > 0;) {
+        struct change *change = &review->changes[i];
         const struct version *held = change->kind ? change->left : change->track->left;
         struct inode *inode = held ? held->inode : NULL;
         if (inode && change->kind && change->want->inode != inode) {
@@ -165,7 +165,7 @@ static bool holds_content(const struct change *holder, const struct version *wan
     return held->content == want->content;
 }
 
-static bool is_unsaved(const struct survey *survey, const struct change *change)
+static bool is_unsaved(const struct review *review, const struct change *change)
 {
     const struct version *want = change->want;
     struct blob blob;
@@ -177,7 +177,7 @@ static bool is_unsaved(const struct survey *survey, const struct change *change)
     if (holds_content(change, want) || (change->to && holds_content(change->to, want)) ||
         (want->inode->stayer && holds_content(want->inode->stayer, want)))
         return false;
-    return survey->options.glance ? !want->inode->saved : !shelf_find(&survey->shelf, want, &blob);
+    return review->options.glance ? !want->inode->saved : !shelf_find(&review->shelf, want, &blob);
 }
 
 static int compare_tracks(const void *a, const void *b)
@@ -185,33 +185,33 @@ static int compare_tracks(const void *a, const void *b)
     return path_compare((*(struct track *const *)a)->path, (*(struct track *const *)b)->path);
 }
 
-static void lay_out(struct survey *survey)
+static void lay_out(struct review *review)
 {
-    struct history *history = survey->history;
+    struct history *history = review->history;
     for (size_t i = 0, known = history->track_count; i < known; i++) {
         const char *path = history->tracks[i]->path;
         size_t length = (size_t)(path_name(path) - path);
         if (history->tracks[i]->left)
             history_track(history, path, length - (length > 1));
     }
-    survey->count = history->track_count;
-    if (survey->count > 1)
-        qsort(history->tracks, survey->count, sizeof(struct track *), compare_tracks);
-    survey->changes = xcalloc(survey->count, sizeof *survey->changes);
+    review->count = history->track_count;
+    if (review->count > 1)
+        qsort(history->tracks, review->count, sizeof(struct track *), compare_tracks);
+    review->changes = xcalloc(review->count, sizeof *review->changes);
     struct change *above = NULL;
-    for (size_t i = 0; i < survey->count; i++) {
+    for (size_t i = 0; i < review->count; i++) {
         while (above && !path_below(above->track->path, history->tracks[i]->path))
             above = above->parent;
-        survey->changes[i] = (struct change){.track = history->tracks[i], .parent = above};
-        above = &survey->changes[i];
+        review->changes[i] = (struct change){.track = history->tracks[i], .parent = above};
+        above = &review->changes[i];
     }
 }
 
-int survey_make(struct history *history, struct survey_options options, struct survey *ret)
+int review_make(struct history *history, struct review_options options, struct review *ret)
 {
-    *ret = (struct survey){.history = history, .options = options};
+    *ret = (struct review){.history = history, .options = options};
     const char *store = history->context->store;
-    int result = shelf_open(store, &history->catalog, false, &ret->shelf);
+    int result = shelf_open(store, &history->census, false, &ret->shelf);
     if (result < 0)
         return fail(result, "cannot open the saved versions in %s: %m", store);
     lay_out(ret);
@@ -228,13 +228,13 @@ int survey_make(struct history *history, struct survey_options options, struct s
     return 0;
 }
 
-void survey_free(struct survey *survey)
+void review_free(struct review *review)
 {
-    if (survey->history)
-        close_at(&survey->shelf.fd);
-    cursor_free(&survey->cursor);
-    free(survey->changes);
-    *survey = (struct survey){0};
+    if (review->history)
+        close_at(&review->shelf.fd);
+    cursor_free(&review->cursor);
+    free(review->changes);
+    *review = (struct review){0};
 }
 
 bool change_is_old_name(const struct change *change)

@@ -47,30 +47,30 @@ struct change {
     bool entered : 1, changes_names : 1, keeps_names : 1, redate : 1, opened : 1;
 };
 
-struct survey_options {
-    bool force;  /* go back past the user's versions, and over later changes */
-    bool glance; /* leave out xattrs and saved versions */
-    bool lent;   /* a live context may hold grants: modes and ACLs tell nothing */
+struct review_options {
+    bool force;                 /* go back past the user's versions, and over later changes */
+    bool glance;                /* leave out xattrs and saved versions */
+    bool lent;                  /* a live context may hold grants: modes and ACLs tell nothing */
     const struct strings *only; /* if given, no change outside these paths is looked for */
 };
 
-struct survey {
+struct review {
     struct history *history;
-    struct survey_options options;
+    struct review_options options;
     struct shelf shelf;
     struct cursor cursor;
     struct change *changes; /* in path_compare order */
     size_t count;
 };
 
-/* One survey per history. Fails with a message; free it all the same. */
-int survey_make(struct history *history, struct survey_options options, struct survey *ret);
-void survey_free(struct survey *survey);
-#define AUTO_SURVEY CLEANUP(survey_free)
+/* One review per history. Fails with a message; free it all the same. */
+int review_make(struct history *history, struct review_options options, struct review *ret);
+void review_free(struct review *review);
+#define AUTO_REVIEW CLEANUP(review_free)
 
 /* Looks at the path anew, and sets `present`, `changed_since`, `tagged` and `hidden`. The node's
  * xattrs hold until the next look. -errno, with no message. */
-int survey_look(struct survey *survey, struct change *change, struct node *ret);
+int review_look(struct review *review, struct change *change, struct node *ret);
 /* Whether the path is at or below one of `tops`. */
 bool path_is_among(const struct strings *tops, const char *path);
 /* Whether its present file can be made into the wanted one where it is. */

@@ -7,7 +7,7 @@
 #include "history/pool.h"
 #include "history/version.h"
 
-struct catalog {
+struct census {
     struct pool pool;
     struct map inodes, extras;
     const struct version **versions; /* by offset */
@@ -17,18 +17,17 @@ struct catalog {
     bool damaged; /* a SAVED may have been lost */
 };
 
-void catalog_init(struct catalog *catalog);
-void catalog_free(struct catalog *catalog);
+void census_init(struct census *census);
+void census_free(struct census *census);
 
 /* In both, `known` is what the path last held, or NULL; and `busy` says that the agent was still
  * at work on that. */
 
 /* Takes in an entry that has a node, and gives the version that it shows. */
-NEVER_NULL const struct version *catalog_add(struct catalog *catalog, const struct entry *entry,
-                                             int64_t offset, const struct version *known,
-                                             bool busy);
-/* The version for a node that was just read from the disk. It leaves no trace in the catalog. */
-NEVER_NULL const struct version *catalog_match(struct catalog *catalog, const struct node *node,
-                                               const struct version *known, bool busy);
+NEVER_NULL const struct version *census_add(struct census *census, const struct entry *entry,
+                                            int64_t offset, const struct version *known, bool busy);
+/* The version for a node that was just read from the disk. It leaves no trace in the census. */
+NEVER_NULL const struct version *census_match(struct census *census, const struct node *node,
+                                              const struct version *known, bool busy);
 /* The file that an inode on disk is, or NULL. */
-struct inode *catalog_inode(const struct catalog *catalog, const struct node *node);
+struct inode *census_inode(const struct census *census, const struct node *node);

@@ -1,19 +1,19 @@
-#include "history/catalog.h"
+#include "history/census.h"
 
 #include <string.h>
 
-void catalog_init(struct catalog *catalog)
+void census_init(struct census *census)
 {
-    *catalog = (struct catalog){
+    *census = (struct census){
         .inodes = MAP_OF(struct inode *), .extras = MAP_OF(const char *), .epoch = 1};
 }
 
-void catalog_free(struct catalog *catalog)
+void census_free(struct census *census)
 {
-    pool_free(&catalog->pool);
-    map_clear(&catalog->inodes);
-    map_clear(&catalog->extras);
-    free_at(&catalog->versions);
+    pool_free(&census->pool);
+    map_clear(&census->inodes);
+    map_clear(&census->extras);
+    free_at(&census->versions);
 }
 
 /* A device's number can change at a restart, so it counts only for want of a birth time. */
@@ -24,29 +24,29 @@ static uint64_t inode_key(const struct node *node)
     return hash_bytes(0, parts, sizeof parts);
 }
 
-struct inode *catalog_inode(const struct catalog *catalog, const struct node *node)
+struct inode *census_inode(const struct census *census, const struct node *node)
 {
-    struct inode *const *slot = map_get(&catalog->inodes, inode_key(node));
+    struct inode *const *slot = map_get(&census->inodes, inode_key(node));
     return slot ? *slot : NULL;
 }
 
 /* Most files have the same xattrs, if any: the tag. */
-static const char *share_extra(struct catalog *catalog, const struct node *node)
+static const char *share_extra(struct census *census, const struct node *node)
 {
     if (!node->extra_size)
         return NULL;
-    const char **slot = map_put(&catalog->extras, hash_bytes(0, node->extra, node->extra_size));
+    const char **slot = map_put(&census->extras, hash_bytes(0, node->extra, node->extra_size));
     if (!*slot)
-        *slot = pool_copy(&catalog->pool, node->extra, node->extra_size);
+        *slot = pool_copy(&census->pool, node->extra, node->extra_size);
     return *slot;
 }
 
-static struct version *new_version(struct catalog *catalog, const struct node *node,
+static struct version *new_version(struct census *census, const struct node *node,
                                    struct inode *inode, const struct version *content)
 {
-    struct version *version = pool_take(&catalog->pool, sizeof *version);
+    struct version *version = pool_take(&census->pool, sizeof *version);
     *version = (struct version){*node, inode, content ? content : version, 0};
-    version->node.extra = share_extra(catalog, node);
+    version->node.extra = share_extra(census, node);
     return version;
 }
 
@@ -57,22 +57,22 @@ static int compare_offsets(const void *key, const void *item)
 }
 
 /* The version that a revert's AFTER says it put back, or NULL. */
-static const struct version *restored_version(const struct catalog *catalog,
+static const struct version *restored_version(const struct census *census,
                                               const struct entry *entry)
 {
-    if (entry->kind != ENTRY_AFTER || !entry->blob || !catalog->versions)
+    if (entry->kind != ENTRY_AFTER || !entry->blob || !census->versions)
         return NULL;
     const struct version *const *found =
-        bsearch(&entry->blob, catalog->versions, catalog->version_count,
+        bsearch(&entry->blob, census->versions, census->version_count,
                 sizeof(const struct version *), compare_offsets);
     return found ? *found : NULL;
 }
 
 /* The content that a file is known to have still, or NULL. Bytes are saved before the agent changes
  * them; so where it was `at_work` and none were saved, a new time is only a new time. */
-static const struct version *lasting_content(const struct catalog *catalog,
-                                             const struct inode *inode, const struct node *node,
-                                             const struct version *known, bool at_work)
+static const struct version *lasting_content(const struct census *census, const struct inode *inode,
+                                             const struct node *node, const struct version *known,
+                                             bool at_work)
 {
     const struct version *latest = inode ? inode->latest : NULL;
     if (!latest)
@@ -80,11 +80,11 @@ static const struct version *lasting_content(const struct catalog *catalog,
     if (!same_inode(&latest->node, node) && known && known->inode == inode)
         latest = known; /* a revert made a copy, and this name has the original */
     bool only_touched =
-        at_work && !inode->open_epoch && !catalog->damaged && latest->node.size == node->size;
+        at_work && !inode->open_epoch && !census->damaged && latest->node.size == node->size;
     return only_touched || same_stamp(&latest->node, node) ? latest->content : NULL;
 }
 
-static const struct version *entry_content(const struct catalog *catalog, const struct entry *entry,
+static const struct version *entry_content(const struct census *census, const struct entry *entry,
                                            const struct inode *inode, const struct version *known,
                                            bool busy)
 {
@@ -93,7 +93,7 @@ static const struct version *entry_content(const struct catalog *catalog, const 
         return NULL; /* even with the same stamp: it can set the time back */
     bool at_work =
         agents_result || entry->kind == ENTRY_SAVED || (entry->kind == ENTRY_BEFORE && busy);
-    return lasting_content(catalog, inode, &entry->node, known, at_work);
+    return lasting_content(census, inode, &entry->node, known, at_work);
 }
 
 static bool repeats(const struct version *version, const struct node *node)
@@ -104,63 +104,63 @@ static bool repeats(const struct version *version, const struct node *node)
            old->links >= node->links;
 }
 
-static void add_saved(struct catalog *catalog, const struct version *version, int64_t blob)
+static void add_saved(struct census *census, const struct version *version, int64_t blob)
 {
-    struct saved *saved = pool_take(&catalog->pool, sizeof *saved);
+    struct saved *saved = pool_take(&census->pool, sizeof *saved);
     *saved = (struct saved){version->inode->saved, version, blob};
     version->inode->saved = saved;
-    if (blob > catalog->highest_blob)
-        catalog->highest_blob = blob;
+    if (blob > census->highest_blob)
+        census->highest_blob = blob;
 }
 
-static struct inode *entry_inode(struct catalog *catalog, const struct entry *entry,
+static struct inode *entry_inode(struct census *census, const struct entry *entry,
                                  const struct version *restored)
 {
-    struct inode **slot = map_put(&catalog->inodes, inode_key(&entry->node));
+    struct inode **slot = map_put(&census->inodes, inode_key(&entry->node));
     if (restored) {
         *slot = restored->inode;
     } else if (!*slot) {
-        *slot = pool_take(&catalog->pool, sizeof **slot);
-        (*slot)->open_epoch = entry->kind == ENTRY_BEFORE ? 0 : catalog->epoch;
+        *slot = pool_take(&census->pool, sizeof **slot);
+        (*slot)->open_epoch = entry->kind == ENTRY_BEFORE ? 0 : census->epoch;
     }
     return *slot;
 }
 
-const struct version *catalog_add(struct catalog *catalog, const struct entry *entry,
-                                  int64_t offset, const struct version *known, bool busy)
+const struct version *census_add(struct census *census, const struct entry *entry, int64_t offset,
+                                 const struct version *known, bool busy)
 {
     if (!entry->node.mode)
         return &no_file;
-    const struct version *restored = restored_version(catalog, entry);
-    struct inode *inode = entry_inode(catalog, entry, restored);
+    const struct version *restored = restored_version(census, entry);
+    struct inode *inode = entry_inode(census, entry, restored);
     const struct version *content =
-        restored ? restored->content : entry_content(catalog, entry, inode, known, busy);
+        restored ? restored->content : entry_content(census, entry, inode, known, busy);
     const struct version *version = inode->latest;
     if (!version || version->content != content || !repeats(version, &entry->node)) {
-        struct version *added = new_version(catalog, &entry->node, inode, content);
+        struct version *added = new_version(census, &entry->node, inode, content);
         added->offset = offset;
-        catalog->versions =
-            array_grow(catalog->versions, catalog->version_count, sizeof(const struct version *));
-        catalog->versions[catalog->version_count++] = added;
+        census->versions =
+            array_grow(census->versions, census->version_count, sizeof(const struct version *));
+        census->versions[census->version_count++] = added;
         inode->latest = version = added;
     }
-    if (entry->kind == ENTRY_BEFORE && inode->open_epoch != catalog->epoch)
+    if (entry->kind == ENTRY_BEFORE && inode->open_epoch != census->epoch)
         inode->open_epoch = 0;
     if (entry->kind == ENTRY_SAVED)
-        inode->open_epoch = catalog->epoch;
+        inode->open_epoch = census->epoch;
     if (entry->kind == ENTRY_SAVED && entry->blob > 0)
-        add_saved(catalog, version, entry->blob);
+        add_saved(census, version, entry->blob);
     return version;
 }
 
-const struct version *catalog_match(struct catalog *catalog, const struct node *node,
-                                    const struct version *known, bool busy)
+const struct version *census_match(struct census *census, const struct node *node,
+                                   const struct version *known, bool busy)
 {
     if (!node->mode)
         return &no_file;
     bool is_known = known && same_inode(&known->node, node);
     if (is_known && same_state(&known->node, node))
         return known;
-    struct inode *inode = is_known ? known->inode : catalog_inode(catalog, node);
-    return new_version(catalog, node, inode, lasting_content(catalog, inode, node, known, busy));
+    struct inode *inode = is_known ? known->inode : census_inode(census, node);
+    return new_version(census, node, inode, lasting_content(census, inode, node, known, busy));
 }

@@ -1,0 +1,17 @@
+/* agentuser revert: takes back what a context changed. */
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/undo.h"
+
+int command_revert(int argc, char **argv)
+{
+    (void)argc;
+    struct flags flags;
+    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_DRY_RUN | TAKES_YES | TAKES_FORCE,
+                     &flags))
+        return EXIT_USAGE;
+    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    if (subject_open(&flags, !flags.dry_run, &subject) < 0)
+        return report_failure();
+    return undo(&subject, &flags, (struct scope){0});
+}

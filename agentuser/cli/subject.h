@@ -1,0 +1,30 @@
+/* The context that files, revert, redo and keep work on, made ready for them. */
+#pragma once
+
+#include "cli/flags.h"
+#include "history/review.h"
+
+struct subject {
+    struct context context;
+    int lock, keeper;
+    bool frozen;
+    struct history history;
+    struct review review;
+};
+#define SUBJECT_INIT                                                                               \
+    {                                                                                              \
+        .lock = -1, .keeper = -1                                                                   \
+    }
+
+/* All fail with a message. */
+
+/* Finds the context and brings its journal up to date. To `change` it, also locks its store, and
+ * freezes it if it is live or ends it if it is orphaned. */
+int subject_open(const struct flags *flags, bool change, struct subject *subject);
+/* Reviews its changes and selects the paths that were named. Says which journal lines are
+ * damaged. */
+int subject_review(struct subject *subject, const struct flags *flags, struct scope scope);
+/* Lets a frozen context go on, with what is its own now. */
+int subject_thaw(struct subject *subject);
+void subject_close(struct subject *subject);
+#define AUTO_SUBJECT CLEANUP(subject_close)
