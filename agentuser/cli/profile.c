@@ -81,7 +81,7 @@ static int show_profile(const struct place *place, const char *word, bool json)
 }
 
 /* Prints one verdict: `error` is NULL if all is well. */
-static void print_verdict(const char *name, const char *error, const struct strings *skipped,
+static void print_verdict(const char *name, const char *error, const struct strings *notes,
                           bool json)
 {
     if (json) {
@@ -89,15 +89,15 @@ static void print_verdict(const char *name, const char *error, const struct stri
         json_text("name", name);
         json_bool("ok", !error);
         json_text("error", error);
-        json_strings("skipped", skipped);
+        json_strings("notes", notes);
         json_close('}');
         return;
     }
     if (error)
         say("%s", error);
     print_line("%s: %s", name, error ? "not valid" : "ok");
-    for (size_t i = 0; i < skipped->count; i++)
-        print_line("  %s", skipped->item[i]);
+    for (size_t i = 0; i < notes->count; i++)
+        print_line("  %s", notes->item[i]);
 }
 
 /* Goes through all that a run from this directory would. */
@@ -108,12 +108,13 @@ static bool check_profile(const char *word, bool json)
     const struct request request = {.profile = word, .operands = no_command, .rules = &no_rules};
     CLEANUP(launch_free) struct launch launch = {0};
     bool valid = launch_prepare(&request, NULL, NULL, &launch) == 0;
+    for (size_t i = 0; i < launch.notices.count; i++)
+        strings_add(&launch.skipped, launch.notices.item[i]);
     print_verdict(word, valid ? NULL : failure(), &launch.skipped, json);
     return valid;
 }
 
-static int check_ties(const struct place *place, const struct config *config,
-                      struct strings *skipped)
+static int check_ties(const struct place *place, const struct config *config, struct strings *notes)
 {
     for (const struct tie *tie = config->ties; tie < config->ties + config->count; tie++) {
         AUTO_PROFILE struct profile profile = {0};
@@ -121,7 +122,7 @@ static int check_ties(const struct place *place, const struct config *config,
             return fail(EINVAL, "%s: %s", tie->origin, failure());
         AUTO_FREE char *note = xprintf("skipped [directory %s]: it is missing", tie->directory);
         if (!disk_has("/", tie->directory))
-            strings_add(skipped, note);
+            strings_add(notes, note);
     }
     return 0;
 }
@@ -129,10 +130,10 @@ static int check_ties(const struct place *place, const struct config *config,
 static bool check_config(const struct place *place, bool json)
 {
     AUTO_CONFIG struct config config = {0};
-    CLEANUP(strings_free) struct strings skipped = {0};
-    bool valid = config_load(place, &config) == 0 && check_ties(place, &config, &skipped) == 0;
+    CLEANUP(strings_free) struct strings notes = {0};
+    bool valid = config_load(place, &config) == 0 && check_ties(place, &config, &notes) == 0;
     if (config.file || !valid)
-        print_verdict("config.ini", valid ? NULL : failure(), &skipped, json);
+        print_verdict("config.ini", valid ? NULL : failure(), &notes, json);
     return valid;
 }
 

@@ -182,7 +182,7 @@ int profile_set(struct profile *profile, const char *section, const char *key, c
     while (strcmp(known->name, key) != 0 || strcmp(known->section, section) != 0)
         if (++known == keys + COUNT(keys))
             return unknown_key(section, key);
-    if (!*value)
+    if (!*value && known->set)
         return fail(EINVAL, "%s needs a value", key);
     if (profile->setting_count >= SETTING_LIMIT)
         return fail(E2BIG, "there are more than %d settings", SETTING_LIMIT);

@@ -141,8 +141,23 @@ static bool looks_like_many(const char *typed)
            strstr(typed, ",~/") || strstr(typed, " /") || strstr(typed, " ~/");
 }
 
+/* An agent may have put a link into the project, to be given its target in the next run. */
+static int check_links(const struct path_rule *rule, const struct found *found, const char *project)
+{
+    if (!project || rule->required || rule->use == ZONE_HIDE ||
+        (rule->use != ZONE_WRITE && path_below(project, found->path)))
+        return 0;
+    for (size_t i = 0; i < found->links.count; i++)
+        if (path_below(project, found->links.item[i]))
+            return fail(ELOOP, "%s: %s is a symlink in the project (name its target, %s)",
+                        rule->origin, found->links.item[i], found->path);
+    return 0;
+}
+
 static int claim_rule(struct survey *survey, const struct path_rule *rule)
 {
+    if (rule->use >= ZONE_KINDS && !looks_like_many(rule->path))
+        return 0;
     const char *top = survey->claims.work_tree;
     const char *base = rule->base ? rule->base : top ? top : survey->place->here;
     AUTO_FOUND struct found found = place_resolve(survey->place, base, rule->path);
@@ -153,12 +168,8 @@ static int claim_rule(struct survey *survey, const struct path_rule *rule)
                     rule->origin, rule->path);
     if (rule->use >= ZONE_KINDS)
         return 0;
-    /* An agent may have put the link there, to be given its target in the next run. */
-    for (size_t i = 0; top && !rule->required && i < found.links.count; i++)
-        if (rule->use != ZONE_HIDE && path_below(top, found.links.item[i]) &&
-            (!path_below(top, found.path) || rule->use == ZONE_WRITE))
-            return fail(ELOOP, "%s: %s is a symlink in the work tree (name its target, %s)",
-                        rule->origin, found.links.item[i], found.path);
+    TRY(check_links(rule, &found, top));
+    TRY(check_links(rule, &found, rule->base));
     claims_add(&survey->claims, ROLE_NAMED, (enum zone_kind)rule->use, found.path, found.error,
                rule->origin);
     return 0;
@@ -181,10 +192,12 @@ static bool is_secret_rule(const struct profile *profile, const char *origin)
 }
 
 /* What was asked for by name holds again. All else is worked out afresh. */
-static void claim_earlier(struct survey *survey)
+static void claim_earlier(struct survey *survey, bool options)
 {
     for (size_t i = 0; survey->earlier && i < survey->earlier->zone_count; i++) {
         const struct zone *zone = &survey->earlier->zones[i];
+        if ((*zone->rule == '-') != options)
+            continue;
         if (zone->flags || strncmp(zone->rule, BUILT_IN, strlen(BUILT_IN)) == 0 ||
             (zone->kind == ZONE_HIDE && is_secret_rule(survey->profile, zone->rule)))
             continue;
@@ -215,8 +228,10 @@ int survey_run(struct survey *survey)
 {
     claim_machine(survey);
     TRY(claim_work_tree(survey));
+    /* A profile that was edited since has the last word over its earlier self. */
+    claim_earlier(survey, false);
     TRY(claim_rules(survey, false));
-    claim_earlier(survey);
+    claim_earlier(survey, true);
     TRY(claim_rules(survey, true));
     tools_find(survey->place, survey->command, &survey->claims, &survey->variables);
     sensitive_find(survey->place, survey->profile, &survey->claims, &survey->notices);

@@ -68,13 +68,12 @@ static bool is_trusted(const struct search *search, const struct found *found)
            !is_shared(search, found->path);
 }
 
-static bool expose(struct search *search, const char *directory, const char *name)
+/* Through no symlink: that would be hidden, and another project's agent may have planted it. */
+static void expose(struct search *search, const char *directory, const char *name)
 {
     AUTO_FOUND struct found found = disk_find(directory, name);
-    bool trusted = is_trusted(search, &found);
-    if (trusted)
+    if (!found.links.count && is_trusted(search, &found))
         claims_add(search->claims, ROLE_TOOL, ZONE_READ, found.path, 0, RULE);
-    return trusted;
 }
 
 static void set_variable(struct search *search, const char *name, const char *value)
@@ -104,6 +103,8 @@ static void expose_program(struct search *search, const char *directory, const c
 {
     AUTO_FOUND struct found program = disk_find(directory, name);
     if (!S_ISREG(program.mode) || !(program.mode & S_IXUSR) || !is_trusted(search, &program))
+        return;
+    if (is_agents_ground(search, program.path))
         return;
     expose_links(search, &program);
     AUTO_FREE char *parent = path_parent(program.path);
@@ -162,17 +163,31 @@ static void expose_directory(struct search *search, const char *directory)
         expose_program(search, directory, links.item[i]);
 }
 
+/* A link deep in the home, such as a project's .venv/bin, must at least lead to a bin. */
+static bool is_program_directory(const struct search *search, const struct found *found)
+{
+    for (size_t i = 0; i < found->links.count; i++) {
+        AUTO_FREE char *parent = path_parent(found->links.item[i]);
+        if (path_below(search->place->home, parent) && !is_shared(search, parent) &&
+            strcmp(path_name(found->path), "bin") != 0)
+            return false;
+    }
+    return S_ISDIR(found->mode) && is_trusted(search, found) && !strchr(found->path, ':');
+}
+
 /* The agent's PATH names each of the home's directories by its real path, since a symlink that
  * leads there may be hidden. */
-static void search_path(struct search *search, const char *path)
+static void search_path(struct search *search, const char *path, const char *command)
 {
     AUTO_FREE char *copy = xstrdup(path);
     AUTO_BUF struct buf real = {0};
     for (char *rest = copy, *entry; (entry = strsep(&rest, ":"));) {
         AUTO_FOUND struct found found = disk_find("/", *entry == '/' ? entry : "/");
-        bool ours = S_ISDIR(found.mode) && is_trusted(search, &found) && !strchr(found.path, ':');
+        bool ours = is_program_directory(search, &found);
         if (ours)
             add_directory(search, found.path);
+        else if (command && *entry == '/')
+            expose_program(search, entry, command);
         buf_printf(&real, "%s%s", ours ? found.path : entry, rest ? ":" : "");
     }
     set_variable(search, "PATH", real.data);
@@ -183,8 +198,9 @@ void tools_find(const struct place *place, const char *command, struct claims *c
 {
     struct search search = {place, claims, variables, {0}};
     const char *path = getenv("PATH");
-    search_path(&search, path ? path : "/usr/local/bin:/usr/bin:/bin");
-    if (command && strchr(command, '/'))
+    bool by_path = command && strchr(command, '/');
+    search_path(&search, path ? path : "/usr/local/bin:/usr/bin:/bin", by_path ? NULL : command);
+    if (by_path)
         expose_program(&search, place->here, command);
     for (size_t i = 0; i < search.directories.count; i++)
         expose_directory(&search, search.directories.item[i]);

@@ -219,8 +219,9 @@ static int check_absent(struct deciding *d, const struct claim *claim)
     if (claim->error != -ENOENT && claim->error != -ELOOP && narrows)
         return fail(claim->error, "%s: cannot look at %s: %m (mend its directories' modes)",
                     claim->rule, claim->path);
+    /* The user must hear of it where a slip of the pen leaves files writable. */
     if (claim->role == ROLE_NAMED)
-        note(&d->outcome->skipped,
+        note(narrows ? &d->outcome->notices : &d->outcome->skipped,
              xprintf("%s: skipped %s %s: %s", claim->rule, zone_kind_name(claim->kind), claim->path,
                      strerror(-claim->error)));
     return 0;

@@ -47,7 +47,7 @@ struct outcome {
     struct strings notices;
     struct strings guarded; /* paths that later run as the user, where the agent can create */
     struct strings masked;  /* the hidden ROLE_LOCAL files */
-    struct strings skipped; /* a line for each named path that is missing */
+    struct strings skipped; /* a line for each missing named path that is not in `notices` */
 };
 void outcome_free(struct outcome *outcome);
 #define AUTO_OUTCOME CLEANUP(outcome_free)
