@@ -61,7 +61,7 @@ teardown() {
     cd /home/outsider
     run as outsider agentuser run -- echo started
     assert_status 125
-    assert_output_has group
+    assert_output_has "usermod -aG agentuser outsider"
     refused grep -x started <<<"$output"
 }
 

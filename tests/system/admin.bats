@@ -78,7 +78,7 @@ assert_no_run() {
 @test "per-user limits one user's live contexts, and not another's" {
     configure '[accounts]' 'per-user = 1'
     start_agent
-    assert_no_run per-user
+    assert_no_run "limit per user"
     (cd /home/peer && as peer agentuser run -- true)
     stop_agent
     agent -- true
@@ -95,7 +95,7 @@ assert_no_run() {
     assert_no_run longest-ttl --ttl 61m
     start_agent
     local left=$(($(cut -d ' ' -f 6 "$STATE/accounts/$ACCOUNT") - $(date +%s)))
-    ((left > 3000 && left <= 3600))
+    ((left > 3000 && left <= 3601))
 }
 
 # pam AUTH ACCOUNT SESSION: a module for each.

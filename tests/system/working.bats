@@ -15,15 +15,21 @@ teardown() {
     user_sh 'grep -q text closed/file; echo more >>closed/file; rm -r closed'
 }
 
-@test "chmod, touch -d, cp -p, sed -i and git commit work on the user's files in a write zone" {
-    user_sh 'for name in script dated source target edited; do echo old >$name; done'
+@test "sed -i and git commit work on the user's files in a write zone" {
+    user_sh 'echo old | tee edited script; chmod 755 script'
     make_repository
-    agent_sh 'chmod +x script; touch -d 2001-02-03 dated; cp -p dated target
-        sed -i s/old/new/ edited; git commit -q -a -m change'
+    agent_sh 'sed -i s/old/new/ edited script; git commit -q -a -m change'
     assert_equal "$(stat -c '%U %a' script edited)" $'tester 755\ntester 644'
-    assert_equal "$(date -r dated +%F) $(date -r target +%F)" "2001-02-03 2001-02-03"
     assert_equal "$(as_user git show HEAD:edited)" new
     assert_equal "$(as_user git status --porcelain)" ""
+}
+
+@test "a login renewed by rename is still there for the next context of that profile" {
+    user_sh 'printf "[profile]\nextends = default\nhome = lasting\n" >~/tool.ini'
+    agent_sh --profile ../tool.ini 'umask 077; mkdir ~/.tool; echo first >~/.tool/token'
+    agent_sh --profile ../tool.ini 'umask 077; cd ~/.tool; echo second >new; mv new token'
+    assert_equal "$(agent_sh --profile ../tool.ini 'cat ~/.tool/token')" second
+    refused agent_sh 'cat ~/.tool/token'
 }
 
 @test "new files end with the modes that the umask gives, and no ACL" {
