@@ -5,6 +5,7 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,18 @@ struct running {
     pid_t command;   /* and its process group */
     pid_t displaced; /* the group that gets the pty when the client returns to the foreground */
 };
+
+static void reset_signals(const sigset_t *ignored)
+{
+    /* glibc will not touch its own two signals, which posix_spawn leaves ignored. */
+    static const struct sigaction zeros;
+    for (int number = 1; number < NSIG; number++)
+        if (signal(number, sigismember(ignored, number) == 1 ? SIG_IGN : SIG_DFL) == SIG_ERR)
+            syscall(SYS_rt_sigaction, number, &zeros, NULL, NSIG / 8);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
 
 static _Noreturn void execute(const struct job *job, const struct setting *setting)
 {
@@ -25,12 +38,7 @@ static _Noreturn void execute(const struct job *job, const struct setting *setti
         else if (dup2(job->stream[fd], fd) < 0)
             _exit(EXIT_OWN_FAILURE);
     }
-    for (int number = 1; number < NSIG; number++)
-        signal(number, sigismember(&setting->ignored, number) == 1 ? SIG_IGN : SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-
+    reset_signals(&setting->ignored);
     execvp(setting->arguments.item[0], setting->arguments.item);
     int error = errno;
     channel_say(job->client, "unrunnable", "i", error);

@@ -36,7 +36,8 @@ is_running() {
 
 @test "a program that is hidden from the agent is named, with the option that shows it" {
     user_sh 'mkdir -m 700 ~/tools; cp /bin/true ~/tools/tool; ~/tools/tool'
-    agent "$USER_HOME/tools/tool" 2>"$WORK/said" || (($? == 126 || $? == 127))
+    agent --hide "$USER_HOME/tools" -- "$USER_HOME/tools/tool" 2>"$WORK/said" ||
+        (($? == 126 || $? == 127))
     grep -qF '(try --read ~/tools)' "$WORK/said"
     agent --read "$USER_HOME/tools" -- "$USER_HOME/tools/tool"
 }
@@ -106,9 +107,11 @@ is_running() {
 }
 
 @test "the umask and ignored signals carry over, and no signal is blocked" {
-    local probe='sh -c "umask; exec grep -E ^Sig\(Ign\|Blk\) /proc/self/status"'
-    assert_equal "$(user_sh "umask 027; trap '' HUP USR1; agentuser run -q -- $probe" 2>/dev/null)" \
-        "$(user_sh "umask 027; trap '' HUP USR1; $probe")"
+    run user_sh "umask 027; exec env --default-signal --ignore-signal=HUP,USR1 \
+        agentuser run -q -- bash -c 'umask; exec grep ^Sig /proc/self/status'"
+    assert_output_has 0027
+    assert_output_has $'SigBlk:\t0000000000000000'
+    assert_output_has $'SigIgn:\t0000000000000201'
 }
 
 @test "without a command, the user's shell runs" {
