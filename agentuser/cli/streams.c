@@ -45,9 +45,12 @@ static void allow_reopening(int fd)
 /* By the descriptor, or by opening it anew, which no read-only mount of the context would stop. */
 static bool agent_could_write(int fd, const struct stat *status, uid_t agent)
 {
-    return (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY || status->st_mode & S_IWOTH ||
-           status->st_uid == agent || status->st_gid == agent ||
-           fgetxattr(fd, "system.posix_acl_access", NULL, 0) >= 0;
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY || status->st_mode & S_IWOTH ||
+        status->st_uid == agent)
+        return true;
+    /* With an ACL, the group's bits are the most that any entry gives. */
+    return status->st_mode & S_IWGRP &&
+           (status->st_gid == agent || fgetxattr(fd, "system.posix_acl_access", NULL, 0) >= 0);
 }
 
 static int open_pipe(struct stream_pipe *relayed, int fd)

@@ -109,7 +109,7 @@ void terminal_copy_size(const struct terminal *terminal)
 
 bool terminal_has_job_control(const struct terminal *terminal)
 {
-    return terminal->master >= 0 && tcgetpgrp(terminal->input) >= 0;
+    return tcgetpgrp(terminal->input) >= 0;
 }
 
 static bool in_foreground(const struct terminal *terminal)
