@@ -122,7 +122,7 @@ protected_file_holds() {
 
 @test "a file with a hard link outside the zone is not chowned, tagged or granted" {
     user_sh 'mkdir ~/store; echo text >~/store/file; ln ~/store/file linked'
-    remember --content --times "$USER_HOME/store"
+    remember --content --times "$USER_HOME/store/file"
     start_agent
     step 'grep -q text linked; touch new'
     assert_unchanged

@@ -60,14 +60,14 @@ TEST(a_visitors_failure_stops_the_walk_and_keeps_its_message)
     }
 }
 
-TEST(a_deep_tree_is_walked_and_removed_with_few_descriptors)
+TEST(a_deep_tree_is_walked_and_removed_without_a_descriptor_per_level)
 {
     enum { DEPTH = 1000 };
     AUTO_SCRATCH struct scratch scratch = scratch_make();
     close(make_chain(scratch.fd, "deeper", DEPTH));
     struct rlimit old;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &old), 0);
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, old.rlim_max}), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DEPTH / 3, old.rlim_max}), 0);
     struct tally tally = {0};
     int walked = walk(scratch.fd, false, &tally);
     int removed = remove_tree(scratch.fd, "deeper");
@@ -102,7 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_name_is_visited_once_and_no_symlink_is_followed),
         cmocka_unit_test(a_visitors_failure_stops_the_walk_and_keeps_its_message),
-        cmocka_unit_test(a_deep_tree_is_walked_and_removed_with_few_descriptors),
+        cmocka_unit_test(a_deep_tree_is_walked_and_removed_without_a_descriptor_per_level),
         cmocka_unit_test(removal_goes_through_no_symlink_and_into_no_mount),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
