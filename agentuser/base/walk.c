@@ -98,7 +98,8 @@ static int unreadable(const struct walk *walk, const char *path, int error)
     return fail(error, "cannot read the directory %s: %m", path);
 }
 
-/* Takes one chunk, so that threads can share a huge directory too. */
+/* Takes one chunk, so that threads can share a huge directory too. Returns 1 if the caller is to
+ * take the next one itself: waiting on the stack, the directory would keep its descriptor. */
 static int read_chunk(struct walker *walker, struct directory *directory)
 {
     const struct walk *walk = walker->walk;
@@ -108,7 +109,9 @@ static int read_chunk(struct walker *walker, struct directory *directory)
         size = or_errno(getdents64(directory->fd, chunk, sizeof chunk));
     if (size <= 0)
         return size ? unreadable(walk, directory->path, size) : 0;
-    push(walker, directory);
+    const bool crowded = walker->open_count >= MOST_OPEN;
+    if (!crowded)
+        push(walker, directory);
 
     AUTO_BUF struct buf path = {0};
     buf_text(&path, directory->path);
@@ -130,7 +133,7 @@ static int read_chunk(struct walker *walker, struct directory *directory)
             push_new(walker, directory, path.data);
     }
     walker->names += count;
-    return 0;
+    return crowded;
 }
 
 /* Does one piece of work; false when none is left or will come. */
@@ -149,7 +152,9 @@ static bool step(struct walker *walker)
     if (!directory)
         return false;
 
-    int result = stopped ? 0 : read_chunk(walker, directory);
+    int result = !stopped;
+    while (result > 0)
+        result = read_chunk(walker, directory);
     release(walker, directory);
 
     pthread_mutex_lock(&walker->lock);
