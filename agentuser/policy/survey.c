@@ -26,6 +26,7 @@ static const struct {
     {ZONE_HIDE, "/run/docker.sock", "your sockets"},
     {ZONE_HIDE, "/var/run/docker.sock", "your sockets"},
     {ZONE_HIDE, "/run/podman", "your sockets"},
+    {ZONE_HIDE, "/tmp/.X11-unix", "your sockets"},
     {ZONE_HIDE, "XDG_RUNTIME_DIR", "your sockets"},
     {ZONE_HIDE, "SSH_AUTH_SOCK", "your sockets"},
     {ZONE_HIDE, "DOCKER_HOST", "your sockets"},

@@ -173,3 +173,17 @@ has_expired() {
     cd "$PROJECT"
     as_user agentuser gc
 }
+
+@test "a tree deeper than the descriptor limit is handed back" {
+    as_user prlimit --nofile=1024 agentuser run --quiet --method "$METHOD" -- \
+        mkdir -p "$(printf 'd/%.0s' {1..1500})"
+    assert_equal "$(find d -user tester | wc -l)" 1500
+}
+
+@test "what an agent made unreadable even to itself is handed back" {
+    agent_sh 'for top in . ~ /tmp; do
+            mkdir -p $top/shut/inner; touch $top/shut/inner/file
+            chmod 0 $top/shut/{inner/file,inner,}
+        done'
+    assert_equal "$(find shut -printf '%u %m\n' | uniq -c | xargs)" "3 tester 0"
+}
