@@ -47,7 +47,7 @@ enum entry_flag {
     ENTRY_PARENT = 1,  /* BEFORE: only a name in this directory is to change; no AFTER follows */
     ENTRY_OPEN = 2,    /* AFTER: still open for writing, so another AFTER is due */
     ENTRY_EXISTED = 4, /* FOUND */
-    ENTRY_UNDO = 8,    /* written by a revert or a redo */
+    ENTRY_UNDO = 8,    /* a revert's or a redo's; with ENTRY_OPEN, a SAVED says it will write */
 };
 
 enum mark_kind {

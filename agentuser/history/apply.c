@@ -174,6 +174,21 @@ static int run_phase(struct work *work, const struct phase *phase)
     return run_batch(work, phase, steps, count);
 }
 
+/* Notes the result of the steps that a killed revert took, or never came to, and that need no
+ * more work. */
+static void settle_strays(struct restorer *restorer)
+{
+    for (size_t i = 0; i < restorer->review->count; i++) {
+        struct change *change = &restorer->review->changes[i];
+        const struct spell *spell = change->track->unsettled;
+        struct node node;
+        if (spell && spell->undo && change->want && !change->kind && !change->opened &&
+            review_look(restorer->review, change, &node) == 0)
+            change->present =
+                restore_note(restorer, ENTRY_AFTER, change, &node, change->want->offset);
+    }
+}
+
 static void add_mark(struct writer *writer, enum mark_kind kind, const char *name)
 {
     writer_add(writer, (struct entry){.kind = ENTRY_MARK, .flags = kind, .path = name});
@@ -195,6 +210,7 @@ static int run(struct work *work)
     add_mark(writer, review->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
     work->total = mark_directories(review);
     TRY(enter_directories(&work->restorer));
+    settle_strays(&work->restorer);
     for (size_t i = 0; i < COUNT(phases); i++)
         TRY(run_phase(work, &phases[i]));
     bool whole = true;

@@ -113,6 +113,11 @@ static void add_saved(struct census *census, const struct version *version, int6
         census->highest_blob = blob;
 }
 
+bool is_new_link(const struct entry *entry)
+{
+    return entry->kind == ENTRY_AFTER && !S_ISDIR(entry->node.mode) && entry->node.links > 1;
+}
+
 static struct inode *entry_inode(struct census *census, const struct entry *entry,
                                  const struct version *restored)
 {
@@ -121,7 +126,8 @@ static struct inode *entry_inode(struct census *census, const struct entry *entr
         *slot = restored->inode;
     } else if (!*slot) {
         *slot = pool_take(&census->pool, sizeof **slot);
-        (*slot)->open_epoch = entry->kind == ENTRY_BEFORE ? 0 : census->epoch;
+        bool was_there = entry->kind == ENTRY_BEFORE || is_new_link(entry);
+        (*slot)->open_epoch = was_there ? 0 : census->epoch;
     }
     return *slot;
 }
@@ -146,7 +152,8 @@ const struct version *census_add(struct census *census, const struct entry *entr
     }
     if (entry->kind == ENTRY_BEFORE && inode->open_epoch != census->epoch)
         inode->open_epoch = 0;
-    if (entry->kind == ENTRY_SAVED)
+    /* Unlike the agent, a revert says whether it is going to write. */
+    if (entry->kind == ENTRY_SAVED && (entry->flags & (ENTRY_UNDO | ENTRY_OPEN)) != ENTRY_UNDO)
         inode->open_epoch = census->epoch;
     if (entry->kind == ENTRY_SAVED && entry->blob > 0)
         add_saved(census, version, entry->blob);

@@ -31,3 +31,5 @@ NEVER_NULL const struct version *census_match(struct census *census, const struc
                                               const struct version *known, bool busy);
 /* The file that an inode on disk is, or NULL. */
 struct inode *census_inode(const struct census *census, const struct node *node);
+/* For the first entry that names a file: whether the agent only gave it one more name. */
+bool is_new_link(const struct entry *entry);

@@ -112,12 +112,14 @@ static void take_before(const struct history *history, struct track *track,
         rebase_track(track, seen, foreign);
     else if (foreign)
         track->foreign = seen;
-    if (inode && inode->base && !undo) {
-        rebase_inode(history, track, seen);
-    } else if (inode && !inode->base && track->base == seen) {
-        inode->first = inode->base = seen;
+    if (!inode)
+        return;
+    if (track->base == seen && (!inode->base || !inode->origin))
         inode->origin = track;
-    }
+    if (inode->base && !undo)
+        rebase_inode(history, track, seen);
+    else if (!inode->base && track->base == seen)
+        inode->first = inode->base = seen;
 }
 
 /* An AFTER or a FOUND may be all that is known of a change. */
@@ -206,6 +208,8 @@ static void take_change(struct history *history, struct track *track, const stru
         take_before(history, track, seen, undo);
     else if (counts)
         assume_before(track, entry);
+    if (counts && seen->inode && !seen->inode->left && is_new_link(entry))
+        seen->inode->first = seen->inode->base = seen;
     take_state(history, track, entry, seen);
 }
 

@@ -168,7 +168,11 @@ static int overwrite(struct restorer *restorer, const struct step *step)
     if (!same_inode(&node, &step->before->node) || same_inode(&node, &blob.node))
         return -ESTALE;
     /* Saving may have taken long: this entry restarts the time allowed for the copy. */
-    restore_note(restorer, ENTRY_SAVED, step->change, &step->before->node, step->blob);
+    writer_add(&restorer->writer, (struct entry){.kind = ENTRY_SAVED,
+                                                 .flags = ENTRY_UNDO | ENTRY_OPEN,
+                                                 .path = step->change->track->path,
+                                                 .node = step->before->node,
+                                                 .blob = step->blob});
     TRY(writer_flush(&restorer->writer));
     TRY(or_errno(ftruncate(to, 0)));
     return copy_content(from, to);
