@@ -24,7 +24,8 @@ enum entry_kind {
     ENTRY_MARK,
     /* What `path` held when a change to it was about to be tried, which may then have failed.
      * Written at the first try in each epoch, and again whenever the path no longer holds what the
-     * last AFTER says: so a BEFORE that differs from that AFTER shows the user's hand. */
+     * last AFTER says: so a BEFORE that differs from that AFTER shows the user's hand. A new
+     * hard link is a change of its source too, or a redo may not find that name. */
     ENTRY_BEFORE,
     /* What `path` held once a change was over. A later AFTER of the same inode under another name
      * outdates it. A BEFORE with no AFTER following means that the writer was killed. */

@@ -83,8 +83,10 @@ static void rebase_track(struct track *track, const struct version *seen, bool f
     bool no_net_change = !track_unsettled(track) &&
                          same_version(track_left(track), track_first(track)) &&
                          (track->restored || track->base == track->first);
-    if (no_net_change)
+    if (no_net_change && foreign)
         track->first = track->base = seen;
+    else if (no_net_change)
+        track->base = track->first;
     else if (foreign && !came_from_elsewhere(track, seen->inode))
         track->base = seen;
 }

@@ -18,7 +18,7 @@ struct sweeper {
     struct live *live;
     enum sweep_depth depth;
     unsigned flags; /* of the zone at hand */
-    struct map seen, lent;
+    struct map seen, lent, linked;
     struct buf entries, extra;
     int error;
     char *message;
@@ -90,6 +90,16 @@ static int claim(struct sweeper *sweeper, const struct file *file)
     return append(live, &sweeper->entries);
 }
 
+/* A file with several names is handed back under the first, and journaled under each. */
+static bool was_agents(struct sweeper *sweeper, const struct node *node)
+{
+    const bool owned = node->uid == sweeper->live->account.uid;
+    if (S_ISDIR(node->mode) || node->links < 2)
+        return owned;
+    bool *linked = map_put(&sweeper->linked, inode_key(node) ^ (uint64_t)node->device);
+    return *linked |= owned;
+}
+
 /* Returns whether it is a directory that was not swept yet. */
 static bool sweep_file(struct sweeper *sweeper, int fd, const char *path, bool claimed)
 {
@@ -102,7 +112,7 @@ static bool sweep_file(struct sweeper *sweeper, int fd, const char *path, bool c
         return false;
     *seen = file.node.device + 1;
     /* A journal that cannot be written must not keep the user's files from them. */
-    if (file.node.uid == live->account.uid && claimed && claim(sweeper, &file) < 0)
+    if (was_agents(sweeper, &file.node) && claimed && claim(sweeper, &file) < 0)
         notify(live->connection, "%s is not in the journal: %s", path, failure());
     if (result == 0 && sweeper->depth >= SWEEP_FROZEN) {
         result = hand_back(live, &file);
@@ -184,8 +194,11 @@ static void journal_if_gone(struct sweeper *sweeper, const char *path)
 
 int sweep(struct live *live, const struct ledger_content *content, enum sweep_depth depth)
 {
-    struct sweeper sweeper = {
-        .live = live, .depth = depth, .seen = MAP_OF(int64_t), .lent = MAP_OF(bool)};
+    struct sweeper sweeper = {.live = live,
+                              .depth = depth,
+                              .seen = MAP_OF(int64_t),
+                              .lent = MAP_OF(bool),
+                              .linked = MAP_OF(bool)};
     ACTING_AS(live->owner.uid);
     reach_owners(live->owner.uid, live->account.uid);
     for (size_t i = 0; i < content->count; i++)
@@ -210,6 +223,7 @@ int sweep(struct live *live, const struct ledger_content *content, enum sweep_de
     keep_first_error(&sweeper, ledger_commit(&live->ledger, false));
     map_clear(&sweeper.seen);
     map_clear(&sweeper.lent);
+    map_clear(&sweeper.linked);
     buf_free(&sweeper.entries);
     buf_free(&sweeper.extra);
     AUTO_FREE char *message = sweeper.message;

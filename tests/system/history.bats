@@ -9,6 +9,14 @@ field() {
     as_user agentuser files --json | jq -r ".files[] | select(.path == \"$PROJECT/$1\") | .$2"
 }
 
+# What is typed before the question is discarded.
+revert_answering() {
+    : >"$WORK/screen"
+    # shellcheck disable=SC2094 # the answer waits for the output
+    { eventually grep -qF '[y/N]' "$WORK/screen" && echo "$1"; } |
+        as_user script -qec 'agentuser revert' /dev/null >"$WORK/screen"
+}
+
 @test "a run ends with what it changed and the command that undoes it" {
     run as_user agentuser run --method "$METHOD" --name job -- sh -c 'mkdir out && touch out/a b'
     assert_status 0
@@ -60,9 +68,10 @@ field() {
 
 @test "on a terminal revert asks, and only yes goes on" {
     agent_sh 'touch new'
-    refused as_user script -qec 'agentuser revert' /dev/null <<<n
+    refused revert_answering n
+    grep -q 'nothing was changed' "$WORK/screen"
     [[ -e new ]]
-    as_user script -qec 'agentuser revert' /dev/null <<<y
+    revert_answering y
     [[ ! -e new ]]
 }
 

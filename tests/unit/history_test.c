@@ -179,6 +179,17 @@ TEST(a_name_shares_its_inode_again_with_one_that_the_journal_never_saw)
     assert_int_equal(node_of("a").links, 2);
 }
 
+TEST(a_file_that_was_written_through_a_new_link_goes_back_to_before_that)
+{
+    put("file", "old");
+    AGENT("link", link("file", "link"));
+    agent_put("link", "new");
+    agent_remove("file");
+    REVERT("");
+    HOLDS("file", "old");
+    GONE("link");
+}
+
 TEST(a_change_with_no_saved_version_is_listed_and_never_deleted)
 {
     put("swept", "agent");
@@ -371,6 +382,7 @@ int main(void)
         STAGED(a_path_past_path_max_is_reverted_and_redone),
         STAGED(a_change_with_its_time_set_back_shows_and_an_idle_open_does_not),
         STAGED(a_name_shares_its_inode_again_with_one_that_the_journal_never_saw),
+        STAGED(a_file_that_was_written_through_a_new_link_goes_back_to_before_that),
         STAGED(a_change_with_no_saved_version_is_listed_and_never_deleted),
         STAGED(after_a_killed_keeper_only_a_prompt_change_counts_as_the_agents),
         STAGED(a_damaged_line_is_named_and_the_rest_is_used),

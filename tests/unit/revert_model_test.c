@@ -24,7 +24,7 @@ static void act_on_new_name(const char *path, const char *other, const char *tex
     else if (choice == 4)
         AGENT(path, pick(2) ? symlink(text, path) : mkfifo(path, 0640));
     else if (choice == 5 && S_ISREG(source.mode))
-        AGENT(path, link(other, path));
+        AGENT(other, (AGENT(path, link(other, path)), 0));
     else if (source.mode && !into_itself)
         agent_move(other, path);
 }
