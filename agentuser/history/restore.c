@@ -263,8 +263,10 @@ static int place_file(struct restorer *restorer, const struct change *change, st
 static int rewrite_shared(struct restorer *restorer, struct change *change)
 {
     struct step step = {.change = change};
-    TRY(settle_as_found(restorer, change, NULL));
-    note_rewrite(restorer, &step, &change->present->node);
+    struct node node;
+    TRY(look(restorer, change, &node));
+    settle(restorer, change, &node, NULL);
+    note_rewrite(restorer, &step, &node);
     TRY(writer_flush(&restorer->writer));
     return act_rewrite(restorer, &step);
 }
