@@ -50,12 +50,11 @@ static int look(struct restorer *restorer, const struct change *change, struct n
                        left ? &left->node : NULL, ret);
 }
 
-/* Notes what the path holds now: `version`, or something unforeseen if that is NULL. */
+/* Notes what the path holds now: `version`, or something unforeseen if that is no_file. */
 static void settle(struct restorer *restorer, struct change *change, const struct node *node,
                    const struct version *version)
 {
-    change->present =
-        restore_note(restorer, ENTRY_AFTER, change, node, version ? version->offset : 0);
+    change->present = restore_note(restorer, ENTRY_AFTER, change, node, version->offset);
 }
 
 static int settle_as_found(struct restorer *restorer, struct change *change,
@@ -184,7 +183,7 @@ int act_rewrite(struct restorer *restorer, const struct step *step)
     if (result == 0)
         return restore_dress(restorer, step->change, step->change->want);
     if (result != -ESTALE)
-        settle_as_found(restorer, step->change, NULL);
+        settle_as_found(restorer, step->change, &no_file);
     return result;
 }
 
@@ -265,7 +264,7 @@ static int rewrite_shared(struct restorer *restorer, struct change *change)
     struct step step = {.change = change};
     struct node node;
     TRY(look(restorer, change, &node));
-    settle(restorer, change, &node, NULL);
+    settle(restorer, change, &node, &no_file);
     note_rewrite(restorer, &step, &node);
     TRY(writer_flush(&restorer->writer));
     return act_rewrite(restorer, &step);
@@ -279,7 +278,7 @@ int act_create(struct restorer *restorer, const struct step *step)
     if (placed == 0)
         placed = place_file(restorer, change, place);
     if (placed < 0) {
-        settle(restorer, change, &no_file.node, NULL);
+        settle(restorer, change, &no_file.node, &no_file);
         return placed;
     }
     if (placed == PLACED_SHARED)
