@@ -69,7 +69,7 @@ void *array_grow(void *array, size_t count, size_t size)
 void strings_add(struct strings *list, const char *text)
 {
     if (!list->item)
-        list->item = array_grow(NULL, 0, sizeof *list->item);
+        list->item = xcalloc(2, sizeof *list->item);
     list->item[list->count++] = xstrdup(text);
     list->item = array_grow(list->item, list->count, sizeof *list->item);
 }
