@@ -15,9 +15,12 @@
  *
  *   end                       Ends the context. `done` comes once no residue is left.
  *   sync                      Brings the journal up to date.
+ *   checkpoint NAME           Marks the journal. The agent may ask this one too.
  *   freeze                    Stops the agent, hands its files back and leaves the journal to the
  *                             caller, until `thaw` or until this connection closes.
- *   thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go on.
+ *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of those
+ * at the same paths. thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go
+ * on.
  *
  * The answer to every request ends with `done` (for start: `ready`) or `error TEXT`. Before that:
  *

@@ -58,8 +58,8 @@ void plan_write(const struct plan *plan, struct buf *out)
 {
     record_add(out, PLAN_FORMAT, "i", 1);
     record_add(out, "context", "sss", plan->context, plan->store, plan->home);
-    record_add(out, "options", "liiii", plan->ttl, plan->acl_only, plan->undo, plan->detached,
-               plan->allow_basic);
+    record_add(out, "options", "liiiil", plan->ttl, plan->acl_only, plan->undo, plan->detached,
+               plan->allow_basic, plan->saved_limit);
     for (size_t i = 0; i < plan->zone_count; i++) {
         const struct zone *zone = &plan->zones[i];
         record_add(out, "zone", "ssus", kind_names[zone->kind], zone->path, zone->flags,
@@ -67,6 +67,8 @@ void plan_write(const struct plan *plan, struct buf *out)
     }
     for (size_t i = 0; i < plan->lent.count; i++)
         record_add(out, "lend", "s", plan->lent.item[i]);
+    for (size_t i = 0; i < plan->no_undo.count; i++)
+        record_add(out, "no-undo", "s", plan->no_undo.item[i]);
 }
 
 bool is_uuid(const char *text)
@@ -94,12 +96,13 @@ static int read_context(const struct record *record, struct plan *plan)
 static int read_options(const struct record *record, struct plan *plan)
 {
     int acl_only, undo, detached, allow_basic;
-    TRY(record_get(record, 0, "liiii", &plan->ttl, &acl_only, &undo, &detached, &allow_basic));
+    TRY(record_get(record, 0, "liiiil", &plan->ttl, &acl_only, &undo, &detached, &allow_basic,
+                   &plan->saved_limit));
     plan->acl_only = acl_only;
     plan->undo = undo;
     plan->detached = detached;
     plan->allow_basic = allow_basic;
-    return plan->ttl < 0 ? -EBADMSG : 0;
+    return plan->ttl < 0 || plan->saved_limit < 0 ? -EBADMSG : 0;
 }
 
 static int read_zone(const struct record *record, struct plan *plan)
@@ -124,9 +127,12 @@ static int read_record(const struct record *record, struct plan *plan)
     if (record_is(record, "zone"))
         return read_zone(record, plan);
     TRY(record_get(record, 0, "s", &text));
-    if (!record_is(record, "lend") || !path_is_clean(text))
+    if (record_is(record, "lend") && path_is_clean(text))
+        strings_add(&plan->lent, text);
+    else if (record_is(record, "no-undo") && plan->no_undo.count < PLAN_PATTERNS)
+        strings_add(&plan->no_undo, text);
+    else
         return -EBADMSG;
-    strings_add(&plan->lent, text);
     return 0;
 }
 
@@ -156,5 +162,6 @@ void plan_free(struct plan *plan)
     free(plan->store);
     free(plan->home);
     strings_free(&plan->lent);
+    strings_free(&plan->no_undo);
     *plan = (struct plan){0};
 }

@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 
-enum { UUID_SIZE = 37, PLAN_ZONES = 1024, PLAN_BYTES = 256 << 20 };
+enum { UUID_SIZE = 37, PLAN_ZONES = 1024, PLAN_PATTERNS = 256, PLAN_BYTES = 256 << 20 };
 
 enum zone_kind {
     ZONE_HIDE,
@@ -42,6 +42,11 @@ struct plan {
     struct zone *zones; /* in path_compare order, each path once */
     size_t zone_count;
     struct strings lent; /* the context's own files from earlier runs */
+    int64_t saved_limit; /* bytes of saved versions */
+    /* Files whose old versions are not saved: fnmatch patterns. One with no slash matches any part
+     * of a path below its zone; one that begins with a slash, the whole path; any other, the path
+     * from the top of its zone. A match on a directory covers what it holds. */
+    struct strings no_undo;
 };
 
 const char *zone_kind_name(enum zone_kind kind);

@@ -73,8 +73,10 @@ static int take_uid(struct live *live)
         if (!is_free(uid))
             continue;
         live->account.uid = uid;
+        live->first_uid = config->first_uid;
         TRY(state_set_last_uid(uid));
-        return ledger_create(&live->ledger, &live->account, &live->owner, live->plan->store);
+        return ledger_create(&live->ledger, &live->account, &live->owner, live->plan->store,
+                             config->first_uid);
     }
     return fail(EUSERS,
                 "no uid from %u to %u is free (run sudo agentuser gc, or widen uid-range "

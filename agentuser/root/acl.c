@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "root/state.h"
+#include "root/view.h"
 
 #include <acl/libacl.h>
 #include <fcntl.h>
@@ -218,32 +219,26 @@ int lend(const struct live *live, const struct file *file)
     return or_errno(fchownat(file->fd, "", live->account.uid, (gid_t)-1, AT_EMPTY_PATH));
 }
 
-static gid_t plain_gid(const struct live *live, gid_t gid)
-{
-    return gid == live->account.uid ? live->owner.gid : gid;
-}
-
 int hand_back(const struct live *live, const struct file *file)
 {
     const struct node *node = &file->node;
     const bool agents = node->uid == live->account.uid;
-    if (!agents && plain_gid(live, node->gid) == node->gid)
+    if (!agents && view_real_group(live, node->gid) == node->gid)
         return 0;
     ACTING_AS(ROOT);
     if (S_ISREG(node->mode) && node->mode & (S_ISUID | S_ISGID))
         TRY(or_errno(chmod(FD_NAME(file->fd), node->mode & (ACCESSPERMS | S_ISVTX))));
     return or_errno(fchownat(file->fd, "", agents ? live->owner.uid : (uid_t)-1,
-                             plain_gid(live, node->gid), AT_EMPTY_PATH));
+                             view_real_group(live, node->gid), AT_EMPTY_PATH));
 }
 
-int node_as_plain(struct live *live, int fd, struct node *node, struct buf *storage)
+int node_make_plain(struct live *live, struct node *node, struct buf *storage)
 {
-    TRY(node_read_extra(fd, node, storage));
     if (node->uid == live->account.uid) {
         node->uid = live->owner.uid;
         node->mode &= S_ISREG(node->mode) ? ~(unsigned)(S_ISUID | S_ISGID) : ~0U;
     }
-    node->gid = plain_gid(live, node->gid);
+    node->gid = view_real_group(live, node->gid);
     struct xattr xattr;
     size_t offset = 0;
     AUTO_RIGHTS struct rights now = {0};

@@ -29,5 +29,6 @@ int lend(const struct live *live, const struct file *file);
 /* Makes a file of the account's the user's, never setuid. Others are left alone. */
 int hand_back(const struct live *live, const struct file *file);
 
-/* Fills `extra`, and makes the node what a plain run would have left: the journal's view. */
-int node_as_plain(struct live *live, int fd, struct node *node, struct buf *storage);
+/* Makes a node, with its `extra` in `storage`, what a plain run would have left: the journal's
+ * view. */
+int node_make_plain(struct live *live, struct node *node, struct buf *storage);

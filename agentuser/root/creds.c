@@ -22,7 +22,11 @@ int user_from_process(struct user *ret)
     if (!entry)
         return fail(ENOENT, "uid %u is not in the user database (add it with useradd)", ret->uid);
     ret->name = xstrdup(entry->pw_name);
-    ret->home = xstrdup(entry->pw_dir);
+
+    ACTING_AS(ret->uid);
+    ret->home = realpath(entry->pw_dir, NULL);
+    if (!ret->home)
+        ret->home = xstrdup(*entry->pw_dir ? entry->pw_dir : "/");
     return 0;
 }
 

@@ -22,7 +22,8 @@ static int take_all_back(struct live *live)
     if (content.store) {
         /* The user may have removed the store; the files are handed back all the same. */
         if (!live->plan) {
-            live->owner = (struct user){.uid = content.owner.uid, .gid = content.owner.gid};
+            live->owner = content.owner; /* for this function's time only */
+            live->first_uid = content.first_uid;
             TRY(user_assume_groups(&content.owner));
             store_open(live, content.store);
         }

@@ -1,16 +1,25 @@
 #include "root/filter.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "root/processes.h"
+#include "root/warden/calls.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Newer than some of the headers that we build with. The numbers are the same everywhere. */
 enum { CALL_FCHMODAT2 = 452, CALL_SETXATTRAT = 463, CALL_LAST_UNKNOWN = 480 };
 enum { LANDLOCK_WITH_SCOPES = 6, SCOPE_ABSTRACT_SOCKETS = 1, SCOPE_SIGNALS = 2 };
+
+enum { WAIT_KILLABLE = 1 << 5 }; /* Linux 5.19 */
 
 bool scope_is_supported(void)
 {
@@ -47,8 +56,9 @@ static int hide_calls(scmp_filter_ctx filter)
     return 0;
 }
 
-/* A copy of a mount has no gate, and a user namespace is the way to make one. */
-static int keep_gate(scmp_filter_ctx filter)
+/* In a user namespace of its own the agent could copy a mount without its gate, or, through the
+ * view of root's files, give a program capabilities. */
+static int refuse_user_namespaces(scmp_filter_ctx filter)
 {
 #ifdef __s390__
     const unsigned clone_flags = 1;
@@ -61,22 +71,82 @@ static int keep_gate(scmp_filter_ctx filter)
     return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }
 
-static int load(scmp_filter_ctx filter, const struct live *live)
+static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint64_t bit)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1,
+                            SCMP_CMP(position - 1, SCMP_CMP_MASKED_EQ, bit, bit));
+}
+
+/* Reading never wakes the warden. */
+static int trap_changes(scmp_filter_ctx filter)
+{
+    static const int changing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
+        if (form->operation == OP_OPEN && form->flags)
+            for (size_t i = 0; i < COUNT(changing); i++)
+                TRY(trap_if_set(filter, form->number, form->flags, (unsigned)changing[i]));
+        else if (form->operation == OP_ACCESS)
+            TRY(trap_if_set(filter, form->number, form->value, W_OK));
+        else
+            TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 0));
+    }
+    return 0;
+}
+
+static int compile(scmp_filter_ctx filter, const struct live *live, struct buf *ret)
 {
     TRY(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     TRY(hide_calls(filter));
-    if (live->gate >= 0)
-        TRY(keep_gate(filter));
-    return seccomp_load(filter);
+    if (live->warden)
+        TRY(trap_changes(filter));
+    if (live->gate >= 0 || (live->owner.uid == ROOT && live->warden && !live->plan->acl_only))
+        TRY(refuse_user_namespaces(filter));
+    AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));
+    TRY(file);
+    TRY(seccomp_export_bpf(filter, file));
+    return lseek(file, 0, SEEK_SET) < 0 ? or_errno(-1) : read_all(file, 1 << 20, ret);
 }
 
-int filter_install(const struct live *live)
+/* Not by libseccomp, whose older releases cannot ask for a wait that signals do not interrupt. */
+static int load(struct sock_filter *code, size_t count, bool listen)
+{
+    const struct sock_fprog program = {(unsigned short)count, code};
+    /* Left to itself, an older kernel slows a filtered process to guard it from its own code. */
+    const unsigned flags =
+        SECCOMP_FILTER_FLAG_SPEC_ALLOW | (listen ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0);
+    int result = listen ? or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                                           flags | WAIT_KILLABLE, &program))
+                        : -EINVAL;
+    return result != -EINVAL
+               ? result
+               : or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
+}
+
+static int try_listener(const void *unused)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    (void)unused;
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return load(&allow, 1, true);
+}
+
+bool listener_is_available(void)
+{
+    return prctl(PR_GET_SECCOMP) == 0 || in_child(try_listener, NULL) == 0;
+}
+
+int filter_install(const struct live *live, int *ret_listener)
 {
     int result = scope_is_supported() ? install_scope() : 0;
     if (result < 0)
         return fail(result, "cannot apply Landlock: %m");
+    AUTO_BUF struct buf code = {0};
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    result = filter ? load(filter, live) : -ENOMEM;
+    result = filter ? compile(filter, live, &code) : -ENOMEM;
     seccomp_release(filter);
+    if (result == 0)
+        result = load((struct sock_filter *)(void *)code.data,
+                      code.size / sizeof(struct sock_filter), live->warden);
+    *ret_listener = live->warden ? result : -1;
     return result < 0 ? fail(result, "cannot apply the seccomp filter: %m") : 0;
 }

@@ -1,6 +1,8 @@
 #include "root/gate.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "root/processes.h"
 
 #include <fcntl.h>
@@ -14,42 +16,60 @@ int gate_add(struct live *live, const struct place *place)
     if (live->gate < 0)
         live->gate = or_errno(
             fanotify_init(FAN_CLASS_CONTENT | FAN_UNLIMITED_QUEUE | FAN_CLOEXEC | FAN_NONBLOCK,
-                          O_RDONLY | O_NONBLOCK | O_LARGEFILE | O_CLOEXEC));
+                          O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     TRY(live->gate);
-    return or_errno(
-        fanotify_mark(live->gate, FAN_MARK_ADD | FAN_MARK_MOUNT, FAN_OPEN_PERM, place->mount, "."));
+    return or_errno(fanotify_mark(live->gate, FAN_MARK_ADD | FAN_MARK_MOUNT,
+                                  FAN_OPEN_PERM | FAN_ONDIR, place->mount, "."));
 }
 
-int gate_hold(const struct live *live)
+enum { GATE, INIT, KEEPER, DESCRIPTORS };
+
+/* A place that is not scanned yet may hold a directory that others can list and the user cannot. */
+static bool user_may_list(int fd)
 {
-    AUTO_CLOSE int keeper = open_pidfd(getpid());
-    pid_t holder = keeper < 0 ? -1 : fork();
-    if (holder != 0)
-        return holder < 0 ? fail(errno, "cannot start a process: %m") : 0;
-    /* Keep the three descriptors, in place of the standard ones, and no other. */
-    if (dup2(live->gate, 0) < 0 || dup2(live->init, 1) < 0 || dup2(keeper, 2) < 0)
-        abort();
-    closefrom(3);
-    struct pollfd deaths[] = {{.fd = 1, .events = POLLIN}, {.fd = 2, .events = POLLIN}};
-    poll(deaths, 2, -1);
-    signal_pidfd(1, SIGKILL);
-    /* A pid namespace's first process is the last to die. */
-    while (poll(deaths, 1, -1) != 1)
-        continue;
-    _exit(0);
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(fd));
+    AUTO_CLOSE int listing = path ? path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY) : -1;
+    return listing != -EACCES;
 }
 
-void gate_serve(const struct live *live)
+static void answer_opens(uid_t agent)
 {
     struct fanotify_event_metadata events[32];
-    ssize_t size = read(live->gate, events, sizeof events);
+    ssize_t size = read(GATE, events, sizeof events);
     for (const struct fanotify_event_metadata *event = events; FAN_EVENT_OK(event, size);
          event = FAN_EVENT_NEXT(event, size)) {
         AUTO_CLOSE int fd = event->fd;
         struct stat status;
-        bool own = fstat(fd, &status) == 0 && status.st_uid == live->account.uid;
-        struct fanotify_response response = {fd, own ? FAN_ALLOW : FAN_DENY};
-        if (write(live->gate, &response, sizeof response) < 0)
+        bool allowed = fstat(fd, &status) == 0 &&
+                       (status.st_uid == agent || (S_ISDIR(status.st_mode) && user_may_list(fd)));
+        struct fanotify_response response = {fd, allowed ? FAN_ALLOW : FAN_DENY};
+        if (write(GATE, &response, sizeof response) < 0)
             continue; /* The opener was killed. */
     }
+}
+
+static _Noreturn void keep_gate(const struct live *live, int keeper)
+{
+    if (dup2(live->gate, GATE) < 0 || dup2(live->init, INIT) < 0 || dup2(keeper, KEEPER) < 0)
+        abort();
+    closefrom(DESCRIPTORS);
+    act_as(live->owner.uid);
+    struct pollfd watch[] = {{GATE, POLLIN, 0}, {INIT, POLLIN, 0}, {KEEPER, POLLIN, 0}};
+    while (poll(watch, DESCRIPTORS, -1) > 0 && !watch[INIT].revents && !watch[KEEPER].revents)
+        answer_opens(live->account.uid);
+    signal_pidfd(INIT, SIGKILL);
+    /* A pid namespace's first process is the last to die. */
+    while (poll(&watch[INIT], 1, -1) != 1)
+        continue;
+    _exit(0);
+}
+
+int gate_start(const struct live *live)
+{
+    AUTO_CLOSE int keeper = open_pidfd(getpid());
+    pid_t child = keeper < 0 ? -1 : fork();
+    if (child == 0)
+        keep_gate(live, keeper);
+    int pidfd = child < 0 ? -1 : open_pidfd(child);
+    return pidfd < 0 ? fail(errno, "cannot start a process: %m") : pidfd;
 }

@@ -7,6 +7,7 @@
 #include "root/caller.h"
 #include "root/places.h"
 #include "root/state.h"
+#include "root/tree.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -20,7 +21,7 @@ struct scan {
     struct live *live;
     const struct place *place;
     bool nested; /* another place lies below it */
-    char *home, *ssh;
+    bool in_use;
     pthread_mutex_t lock; /* for the list and the ledger */
     struct strings due;   /* paths that need an entry */
     size_t missed;        /* rights that could not be added */
@@ -40,6 +41,13 @@ static unsigned user_may(const struct live *live, int dirfd, const char *name,
     return may;
 }
 
+/* sshd refuses keys if the home or .ssh look writable by others. */
+static bool is_frail(const struct live *live, const char *path)
+{
+    const char *below = path_below(live->owner.home, path);
+    return below && (!*below || path_below(".ssh", below));
+}
+
 static struct verdict judge(const struct scan *scan, int dirfd, const char *name, const char *path,
                             const struct node *node)
 {
@@ -57,9 +65,11 @@ static struct verdict judge(const struct scan *scan, int dirfd, const char *name
         .user_may = user_may(live, dirfd, name, node),
         .owned = node->uid == live->owner.uid,
         .linked = !directory && node->links > 1,
-        .frail = strcmp(path, scan->home) == 0 || path_below(scan->ssh, path),
+        .frail = is_frail(live, path),
+        .unused = live->warden && !scan->in_use &&
+                  (place->dormant || !directory || strcmp(path, place->path) != 0),
         .pinned = directory && live->basic && holds_narrower_place(live, path),
-        .read_only = !live->basic && place->kind == ZONE_READ,
+        .read_only = !live->basic && (place->kind == ZONE_READ || place->dormant),
         .gated = place->gated,
     });
 }
@@ -77,7 +87,9 @@ static int visit(const struct walk_entry *entry, void *data)
     if (!node.mode)
         return 0;
     struct verdict verdict = judge(scan, entry->dirfd, entry->name, entry->path, &node);
-    bool named = scan->place->kind == ZONE_WRITE && node.uid != live->account.uid;
+    /* An earlier grant may be too wide now. */
+    verdict.needed |= live->ledger.bases.count && ledger_base(&live->ledger, &node);
+    bool named = !live->warden && scan->place->kind == ZONE_WRITE && node.uid != live->account.uid;
     if (verdict.needed || named) {
         pthread_mutex_lock(&scan->lock);
         if (verdict.needed)
@@ -151,6 +163,30 @@ static int prepare(struct scan *scan, struct pending *it)
     return result < 0 ? not_granted(scan, file, it->verdict, result) : 0;
 }
 
+/* An entry on a file that had no ACL says itself how to undo it, once a sweep finds it. */
+static bool needs_sync(const struct scan *scan, const struct pending *it)
+{
+    const struct rights *base = ledger_base(&scan->live->ledger, &it->file.node);
+    return !base || base->masked || !ledger_has(&scan->live->ledger, ITEM_TREE, scan->place->path);
+}
+
+int grants_update(struct live *live, const struct place *place, const struct file *file,
+                  bool in_use)
+{
+    struct scan scan = {.live = live, .place = place, .in_use = in_use};
+    if (S_ISLNK(file->node.mode) || file->node.uid == live->account.uid)
+        return 0;
+    struct pending it = {*file, judge(&scan, file->fd, "", file->path, &file->node), .due = true};
+    HOLDING(LOCK_ACLS);
+    int result = acl_prepare(live, file, it.verdict, &it.rights);
+    AUTO_RIGHTS struct rights rights = it.rights;
+    if (result > 0) {
+        TRY(ledger_commit(&live->ledger, needs_sync(&scan, &it)));
+        result = acl_set(file, &rights);
+    }
+    return result < 0 ? fail(result, "cannot set the ACL of %s: %m", file->path) : 0;
+}
+
 static int grant_batch(struct scan *scan, char **paths, size_t count)
 {
     struct live *live = scan->live;
@@ -162,7 +198,7 @@ static int grant_batch(struct scan *scan, char **paths, size_t count)
         batch[i].file = (struct file){.fd = -1, .path = paths[i]};
         if (result == 0)
             result = prepare(scan, &batch[i]);
-        any |= batch[i].due;
+        any |= batch[i].due && needs_sync(scan, &batch[i]);
     }
     if (result == 0)
         result = ledger_commit(&live->ledger, any);
@@ -183,16 +219,18 @@ static int scan_place(struct scan *scan)
 {
     struct live *live = scan->live;
     const struct place *place = scan->place;
-    struct verdict top = judge(scan, place->fd, "", place->path, &place->node);
-    if (top.needed)
+    struct node node = place->node;
+    node_stat(place->fd, "", &node);
+    struct verdict top = judge(scan, place->fd, "", place->path, &node);
+    if (top.needed || ledger_base(&live->ledger, &node))
         strings_add(&scan->due, place->path);
-    if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC)
+    if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC && !place->dormant)
         TRY(walk_tree(
             place->fd, place->path,
             &(struct walk){
                 .visit = visit, .unreadable = unreadable, .data = scan, .parallel = true}));
     bool swept = place->kind > ZONE_READ || (place->kind == ZONE_READ && scan->due.count);
-    if (swept && !ledger_has(&live->ledger, ITEM_TREE, place->path)) {
+    if (swept && !place->dormant && !ledger_has(&live->ledger, ITEM_TREE, place->path)) {
         struct item tree = {ITEM_TREE, place->path, place->flags, .node = place->node};
         ledger_add(&live->ledger, tree, place->fd);
         TRY(ledger_commit(&live->ledger, true));
@@ -210,12 +248,7 @@ static int scan_place(struct scan *scan)
 static int grant_place(struct live *live, const struct place *place)
 {
     ACTING_AS(live->owner.uid);
-    AUTO_FREE char *real_home = realpath(live->owner.home, NULL);
-    struct scan scan = {.live = live,
-                        .place = place,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .home = real_home ? real_home : live->owner.home};
-    AUTO_FREE char *ssh = scan.ssh = path_join(scan.home, ".ssh");
+    struct scan scan = {.live = live, .place = place, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < live->place_count; i++)
         scan.nested |= live->places[i] != place && path_below(place->path, live->places[i]->path);
     int result = scan_place(&scan);
@@ -223,12 +256,31 @@ static int grant_place(struct live *live, const struct place *place)
     return result;
 }
 
+int grants_wake(struct live *live, struct place *place)
+{
+    int woken = 0;
+    for (size_t i = 0; i < live->place_count; i++) {
+        struct place *it = live->places[i];
+        if (!it->dormant || (place && place != it))
+            continue;
+        it->dormant = false;
+        int result = grant_place(live, it);
+        if (result == 0)
+            result = tree_set_writable(live, it, true);
+        it->dormant = result < 0;
+        TRY(result);
+        woken++;
+    }
+    return woken;
+}
+
 static int lend_path(struct live *live, const char *path, bool own, bool announced)
 {
-    const struct place *place = place_at(live, path);
+    struct place *place = place_at(live, path);
     if (!place_is_shown(place) || place->kind == ZONE_READ || strcmp(place->path, path) == 0 ||
-        holds_narrower_place(live, path))
+        holds_narrower_place(live, path) || (live->warden && place->kind == ZONE_WRITE))
         return 0;
+    TRY(grants_wake(live, place));
     ACTING_AS(live->owner.uid);
     AUTO_CLOSE int fd = path_open(place->fd, path_below(place->path, path), O_PATH);
     struct file file = {.fd = fd, .path = path};
@@ -305,9 +357,10 @@ int grants_make(struct live *live)
     /* Narrower zones come first, so that no step opens the way to one that is not closed yet. */
     for (size_t i = live->place_count; i-- > 0;) {
         const struct place *place = live->places[i];
-        if (place_is_shown(place) || (live->basic && place->kind == ZONE_HIDE))
+        if ((place_is_shown(place) && !place->view) || (live->basic && place->kind == ZONE_HIDE))
             TRY(grant_place(live, place));
-        if (live->basic && place->kind == ZONE_WRITE && holds_narrower_place(live, place->path))
+        if (live->basic && !live->warden && place->kind == ZONE_WRITE &&
+            holds_narrower_place(live, place->path))
             TRY(lend_siblings(live, place));
         if (live->basic && place->kind == ZONE_SCRATCH)
             ledger_add(&live->ledger, (struct item){.kind = ITEM_SCRATCH, .path = place->path}, -1);

@@ -1,26 +1,38 @@
 #include "root/keeper.h"
 
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/text.h"
 #include "root/caller.h"
 #include "root/end.h"
-#include "root/gate.h"
 #include "root/grants.h"
 #include "root/launch.h"
 #include "root/login.h"
-#include "root/mounts.h"
-#include "root/places.h"
 #include "root/processes.h"
+#include "root/rezone.h"
 #include "root/sweep.h"
+#include "root/warden/warden.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MOST_CLIENTS = 32, TICK_MS = 100 };
-enum { AT_SIGNAL, AT_INIT, AT_GATE, AT_LISTENER, AT_CREATOR, WATCHES = AT_CREATOR + MOST_CLIENTS };
+enum { OWNER_CLIENTS = 32, AGENT_CLIENTS = 8, MOST_CHECKPOINTS = 10000, LONGEST_NAME = 128 };
+enum {
+    AT_SIGNAL,
+    AT_INIT,
+    AT_GATE,
+    AT_WARDEN,
+    AT_LISTENER,
+    AT_CREATOR,
+    AT_OWNER,
+    AT_AGENT = AT_OWNER + OWNER_CLIENTS,
+    WATCHES = AT_AGENT + AGENT_CLIENTS
+};
+#define TICK (NANOSECONDS / 10)
 
 struct keeper {
     struct live live;
@@ -30,6 +42,7 @@ struct keeper {
     int freezer;     /* the connection that has it frozen, or -1 */
     struct frozen frozen;
     int64_t next_tick, next_sweep;
+    unsigned checkpoints;
 };
 
 static int take_plan(const struct message *request, struct plan *ret)
@@ -39,12 +52,60 @@ static int take_plan(const struct message *request, struct plan *ret)
     return result < 0 ? fail(result, "cannot read the plan: %m") : plan_read(&text, ret);
 }
 
+/* The warden answers meanwhile, since a thread cannot stop while it waits for it. */
+static int stop_agent(struct keeper *keeper)
+{
+    warden_unlock();
+    int result = processes_freeze(keeper->live.account.uid, &keeper->frozen);
+    warden_lock();
+    return result;
+}
+
+static int sync_journal(struct live *live, bool *ret_open_files)
+{
+    TRY(warden_sync(ret_open_files));
+    return live->warden ? 0 : sweep_live(live, SWEEP_JOURNAL);
+}
+
+static int checkpoint(struct keeper *keeper, const struct record *request)
+{
+    const char *name;
+    bool open_files;
+    if (record_get(request, 0, "s", &name) < 0 || strlen(name) > LONGEST_NAME)
+        return fail(EINVAL, "a checkpoint's name has at most %d bytes", LONGEST_NAME);
+    if (keeper->checkpoints++ >= MOST_CHECKPOINTS)
+        return fail(EDQUOT, "one run takes at most %d checkpoints (resume it)", MOST_CHECKPOINTS);
+    TRY(sync_journal(&keeper->live, &open_files));
+    /* What is open for writing is saved anew, and must hold still for that. */
+    int result = open_files ? stop_agent(keeper) : 0;
+    if (result == 0 && open_files)
+        result = warden_sync(&open_files);
+    if (result == 0)
+        result = journal_mark(&keeper->live, MARK_CHECKPOINT, name);
+    if (result == 0)
+        result = warden_new_epoch();
+    processes_thaw(&keeper->frozen);
+    return result;
+}
+
+static int freeze(struct keeper *keeper, int connection)
+{
+    bool open_files;
+    TRY(stop_agent(keeper));
+    keeper->freezer = connection;
+    TRY(warden_sync(&open_files));
+    return sweep_live(&keeper->live, SWEEP_FROZEN);
+}
+
 static int thaw(struct keeper *keeper, const struct strings *lent)
 {
+    struct live *live = &keeper->live;
     keeper->freezer = -1;
-    int result = grants_make(&keeper->live);
+    int result = grants_make(live);
     if (result == 0)
-        result = grants_lend(&keeper->live, lent);
+        result = grants_lend(live, lent);
+    if (result == 0)
+        result = warden_new_epoch();
     if (result < 0)
         keeper->why = "failed";
     else
@@ -52,32 +113,38 @@ static int thaw(struct keeper *keeper, const struct strings *lent)
     return result;
 }
 
-static int freeze(struct keeper *keeper, int connection)
+static int serve_freezer(struct keeper *keeper, const struct message *request)
 {
-    TRY(processes_freeze(keeper->live.account.uid, &keeper->frozen));
-    keeper->freezer = connection;
-    return sweep_live(&keeper->live, SWEEP_FROZEN);
+    AUTO_PLAN struct plan plan = {0};
+    TRY(take_plan(request, &plan));
+    if (record_is(&request->record, "thaw"))
+        return thaw(keeper, &plan.lent);
+    bool broken = false;
+    int result = rezone(&keeper->live, &plan, &broken);
+    if (broken)
+        keeper->why = "failed";
+    return result;
 }
 
 static int serve_request(struct keeper *keeper, int connection, const struct message *request)
 {
     const struct record *record = &request->record;
-    if (keeper->freezer == connection && record_is(record, "thaw")) {
-        AUTO_PLAN struct plan plan = {0};
-        TRY(take_plan(request, &plan));
-        return thaw(keeper, &plan.lent);
-    }
+    bool open_files;
+    if (keeper->freezer == connection && (record_is(record, "thaw") || record_is(record, "rezone")))
+        return serve_freezer(keeper, request);
     if (record_is(record, "sync"))
-        return keeper->freezer >= 0 ? 0 : sweep_live(&keeper->live, SWEEP_JOURNAL);
+        return keeper->freezer >= 0 ? 0 : sync_journal(&keeper->live, &open_files);
     if (keeper->freezer >= 0)
         return fail(EBUSY, "the context is frozen for another command (try again when it is done)");
+    if (record_is(record, "checkpoint"))
+        return checkpoint(keeper, record);
     if (record_is(record, "freeze"))
         return freeze(keeper, connection);
     return fail(EINVAL, "the keeper knows no request \"%s\" (end the context and resume it)",
                 record->key);
 }
 
-static void serve_client(struct keeper *keeper, int *connection)
+static void serve_client(struct keeper *keeper, int *connection, bool is_agent)
 {
     struct live *live = &keeper->live;
     AUTO_MESSAGE struct message request = {0};
@@ -90,6 +157,8 @@ static void serve_client(struct keeper *keeper, int *connection)
                 keeper->why = "destroyed";
         }
         close_at(connection);
+    } else if (is_agent && !record_is(&request.record, "checkpoint")) {
+        answer(*connection, fail(EPERM, "only the context's owner may ask that"));
     } else if (record_is(&request.record, "end")) {
         keeper->why = "destroyed";
         keeper->asker = *connection;
@@ -105,17 +174,19 @@ static void accept_client(struct keeper *keeper)
     uid_t peer;
     if (connection < 0 || channel_peer(connection, &peer) < 0)
         return;
-    if (peer != ROOT && peer != keeper->live.owner.uid) {
+    const bool is_agent = peer == keeper->live.account.uid;
+    if (peer != ROOT && peer != keeper->live.owner.uid && !is_agent) {
         answer(connection, fail(EPERM, "only the context's owner may ask its keeper"));
         return;
     }
-    for (int i = AT_CREATOR + 1; i < WATCHES; i++) {
+    for (int i = is_agent ? AT_AGENT : AT_OWNER; i < (is_agent ? WATCHES : AT_AGENT); i++) {
         if (keeper->watch[i].fd < 0) {
             keeper->watch[i].fd = TAKE_FD(connection);
             return;
         }
     }
-    answer(connection, fail(EBUSY, "%d commands use this context already", MOST_CLIENTS - 1));
+    answer(connection, fail(EBUSY, "%d commands use this context already (try again)",
+                            is_agent ? AGENT_CLIENTS : OWNER_CLIENTS));
 }
 
 static void tick(struct keeper *keeper)
@@ -124,34 +195,48 @@ static void tick(struct keeper *keeper)
     int64_t now = time_steady();
     if (now < keeper->next_tick)
         return;
-    keeper->next_tick = now + TICK_MS * (NANOSECONDS / 1000);
+    keeper->next_tick = now + TICK;
     if (time_now() / NANOSECONDS >= live->account.expires)
         keeper->why = "expired";
-    if (!live->basic && mounts_repair(live) < 0) {
+    if (!live->basic && rezone_replaced(live) < 0) {
         notify(live->connection, "%s", failure());
         keeper->why = "failed";
     }
-    /* Tags follow as closely as a twentieth of one processor allows. */
-    if (now >= keeper->next_sweep && keeper->freezer < 0) {
+    /* With no warden, tags follow as closely as a twentieth of one processor allows. */
+    if (!live->warden && now >= keeper->next_sweep && keeper->freezer < 0) {
         sweep_live(live, SWEEP_TAG);
         keeper->next_sweep = now + 20 * (time_steady() - now);
     }
 }
 
+/* While the context is frozen, the warden gets no turn. */
+static int await(struct keeper *keeper)
+{
+    const bool frozen = keeper->freezer >= 0;
+    int64_t pause = frozen ? -1 : warden_work();
+    const struct timespec timeout = {0, pause < 0 || pause > TICK ? TICK : pause};
+    keeper->watch[AT_WARDEN].fd = frozen ? -1 : warden_wakeup();
+    if (!frozen)
+        warden_unlock();
+    int result = TEMP_FAILURE_RETRY(ppoll(keeper->watch, WATCHES, &timeout, NULL));
+    if (!frozen)
+        warden_lock();
+    return result;
+}
+
 static void serve(struct keeper *keeper)
 {
     struct pollfd *watch = keeper->watch;
-    keeper->next_tick = time_steady() + TICK_MS * (NANOSECONDS / 1000);
+    keeper->next_tick = time_steady() + TICK;
     while (!keeper->why) {
-        if (poll(watch, WATCHES, TICK_MS) < 0 || watch[AT_INIT].revents)
+        if (await(keeper) < 0 || watch[AT_INIT].revents || watch[AT_GATE].revents)
             keeper->why = "failed";
         if (watch[AT_SIGNAL].revents)
             keeper->why = "destroyed";
-        if (watch[AT_GATE].revents)
-            gate_serve(&keeper->live);
+
         for (int i = AT_CREATOR; i < WATCHES && !keeper->why; i++)
             if (watch[i].revents)
-                serve_client(keeper, &watch[i].fd);
+                serve_client(keeper, &watch[i].fd, i >= AT_AGENT);
         if (watch[AT_LISTENER].revents)
             accept_client(keeper);
         tick(keeper);
@@ -174,7 +259,7 @@ static int start(struct keeper *keeper)
     contexts_collect(live->connection, &live->owner, false, false, false);
     TRY(launch(live, &watch[AT_LISTENER].fd));
     watch[AT_INIT].fd = live->init;
-    watch[AT_GATE].fd = live->gate;
+    watch[AT_GATE].fd = live->gate_process;
     watch[AT_CREATOR].fd = live->connection;
     channel_say(live->connection, "ready", "susl", live->account.name, live->account.uid,
                 live->basic ? "basic" : "full", live->account.expires);
@@ -188,6 +273,9 @@ static int stop(struct keeper *keeper)
     /* The session's modules may still look the account up, but no agent must outlive them. */
     if (live->ledger.fd >= 0)
         processes_kill(live->account.uid);
+    bool open_files;
+    if (keeper->freezer < 0 && warden_sync(&open_files) < 0)
+        notify(live->connection, "%s", failure());
     login_close();
     return live->ledger.fd >= 0 ? context_end(live) : 0;
 }

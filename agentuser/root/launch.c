@@ -15,6 +15,9 @@
 #include "root/processes.h"
 #include "root/state.h"
 #include "root/sweep.h"
+#include "root/tree.h"
+#include "root/view.h"
+#include "root/warden/warden.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -77,17 +80,22 @@ static int become_usher(struct start *start)
     if (live->basic)
         add_variable(&start->environment, "TMPDIR", home);
     else
-        TRY(mounts_build(live));
+        TRY(tree_build(live));
     TRY(place_descriptors(start));
-    TRY(become_account(account->uid, NULL, 0));
+    TRY(become_account(account->uid, live->view_groups, live->view_group_count));
     /* Without a pid namespace the usher must live to kill the rest: the lifeline tells it when. */
     if (setsid() < 0 || (!live->basic && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0))
         return fail(errno, "cannot start the context's first process: %m");
-    TRY(filter_install(live));
+    AUTO_CLOSE int listener = -1;
+    TRY(filter_install(live, &listener));
 
     AUTO_MESSAGE struct message go = {0};
-    if (channel_say(USHER_LIFELINE, "done", "") < 0 || channel_receive(USHER_LIFELINE, &go) <= 0)
+    AUTO_BUF struct buf done = {0};
+    record_add(&done, "done", "");
+    if (channel_send(USHER_LIFELINE, &done, &listener, listener >= 0) < 0 ||
+        channel_receive(USHER_LIFELINE, &go) <= 0)
         return fail(EPIPE, "the keeper is gone");
+    close_at(&listener);
     sigset_t none;
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)
@@ -133,14 +141,22 @@ static int fall_back_to_basic(struct start *start)
            "agent shares /tmp, sees your processes, and can write where anyone can");
     live->basic = true;
     close_at(&live->gate);
+    live->view_group_count = 0;
     places_close(live);
     TRY(places_open(live, live->plan));
+    TRY(places_hide_closed(live));
     return spawn(start);
 }
 
 static int start_context(struct start *start)
 {
     struct live *live = start->live;
+    live->warden = live->plan->undo && listener_is_available();
+    if (live->plan->undo && !live->warden)
+        notify(live->connection, "seccomp notification is not to be had here, so no old versions "
+                                 "are saved: only new files can be reverted");
+    if (!live->plan->acl_only)
+        view_choose_groups(live);
     int result = mounts_prepare(live);
     if (result == 0)
         result = spawn(start);
@@ -153,9 +169,8 @@ static int start_context(struct start *start)
         notify(live->connection, "this kernel has no Landlock scopes (Linux 6.12), so the agent "
                                  "can reach abstract sockets such as X11's");
     if (live->gate >= 0)
-        TRY(gate_hold(live));
+        TRY(live->gate_process = gate_start(live));
     TRY(grants_make(live));
-    TRY(grants_lend(live, &live->plan->lent));
 
     AUTO_MESSAGE struct message reply = {0};
     const char *text = "the context's first process died";
@@ -163,7 +178,12 @@ static int start_context(struct start *start)
         record_get(&reply.record, 0, "s", &text);
         return fail(EIO, "%s", text);
     }
+    for (size_t i = 0; i < live->place_count; i++)
+        live->places[i]->fresh = false;
+    TRY(grants_lend(live, &live->plan->lent));
     TRY(journal_mark(live, MARK_START, ""));
+    if (live->warden)
+        TRY(warden_start(live, reply.fd_count ? TAKE_FD(reply.fd[0]) : -1));
     if (channel_say(start->lifeline[0], "go", "") < 0)
         return fail(EIO, "%s", text);
     start->lifeline[0] = -1; /* It stays open for as long as the keeper lives. */
@@ -186,6 +206,7 @@ int launch(struct live *live, int *ret_listener)
     TRY(user_assume_groups(&live->owner));
     TRY(store_open(live, live->plan->store));
     TRY(places_open(live, live->plan));
+    TRY(places_hide_closed(live));
     TRY(account_allocate(live));
     TRY(login_open_session(live, &start.environment));
     TRY(user_assume_groups(&live->owner)); /* A module may have changed them. */

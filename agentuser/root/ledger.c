@@ -28,7 +28,7 @@ static struct ledger ledger_on(int fd)
 }
 
 int ledger_create(struct ledger *ret, const struct account *account, const struct user *owner,
-                  const char *store)
+                  const char *store, uid_t first_uid)
 {
     /* It gets its name only when it is locked and whole, or gc could take it for an orphan's. */
     unlink(NEW_LEDGER);
@@ -40,7 +40,7 @@ int ledger_create(struct ledger *ret, const struct account *account, const struc
     record_seal(out);
     record_add(out, "account", "sul", account->context, account->owner, account->expires);
     record_seal(out);
-    record_add(out, "owner", "uus", owner->uid, owner->gid, store);
+    record_add(out, "owner", "uusu", owner->uid, owner->gid, store, first_uid);
     record_seal(out);
     for (size_t i = 0; i < owner->group_count; i++) {
         record_add(out, "group", "u", owner->groups[i]);
@@ -216,7 +216,8 @@ static int read_line(const struct record *record, struct ledger_content *content
     if (record_is(record, "account"))
         return 0;
     if (record_is(record, "owner"))
-        return record_get(record, 0, "uus", &owner->uid, &owner->gid, &content->store);
+        return record_get(record, 0, "uusu", &owner->uid, &owner->gid, &content->store,
+                          &content->first_uid);
     if (record_is(record, "group"))
         return record_get(record, 0, "u", PUSH(owner->groups, owner->group_count));
     struct item item = {0};

@@ -1,6 +1,7 @@
 /* The ledger, LEDGERS_DIR/UID: root's record of all that must be taken back from one account. Each
- * line is on disk before the change that it tells of. While the file exists its uid is taken; the
- * keeper holds a lock on it, so an unlocked ledger is an orphan's. */
+ * line is written before the change that it tells of, and synced too unless a sweep of a synced
+ * tree could undo that change without it. While the file exists its uid is taken; the keeper holds
+ * a lock on it, so an unlocked ledger is an orphan's. */
 #pragma once
 
 #include "base/account.h"
@@ -42,7 +43,7 @@ struct ledger {
 
 /* Makes and locks the ledger of account->uid. -EEXIST if the uid is taken. Hold LOCK_ACCOUNTS. */
 int ledger_create(struct ledger *ret, const struct account *account, const struct user *owner,
-                  const char *store);
+                  const char *store, uid_t first_uid);
 /* Opens the ledger of `uid` and reads whose it is; -ENOENT if there is none. One that a power cut
  * left empty has no context and belongs to root. Closing any descriptor of a ledger drops this
  * process's lock on it, so never open one twice. */
@@ -57,7 +58,7 @@ void ledger_close(struct ledger *ledger);
 
 /* Notes an item, with the handle of `fd` unless that is -1. ledger_commit must follow. */
 void ledger_add(struct ledger *ledger, struct item item, int fd);
-/* Writes what was added; `durably` waits for the disk, as is due before a file is changed. */
+/* Writes what was added; `durably` waits for the disk. */
 int ledger_commit(struct ledger *ledger, bool durably);
 
 const struct rights *ledger_base(const struct ledger *ledger, const struct node *node);
@@ -75,6 +76,7 @@ struct ledger_content {
     struct user owner;
     const char *store;
     struct item *items;
+    uid_t first_uid;
     size_t count;
     size_t damaged_line; /* the first, or 0 */
 };

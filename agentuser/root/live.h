@@ -14,6 +14,9 @@ struct place {
     int mount;     /* what the context is to have at `path`; -1 at the basic level */
     bool internal; /* one of our own files, which is mounted as it is and never scanned */
     bool gated;    /* see root/gate.h */
+    bool view;     /* see root/view.h; otherwise rights come from ACL grants */
+    bool dormant;  /* gated, read-only and not scanned, until the agent first needs more */
+    bool fresh;    /* its mount is yet to be attached */
 };
 
 struct live {
@@ -28,11 +31,17 @@ struct live {
     size_t held_count;
     int connection; /* where notices go */
     int store, journal;
-    bool basic;
-    int init; /* a pidfd of the context's first process */
-    int gate;
+    bool basic, warden;
+    uid_t first_uid; /* of the range that the account came from */
+    bool viewable;
+    gid_t *view_groups;
+    size_t view_group_count;
+    int mapping; /* the view's user namespace */
+    int init;    /* a pidfd of the context's first process */
+    int gate, gate_process;
 };
 #define LIVE_INIT                                                                                  \
     {                                                                                              \
-        .ledger.fd = -1, .store = -1, .journal = -1, .init = -1, .gate = -1                        \
+        .ledger.fd = -1, .store = -1, .journal = -1, .init = -1, .gate = -1, .gate_process = -1,   \
+        .mapping = -1                                                                              \
     }

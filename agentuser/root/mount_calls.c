@@ -13,6 +13,13 @@ int mount_set(int mount, bool recursive, unsigned set, unsigned clear)
                             sizeof change));
 }
 
+int mount_idmap(int mount, int mapping)
+{
+    struct mount_attr change = {.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (unsigned)mapping};
+    return or_errno(syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | AT_RECURSIVE, &change,
+                            sizeof change));
+}
+
 int mount_clone(int fd, bool recursive, unsigned attributes)
 {
     const unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH;

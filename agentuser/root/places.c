@@ -19,7 +19,8 @@ static void place_free(struct place *place)
 struct place *place_add(struct live *live, enum zone_kind kind, const char *path, int fd)
 {
     struct place *place = xcalloc(1, sizeof *place);
-    *place = (struct place){.kind = kind, .path = xstrdup(path), .fd = fd, .mount = -1};
+    *place =
+        (struct place){.kind = kind, .path = xstrdup(path), .fd = fd, .mount = -1, .fresh = true};
     node_stat(fd, "", &place->node);
     size_t at = 0;
     while (at < live->place_count && path_compare(live->places[at]->path, place->path) < 0)
@@ -176,11 +177,17 @@ int places_open(struct live *live, const struct plan *plan)
     TRY(always_hide(live, stores, live->owner.uid, "saved versions are kept in"));
     for (size_t i = 0; i < live->place_count; i++) {
         const struct place *place = live->places[i];
-        if (!place->internal && path_below(STATE_DIR, place->path))
+        if (path_below(STATE_DIR, place->path))
             return fail(EPERM, "%s cannot be a zone: it is agentuser's own", place->path);
-        /* This may insert before `place`, which then comes again, harmlessly. */
-        if (place_is_shown(place))
-            TRY(hide_closed_parent(live, place->path));
     }
+    return 0;
+}
+
+int places_hide_closed(struct live *live)
+{
+    /* This may insert before the place at hand, which then comes again, harmlessly. */
+    for (size_t i = 0; i < live->place_count; i++)
+        if (place_is_shown(live->places[i]))
+            TRY(hide_closed_parent(live, live->places[i]->path));
     return 0;
 }

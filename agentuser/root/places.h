@@ -3,9 +3,10 @@
 
 #include "root/live.h"
 
-/* Also hides what is always hidden, and what lies beside the way to a zone behind a directory that
- * is closed to other users. Fails with a message. */
+/* Also hides what is always hidden. Both fail with a message. */
 int places_open(struct live *live, const struct plan *plan);
+/* Hides what lies beside the way to a zone behind a directory that is closed to other users. */
+int places_hide_closed(struct live *live);
 /* Adds a place that holds `fd`, in order. One that was at that path is forgotten. */
 NEVER_NULL struct place *place_add(struct live *live, enum zone_kind kind, const char *path,
                                    int fd);

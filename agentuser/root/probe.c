@@ -46,6 +46,12 @@ int probe(int connection, const struct user *caller)
         report(connection, "access", config_admit(&config, caller), "you may run agents");
     report(connection, "namespaces", in_child(try_namespaces, NULL),
            "contexts run at the full level");
+    report(
+        connection, "warden",
+        listener_is_available()
+            ? 0
+            : fail(EBUSY, "seccomp notification is not to be had: only new files can be reverted"),
+        "every change can be reverted");
     report(connection, "fanotify", try_fanotify(), "private zones cover files that arrive later");
     report(connection, "landlock", try_scope(), "abstract sockets are out of reach");
     return 0;

@@ -50,7 +50,7 @@ int in_child(int (*job)(const void *data), const void *data)
     return fail(EIO, "%s", message.size ? message.data : "a child process was killed");
 }
 
-enum life { DEAD, STOPPED, RUNNING };
+enum life { DEAD, STOPPED, STUCK, RUNNING };
 
 static enum life life_of(int proc, const char *pid)
 {
@@ -62,6 +62,8 @@ static enum life life_of(int proc, const char *pid)
     if ((strstr(status.data, "\nState:\tZ") || strstr(status.data, "\nState:\tX")) &&
         strstr(status.data, "\nThreads:\t1\n"))
         return DEAD;
+    if (strstr(status.data, "\nState:\tD"))
+        return STUCK;
     return strcasestr(status.data, "\nState:\tT") ? STOPPED : RUNNING;
 }
 
@@ -69,6 +71,19 @@ static bool runs_as(int proc, const char *pid, uid_t uid)
 {
     struct stat status;
     return fstatat(proc, pid, &status, 0) == 0 && status.st_uid == uid;
+}
+
+static void stop_process(int proc, const char *name, uid_t uid, struct frozen *frozen)
+{
+    const pid_t pid = (pid_t)strtol(name, NULL, 10);
+    AUTO_CLOSE int pidfd = open_pidfd(pid);
+    /* Asked again, since the number may have passed to another process in between. */
+    if (pidfd < 0 || !runs_as(proc, name, uid) || signal_pidfd(pidfd, SIGSTOP) < 0)
+        return;
+    for (size_t i = 0; i < frozen->count; i++)
+        if (frozen->process[i].pid == pid)
+            return;
+    *PUSH(frozen->process, frozen->count) = (__typeof__(*frozen->process)){pid, TAKE_FD(pidfd)};
 }
 
 /* Counts the processes of `uid` with at least that much life. With `frozen`, stops each. */
@@ -84,10 +99,8 @@ static int count(uid_t uid, enum life least, struct frozen *frozen)
             life_of(dirfd(proc), name) < least)
             continue;
         found++;
-        AUTO_CLOSE int pidfd = frozen ? open_pidfd((pid_t)strtol(name, NULL, 10)) : -1;
-        /* Asked again, since the number may have passed to another process in between. */
-        if (pidfd >= 0 && runs_as(dirfd(proc), name, uid) && signal_pidfd(pidfd, SIGSTOP) == 0)
-            *PUSH(frozen->pidfds, frozen->count) = TAKE_FD(pidfd);
+        if (frozen)
+            stop_process(dirfd(proc), name, uid, frozen);
     }
     closedir(proc);
     return found;
@@ -129,7 +142,9 @@ int processes_kill(uid_t uid)
 int processes_freeze(uid_t uid, struct frozen *ret)
 {
     int64_t start = time_steady();
-    for (int left; (left = count(uid, RUNNING, ret)) != 0;) {
+    /* One that waits for its stopped child after vfork never stops, but does nothing either. */
+    for (int left; (left = count(uid, time_steady() - start < NANOSECONDS / 5 ? STUCK : RUNNING,
+                                 ret)) != 0;) {
         if (left < 0 || !wait_more(start)) {
             processes_thaw(ret);
             return fail(EBUSY, "the agent's processes do not stop (try agentuser destroy)");
@@ -142,8 +157,8 @@ void processes_thaw(struct frozen *frozen)
 {
     /* Children first, so that no shell wakes to find its job stopped. */
     while (frozen->count > 0) {
-        AUTO_CLOSE int pidfd = frozen->pidfds[--frozen->count];
+        AUTO_CLOSE int pidfd = frozen->process[--frozen->count].pidfd;
         signal_pidfd(pidfd, SIGCONT);
     }
-    free_at(&frozen->pidfds);
+    free_at(&frozen->process);
 }

@@ -12,7 +12,10 @@ bool processes_exist(uid_t uid);
 int processes_kill(uid_t uid);
 
 struct frozen {
-    int *pidfds;
+    struct {
+        pid_t pid;
+        int pidfd;
+    } * process;
     size_t count;
 };
 /* Stops those that are running, and waits until they have stopped. Fails with a message. */

@@ -50,12 +50,49 @@ int reach(int dirfd, const char *path, int flags)
         close(at);
         at = next;
     }
-    if (at < 0 || flags == O_PATH)
-        return TAKE_FD(at);
-    if (flags & O_PATH || !is_owned(at))
-        return reopen(at, flags);
+    return at < 0 || flags == O_PATH ? TAKE_FD(at) : reach_reopen(at, flags);
+}
+
+int reach_reopen(int fd, int flags)
+{
+    int opened = reopen(fd, flags);
+    if (opened != -EACCES || !is_owned(fd))
+        return opened;
     ACTING_AS(ROOT);
-    return reopen(at, flags | O_DIRECTORY);
+    return reopen(fd, flags);
+}
+
+int reach_stat(int dirfd, const char *name, struct node *ret)
+{
+    int result = node_stat(dirfd, name, ret);
+    if (result != -EACCES)
+        return result;
+    AUTO_CLOSE int fd = step(dirfd, name);
+    return fd >= 0 ? node_stat(fd, "", ret) : fd == -ENOENT ? 0 : fd;
+}
+
+int reach_extra(int fd, struct node *node, struct buf *storage)
+{
+    int result = node_read_extra(fd, node, storage);
+    if (result != -EACCES || !is_owned(fd))
+        return result == -EACCES ? 0 : result;
+    ACTING_AS(ROOT);
+    return node_read_extra(fd, node, storage);
+}
+
+int reach_to_examine(int dirfd, const char *name, const struct node *node)
+{
+    const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    if (S_ISREG(node->mode) || S_ISDIR(node->mode)) {
+        int fd = or_errno(openat(dirfd, name, flags | O_NOFOLLOW));
+        if (fd >= 0 || fd == -ENOENT)
+            return fd;
+    }
+    AUTO_CLOSE int held = step(dirfd, name);
+    struct stat status;
+    bool regular = held >= 0 && fstat(held, &status) == 0 && S_ISREG(status.st_mode);
+    int fd = regular ? reach_reopen(held, flags) : -1;
+    return fd >= 0 ? fd : TAKE_FD(held);
 }
 
 /* A handle is opened through some directory of its file system. */

@@ -200,7 +200,9 @@ static unsigned zone_allows(const struct situation *it)
         return MAY_READ;
     bool writable = it->kind == ZONE_WRITE && !it->pinned;
     if (directory && it->kind != ZONE_READ && !writable)
-        writable = !it->unused && (it->owned || it->mode & S_ISVTX);
+        writable = it->owned || it->mode & S_ISVTX;
+    if (it->unused && !(it->kind == ZONE_WRITE && !it->pinned && it->mode & S_IWOTH))
+        writable = false;
     return writable && !it->frail ? MAY_ALL : MAY_READ | MAY_EXEC;
 }
 

@@ -54,7 +54,7 @@ struct situation {
     bool linked;       /* a file with another name, which may be outside the zone */
     bool frail;        /* sshd would refuse keys if a write entry showed in its mode */
     bool pinned;       /* a directory in a write zone that holds a narrower zone */
-    bool unused;       /* a protected directory that the agent has not tried to create in yet */
+    bool unused;       /* the warden will add the right to write when the agent first needs it */
     bool read_only;    /* its mount refuses writes */
     bool gated;        /* its mount refuses to open the user's files */
 };

@@ -8,6 +8,7 @@
 #include "root/acl.h"
 #include "root/caller.h"
 #include "root/reach.h"
+#include "root/warden/warden.h"
 #include "xattr-tools/tag.h"
 
 #include <fcntl.h>
@@ -65,7 +66,8 @@ static int claim(struct sweeper *sweeper, const struct file *file)
     struct live *live = sweeper->live;
     const bool own = ledger_has(&live->ledger, ITEM_OWN, file->path);
     const bool existed = !own && ledger_has(&live->ledger, ITEM_NAME, file->path);
-    if (sweeper->flags & ZONE_UNTRACKED || map_get(&sweeper->lent, inode_key(&file->node)))
+    if (sweeper->flags & ZONE_UNTRACKED || map_get(&sweeper->lent, inode_key(&file->node)) ||
+        warden_knows(file->path))
         return 0;
     ACTING_AS(ROOT);
     char tag[UUID_SIZE];
@@ -81,7 +83,9 @@ static int claim(struct sweeper *sweeper, const struct file *file)
                           .flags = existed ? ENTRY_EXISTED : 0,
                           .path = file->path,
                           .node = file->node};
-    int result = node_as_plain(live, file->fd, &entry.node, &sweeper->extra);
+    int result = node_read_extra(file->fd, &entry.node, &sweeper->extra);
+    if (result == 0)
+        result = node_make_plain(live, &entry.node, &sweeper->extra);
     if (result < 0)
         return fail(result, "cannot examine %s: %m", file->path);
     if (!own && !existed && sweeper->depth < SWEEP_END)

@@ -1,0 +1,179 @@
+#include "root/tree.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "root/mount_calls.h"
+#include "root/places.h"
+#include "root/processes.h"
+#include "root/state.h"
+
+#include <sched.h>
+#include <string.h>
+
+/* A directory of the namespace that only root can reach. */
+static int open_stage(const struct live *live)
+{
+    AUTO_FREE char *closed = state_live_path(&live->account, "stage");
+    AUTO_FREE char *stage = path_join(closed, "at");
+    int fd = path_open(AT_FDCWD, stage, O_PATH);
+    return fd < 0 ? fail(fd, "cannot open %s: %m", stage) : fd;
+}
+
+/* Opens where a place goes. What is missing on the way is made, but only in an empty file system
+ * of our own; no symlink is followed. */
+static int open_target(const struct live *live, const struct place *place)
+{
+    const struct place *around = place_around(live, place->path);
+    if (!around)
+        return path_open(AT_FDCWD, place->path, O_PATH);
+    AUTO_FREE char *rest = xstrdup(path_below(around->path, place->path));
+    AUTO_CLOSE int at = around->fresh ? or_errno(dup(around->mount))
+                                      : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
+    const bool ours = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
+    for (char *next = rest; at >= 0 && next;) {
+        const char *part = strsep(&next, "/");
+        if (ours && (next || S_ISDIR(place->node.mode)))
+            mkdirat(at, part, 0755);
+        else if (ours)
+            mknodat(at, part, S_IFREG, 0);
+        int inner = path_open(at, part, next ? O_PATH | O_DIRECTORY : O_PATH);
+        close(at);
+        at = inner;
+    }
+    return TAKE_FD(at);
+}
+
+static int attach(const struct live *live, const struct place *place)
+{
+    AUTO_CLOSE int target = open_target(live, place);
+    int result = target < 0 ? target : mount_attach(place->mount, target);
+    return result < 0 ? fail(result, "cannot mount %s: %m", place->path) : 0;
+}
+
+/* The kernel refuses to rename or remove a directory that is a mount point anywhere in the
+ * namespace. We make it one in a copy that the agent never crosses, so that the agent can still
+ * rename files into and out of it. */
+static int pin(int stage, const char *path)
+{
+    AUTO_FREE char *parent_path = path_parent(path);
+    AUTO_CLOSE int parent = path_open(AT_FDCWD, parent_path, O_PATH | O_DIRECTORY);
+    TRY(parent);
+    AUTO_CLOSE int copy = mount_clone(parent, false, MOUNT_ATTR_RDONLY);
+    if (copy < 0)
+        copy = mount_clone(parent, true, MOUNT_ATTR_RDONLY);
+    TRY(copy);
+    TRY(mount_attach(copy, stage));
+    AUTO_CLOSE int directory = path_open(copy, path_name(path), O_PATH | O_DIRECTORY);
+    TRY(directory);
+    AUTO_CLOSE int weight = mount_clone(directory, true, 0);
+    return weight < 0 ? weight : mount_attach(weight, directory);
+}
+
+/* Pins each directory between a write zone and a narrower place. */
+static int pin_parents(const struct live *live, int stage)
+{
+    const char *previous = "/";
+    for (size_t i = 0; i < live->place_count; i++) {
+        const char *path = live->places[i]->path;
+        const struct place *zone = place_around(live, path);
+        if (!place_is_shown(zone) || zone->kind != ZONE_WRITE)
+            continue;
+        for (const char *slash = path + strlen(zone->path); (slash = strchr(slash + 1, '/'));) {
+            AUTO_FREE char *parent = xmemdup(path, (size_t)(slash - path));
+            int result = path_below(parent, previous) ? 0 : pin(stage, parent);
+            if (result < 0 && (result != -ENOENT || live->places[i]->fresh))
+                return fail(result, "cannot hold %s in place: %m", parent);
+        }
+        previous = path;
+    }
+    return 0;
+}
+
+static int mount_kernel(const char *type, const char *path, unsigned attributes,
+                        const char *const *options)
+{
+    AUTO_CLOSE int target = path_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    if (target == -ENOENT)
+        return 0;
+    AUTO_CLOSE int mount = mount_new(type, attributes | MOUNT_ATTR_NOEXEC, options);
+    int result = target < 0 ? target : mount < 0 ? mount : mount_attach(mount, target);
+    return result < 0 ? fail(result, "cannot mount %s: %m", path) : 0;
+}
+
+int tree_build(const struct live *live)
+{
+    AUTO_CLOSE int root = path_open(AT_FDCWD, "/", O_PATH);
+    int result = mount_set(root, true, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID, 0);
+    if (result < 0)
+        return fail(result, "cannot make the system read-only: %m");
+    AUTO_CLOSE int stage = open_stage(live);
+    TRY(stage);
+    TRY(mount_kernel("proc", "/proc", MOUNT_SAFE, (const char *[]){NULL}));
+    TRY(mount_kernel("mqueue", "/dev/mqueue", MOUNT_SAFE, (const char *[]){NULL}));
+    TRY(mount_kernel("devpts", "/dev/pts", MOUNT_ATTR_NOSUID,
+                     (const char *[]){"mode", "600", "ptmxmode", "666", NULL}));
+    for (size_t i = 0; i < live->place_count; i++)
+        TRY(attach(live, live->places[i]));
+    return pin_parents(live, stage);
+}
+
+static int enter(const struct live *live)
+{
+    act_as(ROOT);
+    return setns(live->init, CLONE_NEWNS) < 0 ? fail(errno, "cannot enter the context: %m") : 0;
+}
+
+static int update_inside(const void *data)
+{
+    const struct live *live = data;
+    TRY(enter(live));
+    AUTO_CLOSE int stage = open_stage(live);
+    TRY(stage);
+    for (size_t i = 0; i < live->place_count;) {
+        const struct place *top = live->places[i++];
+        if (!top->fresh)
+            continue;
+        /* What hides things in it goes on first, out of the agent's sight. */
+        bool staged = i < live->place_count && path_below(top->path, live->places[i]->path);
+        int result = staged ? mount_attach(top->mount, stage) : 0;
+        if (result < 0)
+            return fail(result, "cannot mount %s: %m", top->path);
+        while (i < live->place_count && path_below(top->path, live->places[i]->path))
+            TRY(attach(live, live->places[i++]));
+        TRY(attach(live, top));
+    }
+    return pin_parents(live, stage);
+}
+
+int tree_update(struct live *live)
+{
+    TRY(in_child(update_inside, live));
+    for (size_t i = 0; i < live->place_count; i++)
+        live->places[i]->fresh = false;
+    return 0;
+}
+
+struct switching {
+    const struct live *live;
+    const struct place *place;
+    bool writable;
+};
+
+static int switch_inside(const void *data)
+{
+    const struct switching *it = data;
+    TRY(enter(it->live));
+    int result = mount_set(it->place->mount, false, it->writable ? 0 : MOUNT_ATTR_RDONLY,
+                           it->writable ? MOUNT_ATTR_RDONLY : 0);
+    if (result == -EBUSY)
+        return fail(result,
+                    "the agent has a file in %s open for writing (try again when it has "
+                    "closed it, or destroy the context)",
+                    it->place->path);
+    return result < 0 ? fail(result, "cannot change the mount of %s: %m", it->place->path) : 0;
+}
+
+int tree_set_writable(const struct live *live, const struct place *place, bool writable)
+{
+    return in_child(switch_inside, &(struct switching){live, place, writable});
+}

@@ -1,0 +1,13 @@
+/* The context's own tree of mounts: the system read-only, and each place at its real path. This
+ * runs in the context's mount namespace, on mounts that root/mounts.h has made. All fail with a
+ * message. */
+#pragma once
+
+#include "root/live.h"
+
+/* For the context's first process. */
+int tree_build(const struct live *live);
+/* For the keeper: attaches the fresh places. The agent sees each subtree appear whole. */
+int tree_update(struct live *live);
+/* For the keeper: changes a place's mount, also for the processes that are in it. */
+int tree_set_writable(const struct live *live, const struct place *place, bool writable);

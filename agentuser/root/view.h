@@ -1,0 +1,15 @@
+/* The view: an idmapped mount on which the user's uid and groups show as the agent's. The kernel
+ * then gives the agent exactly the user's rights there, and nothing on disk changes.
+ *
+ * The user's supplementary groups show as gids from a reserved block, which the agent is in. They
+ * are on no file, so outside the view they grant nothing. */
+#pragma once
+
+#include "root/live.h"
+
+/* Puts the view on a detached mount and all below it. -errno, with no message. */
+int view_apply(struct live *live, int mount);
+/* Chooses the stand-ins for the user's groups, which the agent must be given when it starts. */
+void view_choose_groups(struct live *live);
+/* The user's group that `gid` stands for, else `gid`. */
+gid_t view_real_group(const struct live *live, gid_t gid);

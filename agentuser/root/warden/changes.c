@@ -1,0 +1,473 @@
+#include "root/warden/changes.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/walk.h"
+#include "root/acl.h"
+#include "root/grants.h"
+#include "root/places.h"
+#include "root/reach.h"
+#include "root/warden/thread.h"
+#include "root/warden/tracker.h"
+#include "xattr-tools/tag.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BATCH = 32, MOST_BEHIND = 256 };
+#define SOON (NANOSECONDS / 2000)
+#define LATEST (NANOSECONDS / 10)
+
+enum stage { WAITING, TAKEN, EXAMINED };
+
+struct change {
+    struct spot spot, twin; /* spot.node is from before; their places may be gone by now */
+    bool view;
+    uint64_t path_key, inode_key;
+    unsigned flags;
+    enum tagging tagging;
+    uint64_t arriving;
+    int loan;
+    struct flight flight;
+    int64_t due, reported;
+    _Atomic enum stage stage;
+
+    /* What examining it found; only the thread that took it touches these. */
+    int fd;
+    struct node now;
+    struct buf extra;
+    bool over, open;
+};
+
+static struct live *live;
+static struct change **list, *taken[BATCH];
+static size_t count, taken_count;
+static bool added;
+
+void changes_start(struct live *context)
+{
+    live = context;
+}
+
+static struct spot spot_copy(const struct spot *spot)
+{
+    struct spot copy = *spot;
+    copy.directory = directory_hold(spot->directory);
+    copy.path = xstrdup(spot->path);
+    copy.name = path_name(copy.path);
+    return copy;
+}
+
+static void retag(int fd, const struct node *node, enum tagging tagging)
+{
+    /* What cannot hold a tag is still in the journal. */
+    if (tagging == TAG_LEAVE || !(S_ISREG(node->mode) || S_ISDIR(node->mode)))
+        return;
+    if ((tagging == TAG_SET ? tag_set(fd, live->account.context) : tag_clear(fd)) != -EACCES ||
+        !reach_is_owner(node->uid))
+        return;
+    ACTING_AS(ROOT); /* Its mode denies even its owner. */
+    (void)(tagging == TAG_SET ? tag_set(fd, live->account.context) : tag_clear(fd));
+}
+
+/* The kernel refuses a read lease while anyone has the file open or mapped for writing. */
+static bool has_writers(int fd)
+{
+    struct stat status;
+    int result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
+    if (result == -EACCES && fstat(fd, &status) == 0) {
+        ACTING_AS(status.st_uid); /* Root in a plain container has no CAP_LEASE. */
+        result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
+        if (result == 0)
+            fcntl(fd, F_SETLEASE, F_UNLCK);
+    } else if (result == 0) {
+        fcntl(fd, F_SETLEASE, F_UNLCK);
+    }
+    return result < 0;
+}
+
+/* Whether the call shows in the file system already. */
+static bool has_landed(const struct change *change)
+{
+    return change->flags & CHANGE_NAME &&
+           identity_of(&change->now) != identity_of(&change->spot.node);
+}
+
+static bool is_created(const struct change *change)
+{
+    return change->flags & CHANGE_CREATES && has_landed(change) && change->now.mode &&
+           (change->view || change->now.uid == live->account.uid);
+}
+
+/* Makes only system calls, so it needs no lock. The order matters: what is read last is final if
+ * the call was over and the file closed before. */
+static void examine(struct change *change)
+{
+    const struct spot *spot = &change->spot;
+    change->over = flight_is_over(&change->flight);
+    if (change->fd < 0) {
+        bool surely_regular = change->flags & CHANGE_WRITES && change->over;
+        change->now = (struct node){.mode = S_IFREG};
+        if (!surely_regular && reach_stat(spot->directory->fd, spot->name, &change->now) < 0)
+            change->now = spot->node;
+        if (change->now.mode &&
+            (change->over || has_landed(change) || !(change->flags & CHANGE_NAME)))
+            change->fd = reach_to_examine(spot->directory->fd, spot->name, &change->now);
+    }
+    change->open = false;
+    if (change->fd < 0) {
+        if (change->now.mode && !change->now.inode &&
+            reach_stat(spot->directory->fd, spot->name, &change->now) < 0)
+            change->now = spot->node;
+        return;
+    }
+    change->open = change->flags & CHANGE_WRITES && has_writers(change->fd);
+    node_stat(change->fd, "", &change->now);
+    change->open &= S_ISREG(change->now.mode) && change->now.links > 0;
+    if (is_created(change) || identity_of(&change->now) == change->arriving)
+        retag(change->fd, &change->now, TAKE(change->tagging, TAG_LEAVE));
+    reach_extra(change->fd, &change->now, &change->extra);
+}
+
+/* Runs `job` for each name below `from`, as a spot there and as one below `to`. */
+struct move {
+    const struct spot *from, *to;
+    int (*job)(struct spot *spot, const struct node *moving);
+};
+
+static int visit_moved(const struct walk_entry *entry, void *data)
+{
+    const struct move *move = data;
+    struct directory here = {.users = 1, .fd = entry->dirfd};
+    AUTO_FREE char *path = xstrdup(entry->path);
+    struct spot from = {move->from->place, &here, path, .name = entry->name};
+    int result = spot_look(&from);
+    if (result < 0)
+        return fail(result, "cannot examine %s: %m", path);
+    TRY(move->job(&from, &from.node));
+    AUTO_FREE char *other = path_join(move->to->path, path_below(move->from->path, path));
+    AUTO_SPOT struct spot there = {0};
+    if (S_ISDIR(move->to->node.mode))
+        locate_path(live, other, &there);
+    struct spot absent = {move->to->place, &here, other, .name = entry->name};
+    TRY(move->job(there.place ? &there : &absent, NULL));
+    return S_ISDIR(from.node.mode) ? WALK_ENTER : 0;
+}
+
+static int walk_moved(struct move move)
+{
+    if (!S_ISDIR(move.from->node.mode))
+        return 0;
+    AUTO_CLOSE int top = reach(move.from->directory->fd, move.from->name, O_PATH);
+    if (top < 0)
+        return fail(top, "cannot open %s: %m", move.from->path);
+    return walk_tree(top, move.from->path,
+                     &(struct walk){.visit = visit_moved, .open = reach, .data = &move});
+}
+
+static int note_before(struct spot *spot, const struct node *moving)
+{
+    (void)moving;
+    return tracker_before(spot, false);
+}
+
+int changes_before_move(const struct spot *from, const struct spot *to)
+{
+    return walk_moved((struct move){from, to, note_before});
+}
+
+static bool is_open(uint64_t inode_key)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i]->flags & CHANGE_WRITES && list[i]->inode_key == inode_key)
+            return true;
+    return false;
+}
+
+static int note_after(struct spot *spot, const struct node *moving)
+{
+    AUTO_BUF struct buf extra = {0};
+    struct node *node = &spot->node;
+    AUTO_CLOSE int fd = node->mode ? reach_to_examine(spot->directory->fd, spot->name, node) : -1;
+    if (fd >= 0) {
+        retag(fd, node, moving ? tracker_tagging(spot->path, moving) : TAG_LEAVE);
+        reach_extra(fd, node, &extra);
+        node_make_plain(live, node, &extra);
+    }
+    tracker_after(spot->path, node, false, node->mode && is_open(identity_of(node)));
+    return 0;
+}
+
+/* A file that is open for writing can be renamed or removed meanwhile. */
+static bool follow_name(struct change *change)
+{
+    struct spot moved = {0};
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(change->fd));
+    if (!path || strcmp(path, change->spot.path) == 0)
+        return true;
+    if (locate_path(live, path, &moved) < 0 || identity_of(&moved.node) != change->inode_key) {
+        spot_free(&moved);
+        return false;
+    }
+    spot_free(&change->spot);
+    change->spot = moved;
+    change->path_key = hash_text(moved.path);
+    return true;
+}
+
+static void call_in_loan(struct change *change)
+{
+    struct file file = {change->loan, change->spot.path, {0}};
+    /* A chmod may have masked the agent's entry. If any of this fails, the sweep at the end helps.
+     */
+    if (node_stat(file.fd, "", &file.node) == 0) {
+        struct file returned = file;
+        returned.node.uid = live->owner.uid;
+        if (file.node.links > 0 && !(change->flags & CHANGE_NAME))
+            grants_update(live, place_at(live, file.path), &returned, false);
+        hand_back(live, &file);
+    }
+    close_at(&change->loan);
+}
+
+static void report(struct change *change, bool open)
+{
+    struct node *now = &change->now;
+    const bool created = is_created(change);
+    /* Another name of this inode may have been reported since we looked. */
+    struct node latest;
+    if (!(change->flags & CHANGE_WRITES) && S_ISREG(now->mode) &&
+        node_stat(change->fd, "", &latest) == 0) {
+        now->size = latest.size;
+        now->mtime = latest.mtime;
+    }
+    /* So that it is found even if the user moves it out of the zone. */
+    if (created && !change->view && change->spot.directory->node.uid != now->uid)
+        ledger_add(&live->ledger, (struct item){ITEM_LENT, change->spot.path, .node = *now},
+                   change->fd);
+    node_make_plain(live, now, &change->extra);
+    change->inode_key = identity_of(now);
+    tracker_after(
+        change->spot.path, now, created,
+        open || (!(change->flags & CHANGE_WRITES) && now->mode && is_open(change->inode_key)));
+    if (has_landed(change))
+        change->flags &= ~(unsigned)(CHANGE_NAME | CHANGE_CREATES);
+    change->spot.node = *now;
+    change->reported = time_steady();
+    /* A removal that failed has left the file linked to its saved version. */
+    if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1)
+        tracker_unshare(&change->spot);
+    if (change->twin.path) {
+        change->spot.place = change->twin.place = place_at(live, change->spot.path);
+        if (spot_look(&change->twin) == 0)
+            walk_moved((struct move){&change->spot, &change->twin, note_after});
+    }
+}
+
+/* Journals what was examined, and takes the change off the list if nothing more is to come. */
+static void conclude(size_t index, bool report_anyway)
+{
+    struct change *change = list[index];
+    const bool returned = change->over || (has_landed(change) && !(change->flags & CHANGE_WRITES));
+    const bool finished = returned && !change->open;
+    const int64_t now = time_steady();
+    bool news = has_landed(change) || (returned && !change->reported) ||
+                (fingerprint_of(&change->now) != fingerprint_of(&change->spot.node) &&
+                 now - change->reported > NANOSECONDS && change->reported);
+    bool named = true;
+    if (!(change->flags & CHANGE_UNTRACKED) &&
+        (finished || news || (report_anyway && change->fd >= 0))) {
+        named = !change->reported || change->fd < 0 || follow_name(change);
+        if (named)
+            report(change, !finished);
+    }
+    if (returned && change->loan >= 0)
+        call_in_loan(change);
+    if (change->flags & CHANGE_WAY)
+        locate_forget();
+    if (!finished && (named || change->loan >= 0)) {
+        if (!(change->flags & CHANGE_WRITES))
+            close_at(&change->fd);
+        int64_t pause = (now - change->flight.since) / 8;
+        change->due = now + (pause < SOON ? SOON : pause > LATEST ? LATEST : pause);
+        change->stage = WAITING;
+        return;
+    }
+    list[index] = list[--count];
+    spot_free(&change->spot);
+    spot_free(&change->twin);
+    close_at(&change->fd);
+    buf_free(&change->extra);
+    free(change);
+}
+
+/* Brings the journal up to date with one change; with `wait`, once its call has taken effect. */
+static void settle(size_t index, bool wait)
+{
+    struct change *change = list[index];
+    while (change->stage == TAKEN)
+        sched_yield();
+    if (change->stage == WAITING || change->open || !change->over)
+        examine(change);
+    for (unsigned round = 0; wait && !change->over && !has_landed(change); round++) {
+        if (round < 20)
+            sched_yield();
+        else
+            usleep(100);
+        if (!(change->flags & CHANGE_WRITES))
+            close_at(&change->fd);
+        examine(change);
+    }
+    conclude(index, true);
+}
+
+void changes_add(pid_t thread, const struct spot *spot, struct expected expected)
+{
+    /* Where the main thread falls behind, the agent must wait. */
+    for (size_t i = count; count >= MOST_BEHIND && i-- > 0;)
+        if (list[i]->stage == WAITING && !list[i]->reported && !list[i]->flight.thread)
+            settle(i, false);
+    struct change *change = xcalloc(1, sizeof *change);
+    const int64_t now = time_steady();
+    *change = (struct change){.spot = spot_copy(spot),
+                              .path_key = hash_text(spot->path),
+                              .inode_key = identity_of(&spot->node),
+                              .flags = expected.flags,
+                              .loan = expected.loan,
+                              .flight = {thread, now, 0},
+                              .due = now + SOON,
+                              .fd = -1,
+                              .view = spot->place->view};
+    if (expected.twin)
+        change->twin = spot_copy(expected.twin);
+    if (expected.arriving)
+        change->arriving = identity_of(expected.arriving);
+    if (expected.arriving || expected.flags & CHANGE_CREATES)
+        change->tagging = tracker_tagging(spot->path, expected.arriving);
+    *PUSH(list, count) = change;
+    added = true;
+}
+
+bool changes_were_added(void)
+{
+    return TAKE(added, false);
+}
+
+void changes_returned(pid_t thread)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i]->flight.thread == thread)
+            list[i]->flight.thread = 0;
+}
+
+static bool is_same_file(pid_t thread, int fd, const struct spot *spot)
+{
+    struct stat held;
+    struct node named;
+    ACTING_AS(ROOT);
+    return fstatat(proc_fd(), proc_name(thread, fd).text, &held, 0) == 0 &&
+           node_stat(spot->directory->fd, spot->name, &named) == 0 &&
+           (int64_t)held.st_ino == named.inode && (int64_t)held.st_dev == named.device;
+}
+
+bool changes_extend(pid_t thread, int fd)
+{
+    AUTO_FREE char *path = count ? descriptor_path(live, thread, fd) : NULL;
+    const bool too_long = !path && errno == ENAMETOOLONG;
+    const uint64_t key = path ? hash_text(path) : 0;
+    for (size_t i = count; (path || too_long) && i-- > 0;) {
+        struct change *change = list[i];
+        if (path ? change->path_key != key : !is_same_file(thread, fd, &change->spot))
+            continue;
+        while (change->stage == TAKEN)
+            sched_yield();
+        /* Only a file that is the agent's, or seems so in the view, needs no loan for the call. */
+        bool owned = change->view || !change->spot.node.mode || too_long;
+        if (!(change->flags & CHANGE_WRITES) || change->flight.thread || !owned)
+            return false;
+        change->flight = (struct flight){thread, time_steady(), 0};
+        change->due = change->flight.since + SOON;
+        change->stage = WAITING;
+        return added = true;
+    }
+    return false;
+}
+
+bool changes_settle_for(const struct spot *spot, unsigned flags)
+{
+    const uint64_t path_key = spot ? hash_text(spot->path) : 0;
+    const uint64_t inode_key = spot ? identity_of(&spot->node) : 0;
+    bool any = false;
+    for (size_t i = count; i-- > 0;) {
+        const struct change *change = list[i];
+        bool same =
+            spot &&
+            (change->path_key == path_key ||
+             (inode_key && (change->inode_key == inode_key || change->arriving == inode_key)));
+        /* A directory that is removed is empty, so that only what was in it matters. */
+        bool on_way = flags & CHANGE_WAY && spot &&
+                      (S_ISLNK(spot->node.mode) || path_below(spot->path, change->spot.path));
+        if (same || on_way || change->flags & CHANGE_WAY) {
+            settle(i, (flags | change->flags) & CHANGE_NAME || change->loan >= 0);
+            any = true;
+        }
+    }
+    return any;
+}
+
+bool changes_settle_all(void)
+{
+    for (size_t i = count; i-- > 0;)
+        settle(i, true);
+    return count > 0;
+}
+
+int changes_carry_over(void)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        change->spot.place = place_at(live, change->spot.path);
+        if (change->flags & CHANGE_UNTRACKED || change->fd < 0 || !follow_name(change) ||
+            spot_look(&change->spot) < 0)
+            continue;
+        TRY(tracker_before(&change->spot, false));
+        TRY(tracker_save(&change->spot, false));
+    }
+    return tracker_flush();
+}
+
+int64_t changes_take_due(void)
+{
+    const int64_t now = time_steady();
+    int64_t next = -1;
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        int64_t left = change->due > now ? change->due - now : 0;
+        if (left == 0 && change->stage == WAITING && taken_count < BATCH) {
+            change->stage = TAKEN;
+            taken[taken_count++] = change;
+        }
+        next = next < 0 || left < next ? left : next;
+    }
+    return next;
+}
+
+void changes_examine(void)
+{
+    for (size_t i = 0; i < taken_count; i++) {
+        examine(taken[i]);
+        taken[i]->stage = EXAMINED; /* The other thread may free it from here on. */
+    }
+    taken_count = 0;
+}
+
+void changes_conclude(void)
+{
+    for (size_t i = count; i-- > 0;)
+        if (list[i]->stage == EXAMINED)
+            conclude(i, false);
+}

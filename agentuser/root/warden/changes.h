@@ -1,0 +1,46 @@
+/* Changes that were let through, until their outcome is tagged and in the journal. The keeper's
+ * main thread does that behind the agent's back; the warden's own only where a new call concerns
+ * the same file. Hold the warden's lock for all but changes_examine. */
+#pragma once
+
+#include "root/warden/locate.h"
+
+enum change_flag {
+    CHANGE_NAME = 1,       /* the name comes, goes, or gets another inode */
+    CHANGE_CREATES = 2,    /* a new inode, that is */
+    CHANGE_WRITES = 4,     /* it lasts until the file is closed */
+    CHANGE_WAY = 8,        /* a directory or a symlink goes, so other paths change their meaning */
+    CHANGE_UNTRACKED = 16, /* only a loan is to be called in */
+};
+
+struct expected {
+    unsigned flags;
+    const struct node *arriving; /* the inode that a rename or a link brings, or NULL */
+    const struct spot *twin;     /* the other name of a directory's rename, or NULL */
+    int loan;                    /* a file lent for this call, which the change takes; or -1 */
+};
+
+void changes_start(struct live *live);
+void changes_add(pid_t thread, const struct spot *spot, struct expected expected);
+/* Whether any were, since the last time of asking. */
+bool changes_were_added(void);
+/* The thread has made a new call, so its last one has returned. */
+void changes_returned(pid_t thread);
+/* If the thread's descriptor is a file that the agent has open for writing, which is thus saved
+ * already, has that change cover one more call. */
+bool changes_extend(pid_t thread, int fd);
+
+/* Waits for the calls that could bear on a new one, and settles their changes. Before a path is
+ * resolved, pass no spot. Returns whether there were any. */
+bool changes_settle_for(const struct spot *spot, unsigned flags);
+/* Settles all; files that are still open stay on the list. Returns whether any are. */
+bool changes_settle_all(void);
+/* After a new epoch has begun: notes and saves those open files anew. Fails with a message. */
+int changes_carry_over(void);
+/* Notes all that lies in a directory under both its names, before a rename. */
+int changes_before_move(const struct spot *from, const struct spot *to);
+
+/* The main thread's three steps. The first says in how many nanoseconds more is due, or -1. */
+int64_t changes_take_due(void);
+void changes_examine(void);
+void changes_conclude(void);

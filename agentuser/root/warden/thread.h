@@ -1,0 +1,32 @@
+/* Looks at a thread of the agent's from outside. All that it shows may be a lie by the time that
+ * the kernel acts on it, so nothing but undo rests on it. */
+#pragma once
+
+#include "root/live.h"
+
+/* Until the end of the scope, files are reached as the agent. */
+#define AS_AGENT(live)                                                                             \
+    CLEANUP(leave_agent) __attribute__((unused)) const struct live *as_agent_ = enter_agent(live)
+const struct live *enter_agent(const struct live *live);
+void leave_agent(const struct live *const *live);
+
+/* The host's /proc, opened once. */
+int proc_fd(void);
+/* The name, under /proc, of a thread's descriptor; AT_FDCWD is its working directory. */
+struct proc_name {
+    char text[40];
+};
+struct proc_name proc_name(pid_t thread, int fd);
+
+/* Both return -errno, as the kernel would for the thread's own call. */
+int thread_read(const struct live *live, pid_t thread, uint64_t address, void *ret, size_t size);
+/* `ret` has room for PATH_MAX bytes, the kernel's own limit for one argument. */
+int thread_read_text(const struct live *live, pid_t thread, uint64_t address, char *ret);
+
+/* The kernel does not tell when a call that was let through has returned. */
+struct flight {
+    _Atomic pid_t thread; /* 0 once it is known to have returned */
+    int64_t since, ran;
+};
+/* Whether the thread has since slept, died or run for long. */
+bool flight_is_over(struct flight *flight);

@@ -1,0 +1,236 @@
+#include "root/warden/tracker.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/journal.h"
+#include "base/path.h"
+#include "root/acl.h"
+#include "root/places.h"
+#include "root/reach.h"
+#include "root/warden/versions.h"
+#include "xattr-tools/tag.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+struct path_state {
+    uint64_t holds;         /* the inode that it was last seen with; 0 for none */
+    unsigned noted : 30;    /* the epoch of its last BEFORE */
+    unsigned is_new : 1;    /* the user had no file here */
+    unsigned as_parent : 1; /* that BEFORE was only a parent's */
+};
+
+struct inode_state {
+    uint64_t fingerprint;
+    int64_t linked_blob; /* its saved version, while that is only a hard link */
+    unsigned saved : 30; /* the epoch in which it was saved or made */
+    unsigned own : 1, open : 1;
+};
+
+static struct live *live;
+static struct map paths = {.value_size = sizeof(struct path_state)};
+static struct map inodes = {.value_size = sizeof(struct inode_state)};
+static unsigned epoch = 1;
+static struct buf unwritten, extra;
+
+void tracker_start(struct live *context)
+{
+    live = context;
+}
+
+void tracker_new_epoch(void)
+{
+    epoch++;
+}
+
+uint64_t identity_of(const struct node *node)
+{
+    const int64_t parts[] = {node->device, node->inode, node->birth};
+    return node->mode ? hash_bytes(0, parts, sizeof parts) | 1 : 0;
+}
+
+uint64_t fingerprint_of(const struct node *node)
+{
+    const int64_t parts[] = {node->mode, node->size, node->mtime};
+    return hash_bytes(identity_of(node), parts, S_ISDIR(node->mode) ? sizeof *parts : sizeof parts);
+}
+
+bool tracker_knows(const char *path)
+{
+    const struct path_state *state = map_get(&paths, hash_text(path));
+    return state && state->noted && !state->as_parent;
+}
+
+bool tracker_is_own(const struct node *node)
+{
+    const struct inode_state *inode = map_get(&inodes, identity_of(node));
+    return node->mode && inode && inode->own;
+}
+
+int tracker_flush(void)
+{
+    int result = write_all(live->journal, unwritten.data, unwritten.size);
+    if (result == 0) {
+        buf_cut(&unwritten, 0);
+        return ledger_commit(&live->ledger, false);
+    }
+    /* Some of it may be there. It is all kept for the next try, on a line of its own. */
+    if (*unwritten.data != '\n') {
+        AUTO_BUF struct buf kept = TAKE(unwritten, (struct buf){0});
+        buf_text(&unwritten, "\n");
+        buf_add(&unwritten, kept.data, kept.size);
+    }
+    return fail(result, "cannot write the journal: %m");
+}
+
+static bool has_own_tag(const struct node *node)
+{
+    struct xattr xattr;
+    for (size_t at = 0; !S_ISLNK(node->mode) && node_next_xattr(node, &at, &xattr);)
+        if (strcmp(xattr.name, TAG_XATTR) == 0 && xattr.size == UUID_SIZE - 1)
+            return memcmp(xattr.value, live->account.context, xattr.size) == 0;
+    return false;
+}
+
+/* Reads the file whole, as a plain run would have left it. */
+static int capture(int dirfd, const char *name, const char *path, struct node *node)
+{
+    AUTO_CLOSE int fd = node->mode ? reach_to_examine(dirfd, name, node) : -1;
+    int result = !node->mode ? 0 : fd < 0 ? fd : reach_extra(fd, node, &extra);
+    if (result == 0)
+        result = node_make_plain(live, node, &extra);
+    return result < 0 ? fail(result, "cannot examine %s: %m", path) : 0;
+}
+
+static int note_parent(struct directory *directory)
+{
+    if (directory->noted == epoch)
+        return 0;
+    struct path_state *state = map_put(&paths, hash_text(directory->path));
+    if (state->noted != epoch && place_is_shown(place_at(live, directory->path))) {
+        struct entry entry = {ENTRY_BEFORE, .flags = ENTRY_PARENT, .path = directory->path};
+        node_stat(directory->fd, "", &entry.node);
+        TRY(capture(directory->fd, ".", directory->path, &entry.node));
+        journal_add(&unwritten, &entry);
+        state->as_parent = true;
+        state->noted = epoch;
+    }
+    directory->noted = epoch;
+    return 0;
+}
+
+/* Whether the path is as the agent last left it. */
+static bool is_unchanged(const struct path_state *state, const struct node *node)
+{
+    const struct inode_state *inode = map_get(&inodes, identity_of(node));
+    return state->holds == identity_of(node) &&
+           (!node->mode || (inode && (inode->open || inode->fingerprint == fingerprint_of(node))));
+}
+
+int tracker_before(const struct spot *spot, bool name_changes)
+{
+    if (name_changes)
+        TRY(note_parent(spot->directory));
+    struct path_state *state = map_put(&paths, hash_text(spot->path));
+    const bool current = state->noted == epoch && !state->as_parent;
+    if (current && is_unchanged(state, &spot->node))
+        return 0;
+    struct entry entry = {ENTRY_BEFORE, .path = spot->path, .node = spot->node};
+    TRY(capture(spot->directory->fd, spot->name, spot->path, &entry.node));
+    if (current && is_unchanged(state, &entry.node))
+        return 0; /* Only a grant made it look different. */
+    journal_add(&unwritten, &entry);
+
+    const struct node *node = &entry.node;
+    const bool own = has_own_tag(node) || tracker_is_own(node);
+    if (!state->holds && (!state->noted || state->as_parent))
+        state->is_new = !node->mode || own;
+    else if (node->mode && !own)
+        state->is_new = false;
+    if (!state->is_new && !spot->place->view && !ledger_has(&live->ledger, ITEM_NAME, spot->path))
+        ledger_add(&live->ledger, (struct item){.kind = ITEM_NAME, .path = spot->path}, -1);
+    *state = (struct path_state){identity_of(node), epoch, state->is_new, false};
+    if (node->mode) {
+        struct inode_state *inode = map_put(&inodes, state->holds);
+        /* The user has written to it since: that version is worth saving too. */
+        if (inode->fingerprint != fingerprint_of(node) && !inode->open)
+            inode->saved = 0;
+        inode->fingerprint = fingerprint_of(node);
+        inode->own = own;
+    }
+    return 0;
+}
+
+/* A pattern with no slash matches any one part of the path below the zone. */
+static bool is_exempt(const struct spot *spot)
+{
+    const struct strings *patterns = &live->plan->no_undo;
+    const char *below = path_below(spot->place->path, spot->path);
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *pattern = patterns->item[i];
+        for (const char *tail = *pattern == '/' ? spot->path : below; tail;) {
+            if (fnmatch(pattern, tail, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+                return true;
+            tail = strchr(pattern, '/') ? NULL : strchr(tail, '/');
+            tail += tail != NULL;
+        }
+    }
+    return false;
+}
+
+int tracker_unshare(const struct spot *spot)
+{
+    struct inode_state *inode = map_get(&inodes, identity_of(&spot->node));
+    if (inode && inode->linked_blob) {
+        TRY(version_detach(live, spot, inode->linked_blob));
+        inode->linked_blob = 0;
+    }
+    return 0;
+}
+
+int tracker_save(const struct spot *spot, bool loses_name)
+{
+    if (!S_ISREG(spot->node.mode))
+        return 0;
+    TRY(tracker_unshare(spot));
+    struct inode_state *inode = map_put(&inodes, identity_of(&spot->node));
+    if (inode->saved == epoch)
+        return 0;
+    struct entry entry = {ENTRY_SAVED, .path = spot->path, .node = spot->node};
+    bool linked = loses_name;
+    if (is_exempt(spot))
+        entry.flags = ENTRY_EXEMPT;
+    else
+        TRY(version_save(live, spot, &linked, &entry.blob));
+    journal_add(&unwritten, &entry);
+    inode->saved = epoch;
+    inode->linked_blob = linked ? entry.blob : 0;
+    return 0;
+}
+
+void tracker_after(const char *path, const struct node *node, bool created, bool open)
+{
+    struct path_state *state = map_get(&paths, hash_text(path));
+    if (!state || !state->noted || state->as_parent)
+        return;
+    state->holds = identity_of(node);
+    if (node->mode) {
+        struct inode_state *inode = map_put(&inodes, state->holds);
+        if (created)
+            *inode = (struct inode_state){.saved = epoch, .own = true};
+        inode->fingerprint = fingerprint_of(node);
+        inode->open = open;
+    }
+    journal_add(&unwritten, &(struct entry){ENTRY_AFTER, .flags = open ? ENTRY_OPEN : 0,
+                                            .path = path, .node = *node});
+}
+
+enum tagging tracker_tagging(const char *path, const struct node *node)
+{
+    const struct path_state *state = map_get(&paths, hash_text(path));
+    if (!node)
+        return state && state->is_new ? TAG_SET : TAG_LEAVE;
+    if (!state || !tracker_is_own(node))
+        return TAG_LEAVE;
+    return state->is_new ? TAG_SET : TAG_CLEAR;
+}

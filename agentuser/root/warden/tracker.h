@@ -1,0 +1,33 @@
+/* Writes the journal for the warden (base/journal.h), and keeps the old versions. It remembers
+ * hashes only, of each path and inode that was touched. All calls act as the user. */
+#pragma once
+
+#include "root/warden/locate.h"
+
+enum tagging { TAG_LEAVE, TAG_SET, TAG_CLEAR };
+
+void tracker_start(struct live *live);
+/* Begins an epoch: all is noted and saved anew. */
+void tracker_new_epoch(void);
+
+/* These three come before a change, and fail with a message; the change must then be refused. */
+/* Notes what the spot holds, and with `name_changes` its directory too. */
+int tracker_before(const struct spot *spot, bool name_changes);
+/* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */
+int tracker_save(const struct spot *spot, bool loses_name);
+/* Writes out what was noted. */
+int tracker_flush(void);
+/* If the file lives on though it was saved by a hard link, makes that version a copy. */
+int tracker_unshare(const struct spot *spot);
+
+/* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
+ * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */
+void tracker_after(const char *path, const struct node *node, bool created, bool open);
+/* What is due to the tag when `node`, or with NULL a new file, comes to `path`. */
+enum tagging tracker_tagging(const char *path, const struct node *node);
+bool tracker_knows(const char *path);
+/* Whether the context made this inode. */
+bool tracker_is_own(const struct node *node);
+/* Identifies an inode, and with its state a version of it. */
+uint64_t identity_of(const struct node *node);
+uint64_t fingerprint_of(const struct node *node);

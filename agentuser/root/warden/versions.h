@@ -1,0 +1,13 @@
+/* Saved versions of files, in the user's store. They are made with the user's rights, and their
+ * total size has the plan's limit. All fail with a message. */
+#pragma once
+
+#include "root/warden/locate.h"
+
+/* Saves the regular file at the spot, and gives the blob's number. `linked` says whether a hard
+ * link would do, and then whether it was one. */
+int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *ret_blob);
+/* Turns a blob that is a hard link to the spot's file into a copy. */
+int version_detach(const struct live *live, const struct spot *spot, int64_t blob);
+/* The user's commands may have changed the store: counts its size again when next needed. */
+void versions_recount(void);

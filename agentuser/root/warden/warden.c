@@ -1,0 +1,176 @@
+#include "root/warden/warden.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "root/reach.h"
+#include "root/view.h"
+#include "root/warden/changes.h"
+#include "root/warden/judge.h"
+#include "root/warden/thread.h"
+#include "root/warden/tracker.h"
+#include "root/warden/versions.h"
+
+#include <linux/capability.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS /* Linux 6.6 */
+#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
+#endif
+
+/* For so long a directory that the user moves may be journaled under its old path. */
+#define MEMORY (NANOSECONDS / 50)
+#define SOON (NANOSECONDS / 1000)
+
+static struct live *live;
+static int listener = -1, wakeup = -1;
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static bool main_is_idle = true;
+static int64_t forgotten;
+
+void warden_lock(void)
+{
+    if (live)
+        pthread_mutex_lock(&lock);
+}
+
+void warden_unlock(void)
+{
+    if (live)
+        pthread_mutex_unlock(&lock);
+}
+
+int warden_wakeup(void)
+{
+    return wakeup;
+}
+
+/* This thread's alone: the agent's groups beside the user's, so that acting as the agent finds all
+ * that the agent can; and no power to pass the user's quota. */
+static void take_credentials(void)
+{
+    AUTO_FREE gid_t *groups = NULL;
+    size_t count = 0;
+    *PUSH(groups, count) = live->account.uid;
+    for (size_t i = 0; i < live->owner.group_count; i++)
+        *PUSH(groups, count) = live->owner.groups[i];
+    for (size_t i = 0; i < live->view_group_count; i++)
+        *PUSH(groups, count) = live->view_groups[i];
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct caps[_LINUX_CAPABILITY_U32S_3];
+    if (syscall(SYS_setgroups, count, groups) < 0 || syscall(SYS_capget, &header, caps) < 0)
+        abort();
+    caps[0].effective &= ~CAP_TO_MASK(CAP_SYS_RESOURCE);
+    if (syscall(SYS_capset, &header, caps) < 0)
+        abort();
+    act_as(live->owner.uid);
+}
+
+static void answer_trap(const struct seccomp_notif *trap)
+{
+    pthread_mutex_lock(&lock);
+    int64_t now = time_steady();
+    if (now - forgotten > MEMORY) {
+        locate_forget();
+        forgotten = now;
+    }
+    int verdict = judge(live, trap);
+    struct seccomp_notif_resp response = {
+        .id = trap->id,
+        .error = verdict < 0 ? verdict : 0,
+        .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+    };
+    /* Until this is sent, the thread sleeps as if its call were over. */
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    bool wake = changes_were_added() && TAKE(main_is_idle, false);
+    pthread_mutex_unlock(&lock);
+    if (wake)
+        eventfd_write(wakeup, 1);
+}
+
+static void *watch(void *unused)
+{
+    take_credentials();
+    for (;;) {
+        struct seccomp_notif trap = {0};
+        struct pollfd gone = {.fd = listener};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap) == 0)
+            answer_trap(&trap);
+        else if (errno != EINTR && errno != ENOENT)
+            abort();
+        else if (poll(&gone, 1, 0) > 0)
+            return unused;
+    }
+}
+
+int warden_start(struct live *context, int fd)
+{
+    listener = fd;
+    wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wakeup < 0 || proc_fd() < 0)
+        return fail(errno, "cannot start the warden: %m");
+    /* Where the kernel can, it then switches straight between the agent's thread and ours. */
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+    live = context;
+    reach_owners(live->owner.uid, live->account.uid);
+    tracker_start(live);
+    changes_start(live);
+    warden_lock();
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, watch, NULL);
+    return error ? fail(error, "cannot start the warden: %m") : pthread_detach(thread);
+}
+
+int64_t warden_work(void)
+{
+    if (!live)
+        return -1;
+    ACTING_AS(live->owner.uid);
+    eventfd_t ignored;
+    eventfd_read(wakeup, &ignored);
+    int64_t next = changes_take_due();
+    if (next == 0) {
+        warden_unlock();
+        changes_examine();
+        warden_lock();
+        changes_conclude();
+        return 0;
+    }
+    tracker_flush();
+    main_is_idle = next < 0 || next > SOON;
+    if (next < 0)
+        locate_forget(); /* We are not to keep a file system busy. */
+    return next;
+}
+
+int warden_sync(bool *ret_open_files)
+{
+    *ret_open_files = false;
+    if (!live)
+        return 0;
+    ACTING_AS(live->owner.uid);
+    *ret_open_files = changes_settle_all();
+    return tracker_flush();
+}
+
+int warden_new_epoch(void)
+{
+    if (!live)
+        return 0;
+    ACTING_AS(live->owner.uid);
+    locate_forget();
+    versions_recount();
+    tracker_new_epoch();
+    return changes_carry_over();
+}
+
+bool warden_knows(const char *path)
+{
+    return live && tracker_knows(path);
+}
