@@ -109,6 +109,13 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     ret->plan.ttl = profile.ttl;
     ret->plan.acl_only = profile.acl_only;
     ret->plan.undo = profile.undo;
+    ret->plan.saved_limit = profile.saved_limit;
+    for (size_t i = 0; i < profile.no_undo.count; i++) {
+        const char *typed = profile.no_undo.item[i];
+        AUTO_FREE char *pattern =
+            xprintf("%s%s", *typed == '~' ? place.home : "", typed + (*typed == '~'));
+        strings_add(&ret->plan.no_undo, pattern);
+    }
     ret->plan.allow_basic = profile.allow_basic;
     ret->profile = TAKE_PTR(profile.name);
     add_all(&ret->notices, &survey.notices);

@@ -40,6 +40,11 @@ static int set_duration(const struct change *change)
     return parse_duration(change->value, field(change));
 }
 
+static int set_size(const struct change *change)
+{
+    return parse_size(change->value, field(change));
+}
+
 static int set_choice(const struct change *change)
 {
     const char *const *words = change->key->words;
@@ -90,6 +95,19 @@ static int add_path(const struct change *change)
     return 0;
 }
 
+static int add_pattern(const struct change *change)
+{
+    AUTO_FREE char *pattern = NULL;
+    TRY(profile_parse_path(change->value, &pattern));
+    for (size_t end = strlen(pattern); end > 1 && pattern[end - 1] == '/'; end--)
+        pattern[end - 1] = '\0';
+    if (change->profile->no_undo.count >= PLAN_PATTERNS)
+        return fail(E2BIG, "a profile has at most %d no-undo patterns (use wildcards)",
+                    PLAN_PATTERNS);
+    strings_add(&change->profile->no_undo, pattern);
+    return 0;
+}
+
 static int check_variable(const char *name, const char *letters)
 {
     if (!*name || name[strspn(name, letters)] || strchr("0123456789", *name))
@@ -136,6 +154,7 @@ static const struct key keys[] = {
     {"profile", "ttl", set_duration, FIELD(ttl), {0}},
     {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}},
     {"profile", "undo", set_bool, FIELD(undo), {0}},
+    {"profile", "saved-limit", set_size, FIELD(saved_limit), {0}},
     {"profile", "allow-basic", set_bool, FIELD(allow_basic), {0}},
     {"paths", "hide", add_path, ZONE_HIDE, {0}},
     {"paths", "read", add_path, ZONE_READ, {0}},
@@ -145,6 +164,7 @@ static const struct key keys[] = {
     {"paths", "secret", add_path, PATH_SECRET, {0}},
     {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}},
     {"paths", "guard", add_path, PATH_GUARD, {0}},
+    {"paths", "no-undo", add_pattern, 0, {0}},
     {"environment", "allow", allow_variables, 0, {0}},
     {"environment", "set", set_variable, 0, {0}},
 };
@@ -234,5 +254,6 @@ void profile_free(struct profile *profile)
     free(profile->name);
     strings_free(&profile->files);
     strings_free(&profile->variables);
+    strings_free(&profile->no_undo);
     *profile = (struct profile){0};
 }

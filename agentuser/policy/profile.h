@@ -36,7 +36,8 @@ struct profile {
     /* In order: NAME or a pattern to pass on, or NAME=VALUE with AGENT_HOME for that home. */
     struct strings variables;
     enum zone_kind work_tree, user_dirs; /* hide, until something sets them */
-    int64_t ttl;
+    int64_t ttl, saved_limit;
+    struct strings no_undo;
     bool acl_only, undo, allow_basic, lasting_home;
 };
 #define AGENT_HOME "\x01"

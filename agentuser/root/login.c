@@ -10,7 +10,7 @@
 static pam_handle_t *handle;
 static bool session_open;
 
-static char *ask(int connection, const struct pam_message *question)
+static int ask(int connection, const struct pam_message *question, struct pam_response *ret)
 {
     AUTO_MESSAGE struct message reply = {0};
     const char *text;
@@ -18,10 +18,10 @@ static char *ask(int connection, const struct pam_message *question)
                     question->msg) < 0 ||
         channel_receive(connection, &reply) <= 0 || !record_is(&reply.record, "answer") ||
         record_get(&reply.record, 0, "s", &text) < 0)
-        return NULL;
-    char *copy = strndup(text, PAM_MAX_RESP_SIZE - 1);
+        return PAM_CONV_ERR;
+    ret->resp = xmemdup(text, strnlen(text, PAM_MAX_RESP_SIZE - 1));
     explicit_bzero(reply.text, MESSAGE_LIMIT);
-    return copy;
+    return PAM_SUCCESS;
 }
 
 static int converse(int count, const struct pam_message **questions, struct pam_response **ret,
@@ -29,19 +29,20 @@ static int converse(int count, const struct pam_message **questions, struct pam_
 {
     const struct live *live = data;
     struct pam_response *answers = xcalloc((size_t)count, sizeof *answers);
-    for (int i = 0; i < count; i++) {
+    int status = PAM_SUCCESS;
+    for (int i = 0; i < count && status == PAM_SUCCESS; i++) {
         int style = questions[i]->msg_style;
-        if (style != PAM_PROMPT_ECHO_OFF && style != PAM_PROMPT_ECHO_ON) {
+        if (style != PAM_PROMPT_ECHO_OFF && style != PAM_PROMPT_ECHO_ON)
             notify(live->connection, "%s", questions[i]->msg);
-        } else if (session_open || !(answers[i].resp = ask(live->connection, questions[i]))) {
-            while (i-- > 0)
-                free(answers[i].resp);
-            free(answers);
-            return PAM_CONV_ERR;
-        }
+        else
+            status = session_open ? PAM_CONV_ERR : ask(live->connection, questions[i], &answers[i]);
     }
+    for (int i = 0; i < count && status != PAM_SUCCESS; i++)
+        free(answers[i].resp);
+    if (status != PAM_SUCCESS)
+        free_at(&answers);
     *ret = answers;
-    return PAM_SUCCESS;
+    return status;
 }
 
 static int checked(int status, const char *step)
