@@ -99,8 +99,7 @@ static int serve(struct job *job, int usher, struct setting *setting)
             TRY(seed_plant(name, message.fd[0]));
         } else if (has_parcel && record_is(record, "start")) {
             close_at(&usher);
-            /* From here on we hold nothing that the command does not. */
-            prctl(PR_SET_DUMPABLE, 1);
+
             return start(job, &message, setting);
         } else {
             return malformed();
@@ -112,6 +111,9 @@ static int serve(struct job *job, int usher, struct setting *setting)
 int leader_serve(int client, int usher, struct setting *setting)
 {
     struct job job = {.client = client, .terminal = -1};
+    /* In a plain container the warden could not read our calls otherwise. All that we hold leads
+     * only to the context's own commands. */
+    prctl(PR_SET_DUMPABLE, 1);
     int result =
         setsid() < 0 ? fail(errno, "cannot start a session: %m") : serve(&job, usher, setting);
     if (result >= 0)

@@ -33,8 +33,8 @@ TEST(the_longest_path_wins_and_a_later_rule_replaces_an_earlier)
 TEST(a_plan_comes_back_as_it_was_written)
 {
     static const char text[] = "agentuser-plan 1\ncontext " UUID " /store /home%20x\n"
-                               "options 90 1 0 1 0\nzone protect /a%0a 3 --protect\n"
-                               "zone scratch /tmp 0 %\nlend /a%0a/own\n";
+                               "options 90 1 0 1 0 4096\nzone protect /a%0a 3 --protect\n"
+                               "zone scratch /tmp 0 %\nlend /a%0a/own\nno-undo *.o\n";
     AUTO_BUF struct buf in = {0};
     AUTO_BUF struct buf out = {0};
     AUTO_PLAN struct plan plan = {0};
@@ -56,7 +56,7 @@ TEST(anything_unknown_or_unclean_in_a_plan_is_refused)
         "agentuser-plan 1\ncontext ../../etc /store %\n",
         ("agentuser-plan 1\ncontext " UUID " store %\n"),
         START "context " UUID " /other %\n",
-        START "options -1 0 0 0 0\n",
+        START "options -1 0 0 0 0 0\n",
         START "zone own /a 0 %\n",
         START "zone read /a/../b 0 %\n",
         START "zone read /a%00b 0 %\n",
