@@ -368,9 +368,10 @@ static bool is_same_file(pid_t thread, int fd, const struct spot *spot)
 {
     struct stat held;
     struct node named;
-    ACTING_AS(ROOT);
+    if (reach_stat(spot->directory->fd, spot->name, &named) < 0)
+        return false;
+    AS_AGENT(live);
     return fstatat(proc_fd(), proc_name(thread, fd).text, &held, 0) == 0 &&
-           node_stat(spot->directory->fd, spot->name, &named) == 0 &&
            (int64_t)held.st_ino == named.inode && (int64_t)held.st_dev == named.device;
 }
 

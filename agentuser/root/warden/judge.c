@@ -175,15 +175,23 @@ static int borrow(struct call *call, const struct spot *spot, int *ret_loan)
     return 0;
 }
 
+/* A sticky directory lets only a file's owner take its name away. */
+static bool needs_loan_to_leave(const struct spot *spot)
+{
+    return spot->node.mode && !spot->place->view && spot->directory->node.mode & S_ISVTX;
+}
+
 enum loss { LOSES_NOTHING, LOSES_NAME, LOSES_CONTENT };
 
-static int note(struct call *call, const struct spot *spot, unsigned flags, enum loss loss)
+static int prepare(struct call *call, const struct spot *spot, unsigned flags, enum loss loss)
 {
-    if (!is_tracked(spot))
-        return 0;
-    OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
-    if (loss != LOSES_NOTHING)
-        OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME));
+    if (is_tracked(spot))
+        OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
+    if (flags & CHANGE_NAME)
+        TRY(open_up(call, spot));
+    /* A file that is lent must have no other name, not even in the store. */
+    if (is_tracked(spot) && loss != LOSES_NOTHING)
+        OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot)));
     return 0;
 }
 
@@ -200,21 +208,13 @@ static void expect(const struct call *call, const struct spot *spot, struct expe
         changes_add(call->thread, spot, expected);
 }
 
-/* A sticky directory lets only a file's owner take its name away. */
-static bool needs_loan_to_leave(const struct spot *spot)
-{
-    return spot->node.mode && spot->directory->node.mode & S_ISVTX;
-}
-
 /* A call on one name. */
 static int admit(struct call *call, unsigned flags, enum loss loss, int error)
 {
     struct spot *spot = &call->spot;
     TRY(check(call, spot, loss == LOSES_NAME, error));
-    TRY(note(call, spot, flags, loss));
+    TRY(prepare(call, spot, flags, loss));
     OR_REFUSE(call, spot, tracker_flush());
-    if (flags & CHANGE_NAME)
-        TRY(open_up(call, spot));
     if (!(flags & CHANGE_NAME) || needs_loan_to_leave(spot))
         TRY(borrow(call, spot, &call->loan));
     expect(call, spot, (struct expected){flags, .loan = TAKE_FD(call->loan)});
@@ -296,15 +296,14 @@ static int judge_rename(struct call *call)
 
     const unsigned flags = CHANGE_NAME | way_flag(from) | way_flag(to);
     const bool tree = is_tracked(from) && (S_ISDIR(from->node.mode) || S_ISDIR(to->node.mode));
-    TRY(note(call, from, flags, LOSES_NOTHING));
-    TRY(note(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
+    TRY(prepare(call, from, flags, LOSES_NOTHING));
+    TRY(prepare(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
     if (tree) {
         OR_REFUSE(call, from, changes_before_move(from, to));
         OR_REFUSE(call, to, exchange ? changes_before_move(to, from) : 0);
     }
     OR_REFUSE(call, from, tracker_flush());
-    TRY(open_up(call, from));
-    TRY(open_up(call, to));
+
     /* A directory that moves has its ".." written. */
     if (needs_loan_to_leave(from) || S_ISDIR(from->node.mode))
         TRY(borrow(call, from, &call->loan));
@@ -331,11 +330,10 @@ static int judge_link(struct call *call)
     if (from->place) {
         TRY(check(call, from, false, -EPERM));
         /* A write through the new name changes this one too. */
-        TRY(note(call, from, 0, LOSES_NOTHING));
+        TRY(prepare(call, from, 0, LOSES_NOTHING));
     }
-    TRY(note(call, to, CHANGE_NAME, LOSES_NOTHING));
+    TRY(prepare(call, to, CHANGE_NAME, LOSES_NOTHING));
     OR_REFUSE(call, to, tracker_flush());
-    TRY(open_up(call, to));
     if (from->place) {
         TRY(borrow(call, from, &call->loan));
         expect(call, from, (struct expected){0, .loan = TAKE_FD(call->loan)});
