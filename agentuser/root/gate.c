@@ -1,8 +1,6 @@
 #include "root/gate.h"
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/path.h"
 #include "root/processes.h"
 
 #include <fcntl.h>
@@ -18,19 +16,11 @@ int gate_add(struct live *live, const struct place *place)
             fanotify_init(FAN_CLASS_CONTENT | FAN_UNLIMITED_QUEUE | FAN_CLOEXEC | FAN_NONBLOCK,
                           O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     TRY(live->gate);
-    return or_errno(fanotify_mark(live->gate, FAN_MARK_ADD | FAN_MARK_MOUNT,
-                                  FAN_OPEN_PERM | FAN_ONDIR, place->mount, "."));
+    return or_errno(
+        fanotify_mark(live->gate, FAN_MARK_ADD | FAN_MARK_MOUNT, FAN_OPEN_PERM, place->mount, "."));
 }
 
 enum { GATE, INIT, KEEPER, DESCRIPTORS };
-
-/* A place that is not scanned yet may hold a directory that others can list and the user cannot. */
-static bool user_may_list(int fd)
-{
-    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(fd));
-    AUTO_CLOSE int listing = path ? path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY) : -1;
-    return listing != -EACCES;
-}
 
 static void answer_opens(uid_t agent)
 {
@@ -40,8 +30,7 @@ static void answer_opens(uid_t agent)
          event = FAN_EVENT_NEXT(event, size)) {
         AUTO_CLOSE int fd = event->fd;
         struct stat status;
-        bool allowed = fstat(fd, &status) == 0 &&
-                       (status.st_uid == agent || (S_ISDIR(status.st_mode) && user_may_list(fd)));
+        bool allowed = fstat(fd, &status) == 0 && status.st_uid == agent;
         struct fanotify_response response = {fd, allowed ? FAN_ALLOW : FAN_DENY};
         if (write(GATE, &response, sizeof response) < 0)
             continue; /* The opener was killed. */
@@ -53,7 +42,7 @@ static _Noreturn void keep_gate(const struct live *live, int keeper)
     if (dup2(live->gate, GATE) < 0 || dup2(live->init, INIT) < 0 || dup2(keeper, KEEPER) < 0)
         abort();
     closefrom(DESCRIPTORS);
-    act_as(live->owner.uid);
+
     struct pollfd watch[] = {{GATE, POLLIN, 0}, {INIT, POLLIN, 0}, {KEEPER, POLLIN, 0}};
     while (poll(watch, DESCRIPTORS, -1) > 0 && !watch[INIT].revents && !watch[KEEPER].revents)
         answer_opens(live->account.uid);

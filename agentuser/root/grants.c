@@ -9,6 +9,7 @@
 #include "root/state.h"
 #include "root/tree.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -79,7 +80,11 @@ static int visit(const struct walk_entry *entry, void *data)
     struct scan *scan = data;
     struct live *live = scan->live;
     struct node node;
-    if (scan->nested && place_at(live, entry->path) != scan->place)
+    /* In a dormant place the gate and the read-only mount cover all but directories. */
+    const bool dormant = scan->place->dormant;
+    if ((dormant && entry->type != DT_DIR && entry->type != DT_UNKNOWN && entry->type != DT_SOCK &&
+         entry->type != DT_FIFO) ||
+        (scan->nested && place_at(live, entry->path) != scan->place))
         return 0;
     int result = node_stat(entry->dirfd, entry->name, &node);
     if (result < 0)
@@ -87,6 +92,7 @@ static int visit(const struct walk_entry *entry, void *data)
     if (!node.mode)
         return 0;
     struct verdict verdict = judge(scan, entry->dirfd, entry->name, entry->path, &node);
+    verdict.needed &= !dormant || verdict.restricts;
     /* An earlier grant may be too wide now. */
     verdict.needed |= live->ledger.bases.count && ledger_base(&live->ledger, &node);
     bool named = !live->warden && scan->place->kind == ZONE_WRITE && node.uid != live->account.uid;
@@ -224,7 +230,7 @@ static int scan_place(struct scan *scan)
     struct verdict top = judge(scan, place->fd, "", place->path, &node);
     if (top.needed || ledger_base(&live->ledger, &node))
         strings_add(&scan->due, place->path);
-    if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC && !place->dormant)
+    if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC)
         TRY(walk_tree(
             place->fd, place->path,
             &(struct walk){

@@ -15,8 +15,8 @@ struct place {
     bool internal; /* one of our own files, which is mounted as it is and never scanned */
     bool gated;    /* see root/gate.h */
     bool view;     /* see root/view.h; otherwise rights come from ACL grants */
-    bool dormant;  /* gated, read-only and not scanned, until the agent first needs more */
-    bool fresh;    /* its mount is yet to be attached */
+    bool dormant; /* gated, read-only and its files not scanned, until the agent first needs more */
+    bool fresh;   /* its mount is yet to be attached */
 };
 
 struct live {
