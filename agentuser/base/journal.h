@@ -48,8 +48,8 @@ enum entry_flag {
     ENTRY_PARENT = 1,  /* BEFORE: only a name in this directory is to change; no AFTER follows */
     ENTRY_OPEN = 2,    /* AFTER: still open for writing, so another AFTER is due */
     ENTRY_EXISTED = 4, /* FOUND */
-    ENTRY_EXEMPT = 8,  /* SAVED, with blob 0: the profile's no-undo patterns cover the file */
     ENTRY_UNDO = 8,    /* a revert's or a redo's; with ENTRY_OPEN, a SAVED says it will write */
+    ENTRY_EXEMPT = 16, /* SAVED, with blob 0: the profile's no-undo patterns cover the file */
 };
 
 enum mark_kind {
