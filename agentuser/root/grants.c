@@ -169,6 +169,23 @@ static int prepare(struct scan *scan, struct pending *it)
     return result < 0 ? not_granted(scan, file, it->verdict, result) : 0;
 }
 
+/* Where handles are of no use, an open directory is the one way to follow a move. */
+static void hold_directory(const struct scan *scan, const struct file *file)
+{
+    static struct map done = {.value_size = sizeof(bool)};
+    struct live *live = scan->live;
+    if (!live->basic || !place_is_shown(scan->place) || live->held_count >= MOST_HELD)
+        return;
+    AUTO_FREE char *path = S_ISDIR(file->node.mode) ? xstrdup(file->path) : path_parent(file->path);
+    const char *below = path_below(scan->place->path, path);
+    bool *held = map_put(&done, hash_text(path));
+    if (!below || TAKE(*held, true))
+        return;
+    AUTO_CLOSE int fd = path_open(scan->place->fd, below, O_PATH);
+    if (fd >= 0 && fd < sysconf(_SC_OPEN_MAX) / 4)
+        *PUSH(live->held, live->held_count) = TAKE_FD(fd);
+}
+
 /* An entry on a file that had no ACL says itself how to undo it, once a sweep finds it. */
 static bool needs_sync(const struct scan *scan, const struct pending *it)
 {
@@ -189,6 +206,7 @@ int grants_update(struct live *live, const struct place *place, const struct fil
     if (result > 0) {
         TRY(ledger_commit(&live->ledger, needs_sync(&scan, &it)));
         result = acl_set(file, &rights);
+        hold_directory(&scan, file);
     }
     return result < 0 ? fail(result, "cannot set the ACL of %s: %m", file->path) : 0;
 }
@@ -212,9 +230,8 @@ static int grant_batch(struct scan *scan, char **paths, size_t count)
         int error = result == 0 && it->due ? acl_set(&it->file, &it->rights) : 0;
         if (error < 0)
             result = not_granted(scan, &it->file, it->verdict, error);
-        if (it->due && live->basic && place_is_shown(scan->place) && S_ISDIR(it->file.node.mode) &&
-            live->held_count < MOST_HELD && it->file.fd < sysconf(_SC_OPEN_MAX) / 4)
-            *PUSH(live->held, live->held_count) = TAKE_FD(it->file.fd);
+        if (it->due)
+            hold_directory(scan, &it->file);
         close_at(&it->file.fd);
         rights_free(&it->rights);
     }
