@@ -34,7 +34,7 @@ NSS_SOURCES := $(wildcard agentuser/nss/*.c)
 SOURCES := $(BASE_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h xattr-tools/*.h tests/*/*.h)
-SCRIPTS := .ci/run tests/run tests/sandbox $(wildcard tests/system/*.bash tests/system/*.bats) \
+SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8])
@@ -147,6 +147,10 @@ endif
 units: $(UNITS) ## build the unit tests (tests/run runs them)
 tools: $(TOOLS) ## build the programs that the system tests use
 
+bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start unpack" picks)
+	packaging/install-packages bench
+	tests/run shell tests/bench/run $(ONLY)
+
 $(UNITS): %: %.o $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
 
@@ -189,5 +193,5 @@ compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for ed
 		--args $(SOURCES) $(TEST_SOURCES) >$@
 
 .DELETE_ON_ERROR:
-.PHONY: all help clean install uninstall units tools format lint lint-format lint-shell \
+.PHONY: all bench help clean install uninstall units tools format lint lint-format lint-shell \
 	lint-manuals root-lines FORCE $(TIDY) $(ANALYZE)
