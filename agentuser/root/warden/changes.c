@@ -260,7 +260,7 @@ static void report(struct change *change, bool open)
     change->reported = time_steady();
     /* A removal that failed has left the file linked to its saved version. */
     if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1)
-        tracker_unshare(&change->spot);
+        tracker_unshare(&change->spot.node);
     if (change->twin.path) {
         change->spot.place = change->twin.place = place_at(live, change->spot.path);
         if (spot_look(&change->twin) == 0)

@@ -259,6 +259,14 @@ static int judge_open(struct call *call)
     return admit(call, CHANGE_WRITES, LOSES_CONTENT, -EACCES);
 }
 
+/* The kernel asks for the right to remove a name before it looks at the file's type. */
+static int wrong_type(const struct spot *spot, int error)
+{
+    struct node parent;
+    return node_stat(spot->directory->fd, "", &parent) == 0 && !(parent.mode & S_IWUSR) ? -EACCES
+                                                                                        : error;
+}
+
 static int judge_remove(struct call *call)
 {
     const struct spot *spot = &call->spot;
@@ -267,7 +275,7 @@ static int judge_remove(struct call *call)
 #endif
     const bool directory = S_ISDIR(spot->node.mode);
     if (directory != !!(call->flags & AT_REMOVEDIR))
-        return directory ? -EISDIR : -ENOTDIR;
+        return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
     return admit(call, CHANGE_NAME | way_flag(spot), LOSES_NAME, -EPERM);
 }
 
@@ -405,6 +413,9 @@ static int judge_located(struct call *call, bool special_mode)
     const bool exists = call->spot.node.mode;
     if (special_mode)
         return judge_special_mode(call);
+    /* A descriptor still leads to a file that was removed, and that is its saved version now. */
+    if (call->spot.stray.mode && operation != OP_ACCESS)
+        TRY(tracker_unshare(&call->spot.stray));
     if (!call->spot.place && !call->second.place)
         return JUDGE_CONTINUE;
     switch (operation) {
@@ -465,6 +476,8 @@ int judge(struct live *live, const struct seccomp_notif *trap)
         changes_extend(call.thread, (int)argument(&call, form->name.fd)))
         return JUDGE_CONTINUE;
     TRY(find(&call, form->name, follows(&call), &call.spot));
+    if (operation == OP_LINK && call.spot.place && !call.spot.node.mode)
+        return -ENOENT; /* before any fault of the new name, as in the kernel */
     if (form->second.path)
         TRY(find(&call, form->second, false, &call.second));
     if (operation != OP_ACCESS) {

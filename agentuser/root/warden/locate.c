@@ -198,6 +198,8 @@ static int spot_of(const struct live *live, int fd, struct spot *ret)
         TRY(locate_path(live, path, ret));
     if (ret->node.inode != node.inode || ret->node.device != node.device)
         spot_free(ret);
+    if (!ret->place)
+        ret->stray = node;
     ret->unnamed = node.links == 0;
     return 0;
 }
@@ -313,6 +315,7 @@ static struct directory *recall(const struct live *live, pid_t thread, int fd, c
         buf_text(&way, proc_name(thread, fd).text);
     buf_text(&way, "/");
     buf_add(&way, path, (size_t)(name - path));
+    buf_text(&way, "."); /* which takes the right to search it */
     AS_AGENT(live);
     if (statx(proc_fd(), way.data, 0, STATX_INO | STATX_MNT_ID, &status) < 0)
         return NULL;

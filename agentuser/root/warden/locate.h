@@ -21,9 +21,10 @@ struct spot {
     struct place *place; /* NULL outside the zones; the rest is then empty */
     struct directory *directory;
     char *path;
-    const char *name; /* its last part */
-    struct node node; /* what is there now, without `extra` */
-    bool unnamed;     /* outside, as a file that has no name (yet) */
+    const char *name;  /* its last part */
+    struct node node;  /* what is there now, without `extra` */
+    struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
+    bool unnamed;      /* outside, as a file that has no name (yet) */
 };
 void spot_free(struct spot *spot);
 #define AUTO_SPOT CLEANUP(spot_free)

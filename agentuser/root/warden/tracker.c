@@ -25,6 +25,7 @@ struct inode_state {
     int64_t linked_blob; /* its saved version, while that is only a hard link */
     unsigned saved : 30; /* the epoch in which it was saved or made */
     unsigned own : 1, open : 1;
+    bool precious; /* it had a name that is not exempt, so no move into a cache makes it so */
 };
 
 static struct live *live;
@@ -119,6 +120,23 @@ static int note_parent(struct directory *directory)
     return 0;
 }
 
+/* A pattern with no slash matches any one part of the path below the zone. */
+static bool is_exempt(const struct spot *spot)
+{
+    const struct strings *patterns = &live->plan->no_undo;
+    const char *below = path_below(spot->place->path, spot->path);
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *pattern = patterns->item[i];
+        for (const char *tail = *pattern == '/' ? spot->path : below; tail;) {
+            if (fnmatch(pattern, tail, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+                return true;
+            tail = strchr(pattern, '/') ? NULL : strchr(tail, '/');
+            tail += tail != NULL;
+        }
+    }
+    return false;
+}
+
 /* Whether the path is as the agent last left it. */
 static bool is_unchanged(const struct path_state *state, const struct node *node)
 {
@@ -157,32 +175,16 @@ int tracker_before(const struct spot *spot, bool name_changes)
             inode->saved = 0;
         inode->fingerprint = fingerprint_of(node);
         inode->own = own;
+        inode->precious |= !is_exempt(spot);
     }
     return 0;
 }
 
-/* A pattern with no slash matches any one part of the path below the zone. */
-static bool is_exempt(const struct spot *spot)
+int tracker_unshare(const struct node *node)
 {
-    const struct strings *patterns = &live->plan->no_undo;
-    const char *below = path_below(spot->place->path, spot->path);
-    for (size_t i = 0; i < patterns->count; i++) {
-        const char *pattern = patterns->item[i];
-        for (const char *tail = *pattern == '/' ? spot->path : below; tail;) {
-            if (fnmatch(pattern, tail, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-                return true;
-            tail = strchr(pattern, '/') ? NULL : strchr(tail, '/');
-            tail += tail != NULL;
-        }
-    }
-    return false;
-}
-
-int tracker_unshare(const struct spot *spot)
-{
-    struct inode_state *inode = map_get(&inodes, identity_of(&spot->node));
+    struct inode_state *inode = map_get(&inodes, identity_of(node));
     if (inode && inode->linked_blob) {
-        TRY(version_detach(live, spot, inode->linked_blob));
+        TRY(version_detach(live, node, inode->linked_blob));
         inode->linked_blob = 0;
     }
     return 0;
@@ -192,13 +194,13 @@ int tracker_save(const struct spot *spot, bool loses_name)
 {
     if (!S_ISREG(spot->node.mode))
         return 0;
-    TRY(tracker_unshare(spot));
+    TRY(tracker_unshare(&spot->node));
     struct inode_state *inode = map_put(&inodes, identity_of(&spot->node));
     if (inode->saved == epoch)
         return 0;
     struct entry entry = {ENTRY_SAVED, .path = spot->path, .node = spot->node};
     bool linked = loses_name;
-    if (is_exempt(spot))
+    if (!inode->precious && is_exempt(spot))
         entry.flags = ENTRY_EXEMPT;
     else
         TRY(version_save(live, spot, &linked, &entry.blob));

@@ -18,7 +18,7 @@ int tracker_save(const struct spot *spot, bool loses_name);
 /* Writes out what was noted. */
 int tracker_flush(void);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
-int tracker_unshare(const struct spot *spot);
+int tracker_unshare(const struct node *node);
 
 /* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
  * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */

@@ -53,10 +53,10 @@ static int open_saved(const struct live *live)
     return walk_tree(saved, live->plan->store, &(struct walk){.visit = add_size});
 }
 
-static int copy_to(const struct spot *spot, const char *name)
+static int copy_to(int dirfd, const char *source, const char *name)
 {
-    struct node node = spot->node;
-    AUTO_CLOSE int held = reach(spot->directory->fd, spot->name, O_PATH);
+    struct node node;
+    AUTO_CLOSE int held = reach(dirfd, source, O_PATH);
     TRY(held);
     TRY(node_stat(held, "", &node));
     AUTO_CLOSE int from = S_ISREG(node.mode) ? reach_reopen(held, O_RDONLY) : -EAGAIN;
@@ -93,7 +93,7 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     const struct blob_name name = blob_name(last_blob, "");
     /* Through another name the file could still be written, by anyone. */
     *linked = *linked && spot->node.links == 1 && link_to(live, spot, name.text) == 0;
-    int result = *linked ? 0 : copy_to(spot, name.text);
+    int result = *linked ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
     if (result < 0)
         return fail(result, "cannot save its old version in %s: %m", live->plan->store);
     if (spot->node.links > 1)
@@ -102,15 +102,15 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     return 0;
 }
 
-int version_detach(const struct live *live, const struct spot *spot, int64_t blob)
+int version_detach(const struct live *live, const struct node *file, int64_t blob)
 {
     TRY(open_saved(live));
     const struct blob_name name = blob_name(blob, ""), copy = blob_name(blob, ".new");
     struct node node;
     /* A revert may have taken it back out. */
-    if (node_stat(saved, name.text, &node) == 0 && node.inode != spot->node.inode)
+    if (node_stat(saved, name.text, &node) == 0 && node.inode != file->inode)
         return 0;
-    int result = copy_to(spot, copy.text);
+    int result = copy_to(saved, name.text, copy.text);
     if (result == 0)
         result = or_errno(renameat(saved, copy.text, saved, name.text));
     return result < 0 ? fail(result, "cannot save its old version in %s: %m", live->plan->store)

@@ -8,6 +8,6 @@
  * link would do, and then whether it was one. */
 int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *ret_blob);
 /* Turns a blob that is a hard link to the spot's file into a copy. */
-int version_detach(const struct live *live, const struct spot *spot, int64_t blob);
+int version_detach(const struct live *live, const struct node *file, int64_t blob);
 /* The user's commands may have changed the store: counts its size again when next needed. */
 void versions_recount(void);
