@@ -12,6 +12,7 @@ static const struct {
     [PROBLEM_NOT_EMPTY] = {"not_empty", "it holds something else"},
     [PROBLEM_NO_DIRECTORY] = {"no_directory", "its directory is gone (make that again)"},
     [PROBLEM_TIED] = {"tied", "it is part of a rename whose other end is left"},
+    [PROBLEM_EXEMPT] = {NULL, "it is exempt from undo"},
     [PROBLEM_FAILED] = {"failed", NULL},
 };
 
@@ -96,6 +97,7 @@ void change_json(const struct change *change)
     json_bool("tagged", change->tagged);
     json_bool("changed_since", change_is_outdated(change));
     json_bool("revertible", !change_is_unsaved(change));
+    json_bool("exempt", change_is_exempt(change));
     json_bool("user_version", change_has_user_version(change));
 }
 

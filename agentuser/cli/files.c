@@ -18,7 +18,8 @@ static void print_change(const struct change *change)
     add_note(&notes, change->kind == CHANGE_RENAMED && change_is_also_modified(change), "modified");
     add_note(&notes, change_is_outdated(change), "changed since");
     add_note(&notes, change_has_user_version(change), "you changed it in between");
-    add_note(&notes, change_is_unsaved(change), "not revertible");
+    add_note(&notes, change_is_unsaved(change),
+             change_is_exempt(change) ? "exempt" : "not revertible");
     add_note(&notes, change->hidden || change->problem, "cannot be checked");
     buf_text(&notes, notes.size ? ")" : "");
     print_line("%-8s  %-6s  %s%s", change_word(change->kind), change->tagged ? "tagged" : "-",

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/changes.h"
 #include "cli/output.h"
+#include "history/scan.h"
 
 enum { NAMES_SHOWN = 3 };
 
@@ -100,8 +101,10 @@ static void summarize(const struct context *context, enum form form)
 {
     AUTO_HISTORY struct history history = {0};
     AUTO_REVIEW struct review review = {0};
-    const struct review_options options = {
-        .glance = true, .only = form == FORM_WARNINGS ? &context->guarded : NULL};
+    const struct review_options options = {.glance = true,
+                                           .trusting = form != FORM_WARNINGS,
+                                           .only =
+                                               form == FORM_WARNINGS ? &context->guarded : NULL};
     if (history_load(context, (struct scope){0}, &history) < 0 ||
         review_make(&history, options, &review) < 0) {
         say("cannot tell what changed: %s", failure());
@@ -126,6 +129,6 @@ void summary_print(const struct context *context, bool json)
 
 void summary_warn(const struct context *context)
 {
-    if (context->guarded.count)
+    if (context->guarded.count && scan_may_name(context->store, &context->guarded))
         summarize(context, FORM_WARNINGS);
 }

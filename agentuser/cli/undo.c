@@ -14,7 +14,7 @@
 enum { PREVIEW_LINES = 40 };
 
 struct tally {
-    size_t due, left;
+    size_t due, left, exempt;
 };
 
 static bool is_shown(const struct change *change)
@@ -22,13 +22,21 @@ static bool is_shown(const struct change *change)
     return change->selected && (change_is_listed(change) || (!change->kind && change->problem));
 }
 
+static bool is_conflict(const struct change *change)
+{
+    const enum problem problem = is_shown(change) ? change_at_fault(change)->problem : PROBLEM_NONE;
+    return problem && problem != PROBLEM_EXEMPT;
+}
+
 static struct tally count_changes(const struct review *review)
 {
     struct tally tally = {0};
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
-        if (is_shown(change) && change_at_fault(change)->problem)
+        if (is_conflict(change))
             tally.left++;
+        else if (is_shown(change) && change_at_fault(change)->problem)
+            tally.exempt++;
         else if (is_shown(change))
             tally.due++;
     }
@@ -67,7 +75,7 @@ static void say_conflicts(const struct review *review, const char *verb)
 {
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
-        if (is_shown(change) && change_at_fault(change)->problem) {
+        if (is_conflict(change)) {
             AUTO_FREE char *names = change_names(change);
             say("conflict: %s %s: %s", verb, names, problem_text(change_at_fault(change)));
         }
@@ -138,6 +146,9 @@ static void say_outcome(const struct subject *subject, struct tally tally, bool 
     const char *verb = redo ? "redo" : "revert", *done = redo ? "redid" : "reverted";
     AUTO_FREE char *label = context_label(&subject->context);
     say_conflicts(&subject->review, dry_run ? "would leave" : "left");
+    if (tally.exempt)
+        say("%s %zu change%s that no-undo exempts", dry_run ? "would leave" : "left", tally.exempt,
+            plural(tally.exempt));
     if (!tally.due && !tally.left)
         say("%s has nothing to %s", label, verb);
     else if (dry_run)

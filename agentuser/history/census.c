@@ -155,6 +155,8 @@ const struct version *census_add(struct census *census, const struct entry *entr
     /* Unlike the agent, a revert says whether it is going to write. */
     if (entry->kind == ENTRY_SAVED && (entry->flags & (ENTRY_UNDO | ENTRY_OPEN)) != ENTRY_UNDO)
         inode->open_epoch = census->epoch;
+    if (entry->kind == ENTRY_SAVED && entry->flags & ENTRY_EXEMPT)
+        inode->exempt = true;
     if (entry->kind == ENTRY_SAVED && entry->blob > 0)
         add_saved(census, version, entry->blob);
     return version;

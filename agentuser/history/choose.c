@@ -60,16 +60,17 @@ void choose_paths(struct review *review, const struct strings *paths)
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */
 static void leave(struct change *change, enum problem problem)
 {
+    const enum problem tied = problem == PROBLEM_EXEMPT ? problem : PROBLEM_TIED;
     change->problem = problem;
     for (struct change *at = change; at->to && change_is_due(at->to); at = at->to) {
         if (S_ISDIR(at->want->node.mode))
             break;
-        at->to->problem = PROBLEM_TIED;
+        at->to->problem = tied;
     }
     for (struct change *at = change; at->from && change_is_due(at->from); at = at->from) {
         if (S_ISDIR(at->left->node.mode))
             break;
-        at->from->problem = PROBLEM_TIED;
+        at->from->problem = tied;
     }
 }
 
@@ -95,7 +96,9 @@ static void leave_changed(struct review *review)
         struct change *change = &review->changes[i];
         if (!change->kind || !change->selected || change->problem)
             continue;
-        if (change->changed_since && !review->options.force)
+        if (change_is_exempt(change))
+            change->problem = PROBLEM_EXEMPT;
+        else if (change->changed_since && !review->options.force)
             change->problem = PROBLEM_CHANGED;
         else if (change->unsaved)
             change->problem = PROBLEM_UNSAVED;

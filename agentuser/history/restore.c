@@ -128,10 +128,16 @@ static bool needs_bytes(struct restorer *restorer, const struct change *change,
 
 static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node)
 {
+    const struct version *want = step->change->want;
+    struct blob blob;
     step->before = restore_note(restorer, ENTRY_BEFORE, step->change, node, 0);
     step->blob = 0;
     if (needs_bytes(restorer, step->change, step->before))
         intend_saving(restorer, step, node);
+    else if (S_ISREG(node->mode) && step->before->content != want->content &&
+             shelf_find(&restorer->review->shelf, want, &blob))
+        /* The bytes turned out to be the same, so one blob serves the way back too. */
+        restore_note(restorer, ENTRY_SAVED, step->change, node, blob.number);
 }
 
 bool intend_rewrite(struct restorer *restorer, struct step *step)

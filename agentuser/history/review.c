@@ -66,6 +66,8 @@ int review_look(struct review *review, struct change *change, struct node *ret)
 static void look_once(struct review *review, struct change *change)
 {
     struct node node;
+    if (!change->present && review->options.trusting && !track_unsettled(change->track))
+        change->present = track_left(change->track);
     int result = change->present ? 0 : review_look(review, change, &node);
     if (result < 0 && !change->hidden) {
         change->problem = PROBLEM_FAILED;
@@ -235,6 +237,12 @@ void review_free(struct review *review)
     cursor_free(&review->cursor);
     free(review->changes);
     *review = (struct review){0};
+}
+
+bool change_is_exempt(const struct change *change)
+{
+    const struct change *source = change->kind == CHANGE_RENAMED ? change->from : change;
+    return source->unsaved && source->want->inode && source->want->inode->exempt;
 }
 
 bool change_is_old_name(const struct change *change)

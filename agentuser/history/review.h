@@ -22,6 +22,7 @@ enum problem {
     PROBLEM_NO_DIRECTORY, /* to put it back in */
     PROBLEM_TIED,         /* the other end of its rename is left */
     PROBLEM_FAILED,       /* see `error` */
+    PROBLEM_EXEMPT,       /* the user chose not to save it, so this is no conflict */
     PROBLEM_KINDS
 };
 
@@ -50,6 +51,7 @@ struct change {
 struct review_options {
     bool force;                 /* go back past the user's versions, and over later changes */
     bool glance;                /* leave out xattrs and saved versions */
+    bool trusting;              /* take each path to be as the journal says that it was left */
     bool lent;                  /* a live context may hold grants: modes and ACLs tell nothing */
     const struct strings *only; /* if given, no change outside these paths is looked for */
 };
@@ -75,6 +77,8 @@ int review_look(struct review *review, struct change *change, struct node *ret);
 bool path_is_among(const struct strings *tops, const char *path);
 /* Whether its present file can be made into the wanted one where it is. */
 bool change_is_in_place(const struct change *change);
+/* Whether its old version is missing because of a no-undo pattern. */
+bool change_is_exempt(const struct change *change);
 /* Whether it is the old name of a CHANGE_RENAMED. Its own kind is CHANGE_DELETED. */
 bool change_is_old_name(const struct change *change);
 /* Whether a list has a line for it: the rename of a directory stands for all that went along. */

@@ -44,6 +44,35 @@ int scan_journal(const char *store, const struct scan *scan)
     return feof(file) ? 0 : fail(errno, "cannot read %s: %m", path);
 }
 
+static bool starts_with_any(const char *text, const struct strings *starts)
+{
+    for (size_t i = 0; i < starts->count; i++)
+        if (strncmp(text, starts->item[i], strlen(starts->item[i])) == 0)
+            return true;
+    return false;
+}
+
+bool scan_may_name(const char *store, const struct strings *tops)
+{
+    AUTO_FREE char *path = path_join(store, JOURNAL_NAME), *line = NULL;
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    struct strings fields = {0};
+    for (size_t i = 0; i < tops->count; i++) {
+        AUTO_BUF struct buf record = {0};
+        record_add(&record, "", "s", tops->item[i]);
+        buf_cut(&record, record.size - 1);
+        strings_add(&fields, record.data + 1);
+    }
+    bool found = !file;
+    for (size_t capacity = 0; !found && getline(&line, &capacity, file) > 0;) {
+        /* Only numbers come before the path, and a SAVED repeats its BEFORE's. */
+        const char *field = strncmp(line, "saved ", 6) == 0 ? NULL : strchr(line, '/');
+        found = field && starts_with_any(field, &fields);
+    }
+    strings_free(&fields);
+    return found || ferror(file);
+}
+
 struct reverts {
     int64_t *offsets; /* of those not redone, the latest last */
     size_t count;

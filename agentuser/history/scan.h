@@ -23,3 +23,6 @@ struct marks {
     int64_t ended; /* the time of the last MARK_END, or 0 */
 };
 int scan_marks(const char *store, struct marks *ret);
+
+/* False only if no entry's path is at or below one of `tops`. Far quicker than a scan. */
+bool scan_may_name(const char *store, const struct strings *tops);

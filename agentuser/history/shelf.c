@@ -21,7 +21,7 @@ int shelf_open(const char *store, const struct census *census, bool make, struct
 
 static struct blob name_blob(int64_t number, const char *suffix)
 {
-    struct blob blob = {0};
+    struct blob blob = {.number = number};
     snprintf(blob.name, sizeof blob.name, "%" PRId64 "%s", number, suffix);
     return blob;
 }

@@ -12,6 +12,7 @@ struct shelf {
 };
 
 struct blob {
+    int64_t number;
     char name[32];
     struct node node;
     bool original; /* the file itself, and no copy */
