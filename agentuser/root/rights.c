@@ -118,10 +118,12 @@ static unsigned class_before(const struct rights *now, const struct rights *base
     return has_own_entries(now) ? group_class(now) : now->group;
 }
 
-/* The bits of the mask that chmod has changed since the grants were made. */
+/* The bits of the mask that chmod has changed since the grants were made, and those that the grants
+ * took from the group and a new ACL has given it. */
 static unsigned changed_bits(const struct rights *now, const struct rights *base)
 {
-    return group_class(now) ^ widened(class_before(now, base), now);
+    const unsigned before = class_before(now, base), expected = widened(before, now);
+    return (group_class(now) ^ expected) | (now->group & expected & ~before);
 }
 
 struct rights rights_without_grants(const struct rights *now, const struct rights *base)
@@ -186,7 +188,11 @@ struct rights rights_after_grant(const struct rights *now, const struct rights *
     struct rights next = rights_without_grants(now, base);
     add_other_grants(&next, now, id);
     /* A chmod by the user must still show when the next context leaves. */
-    next.mask &= group_class(now) | ~changed_bits(now, base);
+    const unsigned changed = changed_bits(now, base);
+    next.mask &= group_class(now) | ~changed;
+    /* The bit that keeps a mask from being empty would then pass for the user's own. */
+    if (changed && next.mask & ~group_class(now))
+        next.mask = group_class(now);
     return next;
 }
 
