@@ -285,6 +285,39 @@ static const struct place *ground_of(const struct call *call, const struct spot 
     return spot->place ? place_at(call->live, spot->directory->path) : NULL;
 }
 
+enum { LARGEST_REWRITE = 1 << 20 };
+
+static bool read_regular(const struct spot *spot, struct buf *out)
+{
+    struct node node;
+    AUTO_CLOSE int file = reach(spot->directory->fd, spot->name, O_PATH);
+    if (file < 0 || node_stat(file, "", &node) < 0 || !S_ISREG(node.mode))
+        return false;
+    AUTO_CLOSE int fd = reach_reopen(file, O_RDONLY | O_NONBLOCK);
+    return fd >= 0 && read_all(fd, LARGEST_REWRITE, out) == 0;
+}
+
+/* To rename or delete a branch, git saves its guarded config anew even if nothing in it changes. */
+static bool rewrites_guarded_file(const struct call *call)
+{
+    const struct spot *from = &call->spot, *to = &call->second;
+    if (call->flags || to->place->kind != ZONE_READ || !(to->place->flags & ZONE_GUARDED) ||
+        from->place->kind != ZONE_WRITE || !tracker_is_own(&from->node) ||
+        identity_of(&from->directory->node) != identity_of(&to->directory->node))
+        return false;
+    AUTO_BUF struct buf new = {0};
+    AUTO_BUF struct buf old = {0};
+    return read_regular(from, &new) && read_regular(to, &old) && new.size == old.size &&
+           (new.size == 0 || memcmp(new.data, old.data, new.size) == 0);
+}
+
+/* All that such a rename would change is that its source is gone. */
+static int drop_rewrite(struct call *call)
+{
+    TRY(admit(call, CHANGE_NAME, LOSES_NAME, -EPERM));
+    return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
+}
+
 static int judge_rename(struct call *call)
 {
     struct spot *from = &call->spot, *to = &call->second;
@@ -298,6 +331,8 @@ static int judge_rename(struct call *call)
     /* As between mounts, also where there are none: mv then copies and removes. */
     if (!from->place || !to->place || ground_of(call, from) != ground_of(call, to))
         return -EXDEV;
+    if (rewrites_guarded_file(call))
+        return drop_rewrite(call);
     TRY(check(call, to, true, -EPERM));
     if (identity_of(&from->node) == identity_of(&to->node))
         return JUDGE_CONTINUE;
@@ -378,12 +413,33 @@ static int judge_access(const struct call *call)
     return on_demand && (node->mode >> 6 & wanted) == wanted ? 0 : JUDGE_CONTINUE;
 }
 
+/* The descriptor is on the agent's own mount, so the kernel still refuses what is read-only. */
+static int set_special_mode_outside(const struct call *call)
+{
+    char path[PATH_MAX] = "";
+    const struct name_arguments name = call->form->name;
+    if (name.path)
+        TRY(thread_read_text(call->live, call->thread, argument(call, name.path), path));
+    if (name.path && !*path)
+        return -ENOENT;
+    const int start = name.fd ? (int)argument(call, name.fd) : AT_FDCWD;
+    AUTO_CLOSE int fd = locate_open(call->live, call->thread, start, path);
+    struct node node;
+    TRY(fd);
+    if (node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode) || !is_agents(call, &node))
+        return -EPERM;
+    AS_AGENT(call->live);
+    return or_errno(chmod(FD_NAME(fd), call->value & ALLPERMS));
+}
+
 /* A setgid bit is harmless on a directory. But the kernel must not see the call, whose path may
  * lead to a program by then: we make it ourselves, on a descriptor, with the owner's rights. */
 static int judge_special_mode(struct call *call)
 {
     const struct spot *spot = &call->spot;
-    AUTO_CLOSE int fd = spot->place ? reach(spot->directory->fd, spot->name, O_PATH) : -EPERM;
+    if (!spot->place)
+        return set_special_mode_outside(call);
+    AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
     struct node node;
     if (fd < 0 || node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode))
         return -EPERM;

@@ -347,3 +347,13 @@ int locate(const struct live *live, pid_t thread, int fd, const char *path, bool
     TRY(directory_of(live, trail.at, &directory));
     return spot_in(live, directory, name, ret);
 }
+
+int locate_open(const struct live *live, pid_t thread, int fd, const char *path)
+{
+    CLEANUP(trail_free) struct trail trail = {thread, -1, xstrdup(path), 0};
+    AUTO_FREE char *name = NULL;
+    AS_AGENT(live);
+    TRY(trail_move(&trail, open_start(thread, fd, *path == '/')));
+    TRY(trail_walk(&trail, true, &name));
+    return name ? path_open(trail.at, name, O_PATH) : TAKE_FD(trail.at);
+}

@@ -5,8 +5,8 @@
 #include "root/live.h"
 
 /* Until the end of the scope, files are reached as the agent. */
-#define AS_AGENT(live)                                                                             \
-    CLEANUP(leave_agent) __attribute__((unused)) const struct live *as_agent_ = enter_agent(live)
+#define AS_AGENT(whose)                                                                            \
+    CLEANUP(leave_agent) __attribute__((unused)) const struct live *as_agent_ = enter_agent(whose)
 const struct live *enter_agent(const struct live *live);
 void leave_agent(const struct live *const *live);
 
