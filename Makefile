@@ -145,7 +145,7 @@ endif
 # Testing
 
 units: $(UNITS) ## build the unit tests (tests/run runs them)
-tools: $(TOOLS) ## build the programs that the system tests use
+tools: $(TOOLS) $(BUILD)/tools/eintr ## build the programs that the system tests use
 
 bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start unpack" picks)
 	packaging/install-packages bench
@@ -157,6 +157,10 @@ $(UNITS): %: %.o $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
 $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lacl -lutil
+
+$(BUILD)/tools/eintr: $(BUILD)/tests/bench/eintr.o
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^
 
 # Checking
 
