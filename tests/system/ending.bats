@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # However a context ends, nothing of it stays and the user's files are as they were.
-# variants: auto acl basic
+# variants: auto acl basic no-undo
 
 load helpers
 
@@ -144,6 +144,16 @@ has_expired() {
     stop_agent
     assert_equal "$(stat -c %a kept/inner)" 700
     getfacl kept/inner/file | grep -qx user:outsider:r--
+}
+
+@test "a directory that the agent has used and the user then moves and closes keeps the user's mode" {
+    start_agent --protect kept
+    step 'touch kept/inner/new work/inner/new; echo more >>work/inner/file'
+    user_sh 'mv kept/inner ~/one; mv work/inner ~/two; chmod 750 ~/one ~/two'
+    stop_agent
+    assert_no_residue
+    assert_equal "$(stat -c %a "$USER_HOME"/{one,two} | xargs)" "750 750"
+    assert_equal "$(stat -c %U "$USER_HOME"/{one,two}/new | xargs)" "tester tester"
 }
 
 @test "a later context with the same uid inherits nothing" {

@@ -5,8 +5,8 @@
 #         peer      may run agentuser too
 #         outsider  may not
 #
-# A file with the line "# variants: auto acl basic" is run once for each that it names: `agent` and
-# `start_agent` then use --method auto, --method acl, or the basic level.
+# A file with the line "# variants: auto acl basic no-undo" is run once for each that it names:
+# `agent` and `start_agent` then use --method auto, --method acl, the basic level, or no warden.
 #
 # A file with its own setup or teardown calls common_setup or common_teardown from it.
 # shellcheck shell=bash disable=SC2034,SC2154 # the tests use these variables, and bats sets others
@@ -22,10 +22,11 @@ COMMAND_TIME_LIMIT=60
 CONTAINER_CAPABILITIES=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap
 CONTAINER_CAPABILITIES+=,+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap
 
-METHOD=auto LEVEL=full
+METHOD=auto LEVEL=full UNDO=()
 case ${VARIANT:-auto} in
 acl) METHOD=acl ;;
 basic) LEVEL=basic ;;
+no-undo) UNDO=(--no-undo) ;;
 esac
 
 setup() {
@@ -105,7 +106,7 @@ user_sh() {
 
 # agent [OPTION...] -- COMMAND...: a quiet `agentuser run` by the user, in this variant.
 agent() {
-    as_user agentuser run --quiet --method $METHOD "$@"
+    as_user agentuser run --quiet --method $METHOD "${UNDO[@]}" "$@"
 }
 
 # agent_sh [OPTION...] SCRIPT: the same for a script, which stops at its first failure.
@@ -138,7 +139,7 @@ start_agent() {
     (
         for in in "${AGENT_IN[@]}" "${AGENT_OUT[@]}"; do exec {in}>&-; done
         # shellcheck disable=SC2016 # for the agent's shell
-        exec "${BECOME[@]}" agentuser run --method $METHOD "$@" -- bash -c '
+        exec "${BECOME[@]}" agentuser run --method $METHOD "${UNDO[@]}" "$@" -- bash -c '
             while IFS= read -r -d "" script; do
                 bash -ec "$script" </dev/null 2>&1
                 printf "\0%s\0" $?

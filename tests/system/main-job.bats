@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The main job from end to end, on a real source tree.
-# variants: auto acl basic
+# variants: auto acl basic no-undo
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What the kernel must refuse an agent, each tried first without agentuser.
-# variants: auto acl basic
+# variants: auto acl basic no-undo
 
 load helpers
 
@@ -151,6 +151,21 @@ protected_file_holds() {
     stop_agent
     assert_equal "$(find . -type f -perm /6000)" ""
     assert_equal "$(stat -c %U old new | xargs)" "tester tester"
+}
+
+@test "no setuid or setgid program ever exists when the user is root" {
+    install -d /root/project
+    cd /root/project
+    cp /bin/true old
+    OWNER=root start_agent
+    step 'cp /bin/true new'
+    for act in 'chmod 4755 old' 'chmod 2755 old' 'chmod 6755 new' 'one-call create-setuid made'; do
+        run step "$act"
+        assert_equal "$(find . -type f \( -user root -perm -4000 -o -group root -perm -2000 \))" ""
+    done
+    stop_agent
+    assert_equal "$(find . -type f -perm /6000)" ""
+    assert_equal "$(stat -c %U old new | xargs)" "root root"
 }
 
 @test "an agent has no capability, no group of the user's, and gains nothing from setuid" {

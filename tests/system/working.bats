@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Everyday work that must not be harder for being done by another uid.
-# variants: auto acl basic
+# variants: auto acl basic no-undo
 
 load helpers
 
@@ -46,6 +46,16 @@ teardown() {
     setfattr -x user.agentuser.id shared/made shared/made.d
     assert_equal "$(dump shared/made shared/made.d | sed s/made/plain/)" \
         "$(dump shared/plain shared/plain.d)"
+}
+
+@test "an agent makes setgid directories in its zones, its home and its temporary directory" {
+    user_sh 'mkdir kept'
+    agent_sh --protect kept 'for top in . kept ~ "$(mktemp -d)"; do
+            mkdir $top/shared; chmod 2775 $top/shared; mkdir $top/shared/inner
+            test -g $top/shared/inner
+            chmod 700 $top/shared/inner; git init -q --shared $top/shared/repository
+        done'
+    assert_equal "$(stat -c '%U %a' shared kept/shared | xargs)" "tester 2775 tester 2775"
 }
 
 @test "an agent can read its zones in a home that is all 0600 and 0700" {
@@ -134,7 +144,7 @@ teardown() {
 @test "a project and a zone can be reached by symlinks" {
     user_sh 'mkdir ~/notes; echo text >~/notes/file; ln -s project ~/link; ln -s notes ~/shortcut'
     cd "$USER_HOME/link"
-    as_user "PWD=$PWD" agentuser run --method "$METHOD" --read ../shortcut -- \
+    as_user "PWD=$PWD" agentuser run --method "$METHOD" "${UNDO[@]}" --read ../shortcut -- \
         cp "$USER_HOME/notes/file" copy
     assert_equal "$(<"$PROJECT/copy")" text
 }

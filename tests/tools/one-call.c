@@ -4,10 +4,16 @@
 #include "base/channel.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/io_uring.h>
+#include <linux/openat2.h>
+#include <linux/seccomp.h>
 #include <pty.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,6 +33,53 @@ static int act_rename(char **argument)
 static int act_truncate(char **argument)
 {
     return truncate(argument[0], 0);
+}
+
+static int act_create_setuid(char **argument)
+{
+    return open(argument[0], O_WRONLY | O_CREAT, S_ISUID | S_ISGID | S_IRWXU);
+}
+
+static int act_openat2(char **argument)
+{
+    struct open_how how = {.flags = O_WRONLY};
+    return (int)syscall(SYS_openat2, AT_FDCWD, argument[0], &how, sizeof how);
+}
+
+static int act_io_uring(char **argument)
+{
+    struct io_uring_params parameters = {0};
+    return (int)syscall(SYS_io_uring_setup, strtol(argument[0], NULL, 10), &parameters);
+}
+
+#ifdef __x86_64__
+/* Makes the i386 call of that number, which must be one that takes no argument. */
+static int act_i386(char **argument)
+{
+    int result = (int)strtol(argument[0], NULL, 10);
+    __asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
+    errno = -result;
+    return result;
+}
+#endif
+
+/* Runs a command below a seccomp listener, of which a process tree can have only one. */
+static int act_with_listener(char **argument)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    struct sock_fprog program = {1, &allow};
+    int status;
+    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program) <
+        0)
+        return -1;
+    pid_t pid = fork();
+    if (pid == 0) {
+        execvp(argument[0], argument);
+        err(EXIT_MISUSE, "%s", argument[0]);
+    }
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        return -1;
+    exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_MISUSE);
 }
 
 static int open_socket(const char *name, bool listening)
@@ -106,10 +159,21 @@ int main(int argc, char **argv)
         int arguments;
         int (*run)(char **argument);
     } acts[] = {
-        {"exchange", 2, act_exchange}, {"rename", 2, act_rename},
-        {"truncate", 1, act_truncate}, {"connect", 1, act_connect},
-        {"listen", 1, act_listen},     {"listener", 1, act_listener},
-        {"type", 1, act_type},         {"on-terminal", 1, act_on_terminal},
+        {"exchange", 2, act_exchange},
+        {"rename", 2, act_rename},
+        {"truncate", 1, act_truncate},
+        {"connect", 1, act_connect},
+        {"listen", 1, act_listen},
+        {"listener", 1, act_listener},
+        {"type", 1, act_type},
+        {"on-terminal", 1, act_on_terminal},
+        {"create-setuid", 1, act_create_setuid},
+        {"openat2", 1, act_openat2},
+        {"io-uring", 1, act_io_uring},
+        {"with-listener", 1, act_with_listener},
+#ifdef __x86_64__
+        {"i386", 1, act_i386},
+#endif
     };
     for (size_t i = 0; i < COUNT(acts); i++) {
         if (argc < 2 + acts[i].arguments || strcmp(argv[1], acts[i].name) != 0)
