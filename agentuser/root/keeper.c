@@ -198,7 +198,7 @@ static void tick(struct keeper *keeper)
     keeper->next_tick = now + TICK;
     if (time_now() / NANOSECONDS >= live->account.expires)
         keeper->why = "expired";
-    if (!live->basic && rezone_replaced(live) < 0) {
+    if (rezone_replaced(live) < 0) {
         notify(live->connection, "%s", failure());
         keeper->why = "failed";
     }

@@ -85,7 +85,7 @@ int rezone(struct live *live, const struct plan *plan, bool *ret_broken)
 static bool take_replacement(const struct live *live, struct place *place)
 {
     const struct place *around = place_around(live, place->path);
-    if (!place_is_shown(around) || place->internal || place->mount < 0)
+    if (!place_is_shown(around) || place->internal || (place->mount < 0 && !live->basic))
         return false;
     ACTING_AS(live->owner.uid);
     struct node now;
@@ -99,8 +99,22 @@ static bool take_replacement(const struct live *live, struct place *place)
     return place->fresh = true;
 }
 
+static int deny_replaced(struct live *live)
+{
+    ACTING_AS(live->owner.uid);
+    for (size_t i = 0; i < live->place_count; i++) {
+        struct place *place = live->places[i];
+        if (place->kind == ZONE_HIDE && take_replacement(live, place))
+            TRY(grants_update(live, place, &(struct file){place->fd, place->path, place->node},
+                              false));
+    }
+    return 0;
+}
+
 int rezone_replaced(struct live *live)
 {
+    if (live->basic)
+        return deny_replaced(live);
     bool any = false, needs_grants = false;
     for (size_t i = 0; i < live->place_count; i++) {
         if (take_replacement(live, live->places[i])) {
