@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum { BATCH = 32, MOST_BEHIND = 256 };
@@ -364,31 +365,33 @@ void changes_returned(pid_t thread)
             list[i]->flight.thread = 0;
 }
 
-static bool is_same_file(pid_t thread, int fd, const struct spot *spot)
+static bool holds_file(const struct change *change, const struct statx *file)
 {
-    struct stat held;
-    struct node named;
-    if (reach_stat(spot->directory->fd, spot->name, &named) < 0)
+    struct node named = change->spot.node;
+    if (!named.mode && reach_stat(change->spot.directory->fd, change->spot.name, &named) < 0)
         return false;
-    AS_AGENT(live);
-    return fstatat(proc_fd(), proc_name(thread, fd).text, &held, 0) == 0 &&
-           (int64_t)held.st_ino == named.inode && (int64_t)held.st_dev == named.device;
+    return named.inode == (int64_t)file->stx_ino &&
+           named.device == (int64_t)makedev(file->stx_dev_major, file->stx_dev_minor);
 }
 
 bool changes_extend(pid_t thread, int fd)
 {
-    AUTO_FREE char *path = count ? descriptor_path(live, thread, fd) : NULL;
-    const bool too_long = !path && errno == ENAMETOOLONG;
-    const uint64_t key = path ? hash_text(path) : 0;
-    for (size_t i = count; (path || too_long) && i-- > 0;) {
+    struct statx file;
+    if (count == 0 || fd < 0 || thread_stat(live, thread, fd, "", &file) < 0)
+        return false;
+    /* Only the latest few are worth a system call. Missing one merely takes the long way. */
+    size_t looks = 0;
+    for (size_t i = count; i-- > 0;) {
         struct change *change = list[i];
-        if (path ? change->path_key != key : !is_same_file(thread, fd, &change->spot))
+        if (!(change->flags & CHANGE_WRITES) || change->flags & CHANGE_UNTRACKED ||
+            change->flight.thread || (!change->spot.node.mode && looks++ >= 8) ||
+            !holds_file(change, &file))
             continue;
         while (change->stage == TAKEN)
             sched_yield();
-        /* Only a file that is the agent's, or seems so in the view, needs no loan for the call. */
-        bool owned = change->view || !change->spot.node.mode || too_long;
-        if (!(change->flags & CHANGE_WRITES) || change->flight.thread || !owned)
+        /* A file of the user's needs a loan for this call, unless the view shows it as the agent's.
+         */
+        if (file.stx_uid != live->account.uid || change->loan >= 0)
             return false;
         change->flight = (struct flight){thread, time_steady(), 0};
         change->due = change->flight.since + SOON;

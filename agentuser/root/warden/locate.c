@@ -217,12 +217,6 @@ static int open_start(pid_t thread, int fd, bool at_root)
     return or_errno(openat(proc_fd(), name.text, O_PATH | O_CLOEXEC));
 }
 
-char *descriptor_path(const struct live *live, pid_t thread, int fd)
-{
-    AS_AGENT(live);
-    return read_link(proc_fd(), proc_name(thread, fd).text);
-}
-
 /* A walk along a path as the kernel makes it for the thread. */
 struct trail {
     pid_t thread;
@@ -306,18 +300,11 @@ static struct directory *recall(const struct live *live, pid_t thread, int fd, c
 {
     struct statx status;
     bool hit = false;
-    AUTO_BUF struct buf way = {0};
+
     if (strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0)
         return NULL; /* There "self" would be us. */
-    if (*path == '/')
-        buf_printf(&way, "%d/root", thread);
-    else
-        buf_text(&way, proc_name(thread, fd).text);
-    buf_text(&way, "/");
-    buf_add(&way, path, (size_t)(name - path));
-    buf_text(&way, "."); /* which takes the right to search it */
-    AS_AGENT(live);
-    if (statx(proc_fd(), way.data, 0, STATX_INO | STATX_MNT_ID, &status) < 0)
+    AUTO_FREE char *way = xmemdup(path, (size_t)(name - path));
+    if (thread_stat(live, thread, fd, way, &status) < 0)
         return NULL;
     struct directory **slot = cache_slot(&status, &hit);
     return hit && (*slot)->fd >= 0 ? directory_hold(*slot) : NULL;

@@ -39,7 +39,5 @@ int locate(const struct live *live, pid_t thread, int fd, const char *path, bool
 int locate_path(const struct live *live, const char *path, struct spot *ret);
 /* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
 int locate_open(const struct live *live, pid_t thread, int fd, const char *path);
-/* The path that the kernel shows for a thread's descriptor, to be freed; or NULL. */
-char *descriptor_path(const struct live *live, pid_t thread, int fd);
 /* Directories are remembered for a moment; forget them when one may have moved. */
 void locate_forget(void);

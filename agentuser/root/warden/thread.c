@@ -1,16 +1,18 @@
 #include "root/warden/thread.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, SHORT_TEXT = 256 };
+enum { PAGE = 4096, SHORT_TEXT = 256, WANTED = STATX_INO | STATX_MNT_ID | STATX_UID };
 #define LONGEST_CALL (2 * NANOSECONDS)
 #define LONGEST_RUN (NANOSECONDS / 200)
 
@@ -46,6 +48,46 @@ struct proc_name proc_name(pid_t thread, int fd)
     else
         snprintf(name.text, sizeof name.text, "%d/fd/%d", thread, fd);
     return name;
+}
+
+/* Calls come in runs from one thread, so its handles are kept. They go stale if it dies. */
+static struct {
+    pid_t thread;
+    int pidfd, directory;
+} recent = {0, -1, -1};
+
+static int quick_stat(pid_t thread, int fd, const char *path, struct statx *ret)
+{
+    const unsigned one_thread = O_EXCL; /* PIDFD_THREAD */
+    if (recent.thread != thread) {
+        close_at(&recent.pidfd);
+        close_at(&recent.directory);
+        recent.thread = thread;
+    }
+    if (fd != AT_FDCWD && *path != '/') {
+        if (recent.pidfd < 0 &&
+            (recent.pidfd = (int)syscall(SYS_pidfd_open, thread, one_thread)) < 0)
+            recent.pidfd = (int)syscall(SYS_pidfd_open, thread, 0);
+        AUTO_CLOSE int copy = or_errno(syscall(SYS_pidfd_getfd, recent.pidfd, fd, 0));
+        return copy < 0 ? copy : or_errno(statx(copy, path, AT_EMPTY_PATH, WANTED, ret));
+    }
+    if (recent.directory < 0) {
+        AUTO_FREE char *name = xprintf("%d", thread);
+        recent.directory = openat(proc_fd(), name, O_PATH | O_CLOEXEC);
+    }
+    AUTO_FREE char *way = path_join(*path == '/' ? "root" : "cwd", path);
+    return or_errno(statx(recent.directory, way, 0, WANTED, ret));
+}
+
+int thread_stat(const struct live *live, pid_t thread, int fd, const char *path, struct statx *ret)
+{
+    if (quick_stat(thread, fd, path, ret) == 0)
+        return 0;
+    recent.thread = 0;
+    AUTO_FREE char *way = *path == '/' ? xprintf("%d/root%s", thread, path)
+                                       : path_join(proc_name(thread, fd).text, path);
+    AS_AGENT(live);
+    return or_errno(statx(proc_fd(), way, 0, WANTED, ret));
 }
 
 static int open_file(pid_t thread, const char *file)
@@ -90,12 +132,16 @@ static bool read_line(pid_t thread, const char *file, char *ret, size_t size)
     return got > 0;
 }
 
+_Atomic pid_t unanswered;
+
 bool flight_is_over(struct flight *flight)
 {
     const pid_t thread = flight->thread;
+    if (!thread || thread == unanswered)
+        return !thread;
     char line[128];
     const char *name_end = NULL;
-    if (thread && read_line(thread, "stat", line, sizeof line))
+    if (read_line(thread, "stat", line, sizeof line))
         name_end = strrchr(line, ')');
     /* Within a call on a file, a thread either runs or waits uninterruptibly. */
     bool over = !name_end || !name_end[1] || (name_end[2] != 'R' && name_end[2] != 'D') ||

@@ -18,6 +18,11 @@ struct proc_name {
 };
 struct proc_name proc_name(pid_t thread, int fd);
 
+/* statx of `path` from a thread's descriptor or working directory, or with an absolute path from
+ * its root; "" is that starting point. Follows symlinks. It costs little, but has the user's rights
+ * where they do: use the result only to recognise a file. -errno. */
+int thread_stat(const struct live *live, pid_t thread, int fd, const char *path, struct statx *ret);
+
 /* Both return -errno, as the kernel would for the thread's own call. */
 int thread_read(const struct live *live, pid_t thread, uint64_t address, void *ret, size_t size);
 /* `ret` has room for PATH_MAX bytes, the kernel's own limit for one argument. */
@@ -28,5 +33,7 @@ struct flight {
     _Atomic pid_t thread; /* 0 once it is known to have returned */
     int64_t since, ran;
 };
+/* The thread that is yet to get its answer, and so sleeps although its call is not over. */
+extern _Atomic pid_t unanswered;
 /* Whether the thread has since slept, died or run for long. */
 bool flight_is_over(struct flight *flight);

@@ -86,10 +86,11 @@ static void answer_trap(const struct seccomp_notif *trap)
         .error = verdict < 0 ? verdict : 0,
         .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
     };
-    /* Until this is sent, the thread sleeps as if its call were over. */
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    unanswered = (pid_t)trap->pid;
     bool wake = changes_were_added() && TAKE(main_is_idle, false);
     pthread_mutex_unlock(&lock);
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    unanswered = 0;
     if (wake)
         eventfd_write(wakeup, 1);
 }
