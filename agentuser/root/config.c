@@ -127,7 +127,7 @@ int config_load(struct config *ret)
                            .longest_ttl = INT64_C(7) * 24 * 3600};
     struct reading reading = {.config = ret};
     TRY(read_config(&reading));
-    return reading.groups_given ? 0 : add_words(&ret->groups, "sudo wheel agentuser");
+    return reading.groups_given ? 0 : add_words(&ret->groups, "agentuser sudo wheel");
 }
 
 /* The database counts as well as the process, so that joining a group needs no new login. */
