@@ -44,7 +44,7 @@ static int merge(struct live *live, struct place *new)
     struct place *old = place_at(live, new->path);
     if (old && old->kind == ZONE_HIDE && new->kind == ZONE_HIDE)
         return 0;
-    int reused = reuse_mount(live, old, new);
+    int reused = old ? reuse_mount(live, old, new) : 0;
     TRY(reused);
     const bool view = reused && old->view;
     int mount = reused && strcmp(old->path, new->path) == 0 ? TAKE_FD(old->mount) : -1;

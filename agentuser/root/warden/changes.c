@@ -349,7 +349,7 @@ void changes_add(pid_t thread, const struct spot *spot, struct expected expected
         change->arriving = identity_of(expected.arriving);
     if (expected.arriving || expected.flags & CHANGE_CREATES)
         change->tagging = tracker_tagging(spot->path, expected.arriving);
-    *PUSH(list, count) = change;
+    *PUSH(list, count) = change; /* NOLINT(bugprone-sizeof-expression): a list of pointers */
     added = true;
 }
 

@@ -472,7 +472,8 @@ static int judge_located(struct call *call, bool special_mode)
     /* A descriptor still leads to a file that was removed, and that is its saved version now. */
     if (call->spot.stray.mode && operation != OP_ACCESS)
         TRY(tracker_unshare(&call->spot.stray));
-    if (!call->spot.place && !call->second.place)
+    const bool has_second = operation == OP_RENAME || operation == OP_LINK;
+    if (!call->spot.place && !(has_second && call->second.place))
         return JUDGE_CONTINUE;
     switch (operation) {
     case OP_OPEN:
