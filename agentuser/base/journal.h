@@ -50,6 +50,11 @@ enum entry_flag {
     ENTRY_EXISTED = 4, /* FOUND */
     ENTRY_UNDO = 8,    /* a revert's or a redo's; with ENTRY_OPEN, a SAVED says it will write */
     ENTRY_EXEMPT = 16, /* SAVED, with blob 0: the profile's no-undo patterns cover the file */
+    /* BEFORE, with no node: a later try, on a path that is as it was left. */
+    ENTRY_AGAIN = 32,
+    /* AFTER: of an inode that was changed through a descriptor whose name is gone. It says nothing
+     * of `path`. */
+    ENTRY_NAMELESS = 64,
 };
 
 enum mark_kind {

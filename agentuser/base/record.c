@@ -111,7 +111,9 @@ static int decode(char *word, size_t size, size_t *ret_size)
 {
     size_t length = 0;
     bool empty = size == 1 && word[0] == '%';
-    for (size_t i = 0; i < size && !empty; i++) {
+    while (length < size && word[length] > '%' && word[length] <= '~')
+        length++;
+    for (size_t i = length; i < size && !empty; i++) {
         if (word[i] <= ' ' || word[i] > '~')
             return -EBADMSG;
         if (word[i] != '%') {
@@ -162,6 +164,24 @@ bool record_is(const struct record *record, const char *key)
     return strcmp(record->key, key) == 0;
 }
 
+/* By hand, since the user waits while a long journal is read. */
+static int parse_number(const char *field, size_t size, int64_t *ret)
+{
+    enum { MOST_DIGITS = 19 }; /* So many cannot overflow the sum. */
+    const bool negative = *field == '-';
+    uint64_t sum = 0;
+    if (size == negative || size - negative > MOST_DIGITS)
+        return -EBADMSG;
+    for (size_t i = negative; i < size; i++) {
+        const unsigned digit = (unsigned)field[i] - '0';
+        if (digit > 9)
+            return -EBADMSG;
+        sum = sum * 10 + digit;
+    }
+    *ret = (int64_t)(negative ? -sum : sum);
+    return sum > (uint64_t)INT64_MAX + negative ? -EBADMSG : 0;
+}
+
 static int get_field(const char *field, size_t size, char type, va_list *values)
 {
     if (type == 'b') {
@@ -169,17 +189,12 @@ static int get_field(const char *field, size_t size, char type, va_list *values)
         *va_arg(*values, size_t *) = size;
         return 0;
     }
-    if (strlen(field) != size)
-        return -EBADMSG;
     if (type == 's') {
         *va_arg(*values, const char **) = field;
-        return 0;
+        return strlen(field) == size ? 0 : -EBADMSG;
     }
-    char *end;
-    errno = 0;
-    long long number = strtoll(field, &end, 10);
-    if (errno || end == field || *end)
-        return -EBADMSG;
+    int64_t number;
+    TRY(parse_number(field, size, &number));
     if (type == 'l')
         *va_arg(*values, int64_t *) = number;
     else if (type == 'u' && number >= 0 && number <= UINT_MAX)

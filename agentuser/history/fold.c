@@ -215,6 +215,33 @@ static void take_change(struct history *history, struct track *track, const stru
     take_state(history, track, entry, seen);
 }
 
+/* To a redo, what an agent did after the revert is a change by someone else. */
+static bool is_ignored(const struct history *history, const struct entry *entry, int64_t offset)
+{
+    return offset >= history->scope.since && history->scope.redo && !(entry->flags & ENTRY_UNDO);
+}
+
+static void take_again(const struct history *history, struct track *track,
+                       const struct entry *entry, int64_t offset)
+{
+    if (!track->left || is_ignored(history, entry, offset))
+        return;
+    track->unsettled = history->spell;
+    track->touched = entry->time;
+    if (track->left->inode)
+        track->left->inode->writer = track;
+}
+
+static const struct version *take_nameless(struct history *history, const struct entry *entry,
+                                           int64_t offset)
+{
+    extend_spell(history, entry);
+    const struct version *seen = census_add(&history->census, entry, offset, NULL, true);
+    if (seen->inode && !is_ignored(history, entry, offset))
+        seen->inode->left = seen;
+    return seen;
+}
+
 const struct version *history_take(struct history *history, const struct entry *entry,
                                    int64_t offset)
 {
@@ -222,19 +249,23 @@ const struct version *history_take(struct history *history, const struct entry *
         take_mark(history, entry);
         return &no_file;
     }
+    if (entry->flags & ENTRY_NAMELESS)
+        return take_nameless(history, entry, offset);
     struct track *track = history_track(history, entry->path, strlen(entry->path));
     if (entry->kind == ENTRY_KEEP) {
         take_keep(track);
         return &no_file;
     }
     extend_spell(history, entry);
+    if (entry->flags & ENTRY_AGAIN) {
+        take_again(history, track, entry, offset);
+        return &no_file;
+    }
     bool busy = within(history, track_unsettled(track), &entry->node);
     const struct version *seen =
         census_add(&history->census, entry, offset, track_left(track), busy);
     bool counts = offset >= history->scope.since;
-    /* To a redo, what an agent did after the revert is a change by someone else. */
-    bool ignored = counts && history->scope.redo && !(entry->flags & ENTRY_UNDO);
-    if (entry->kind != ENTRY_SAVED && !ignored)
+    if (entry->kind != ENTRY_SAVED && !is_ignored(history, entry, offset))
         take_change(history, track, entry, seen, counts);
     return seen;
 }

@@ -269,6 +269,18 @@ static void report(struct change *change, bool open)
     }
 }
 
+static void report_nameless(struct change *change, bool open)
+{
+    /* As in report: another name may have been reported since we looked. */
+    node_stat(change->fd, "", &change->now);
+    reach_extra(change->fd, &change->now, &change->extra);
+    node_make_plain(live, &change->now, &change->extra);
+    tracker_after_nameless(&change->now,
+                           change->flags & CHANGE_WRITES ? open : is_open(change->inode_key));
+    change->spot.node = change->now;
+    change->reported = time_steady();
+}
+
 /* Journals what was examined, and takes the change off the list if nothing more is to come. */
 static void conclude(size_t index, bool report_anyway)
 {
@@ -279,19 +291,24 @@ static void conclude(size_t index, bool report_anyway)
     bool news = has_landed(change) || (returned && !change->reported) ||
                 (fingerprint_of(&change->now) != fingerprint_of(&change->spot.node) &&
                  now - change->reported > NANOSECONDS && change->reported);
-    bool named = true;
     if (!(change->flags & CHANGE_UNTRACKED) &&
         (finished || news || (report_anyway && change->fd >= 0))) {
-        named = !change->reported || change->fd < 0 || follow_name(change);
-        if (named)
+        if (change->reported && change->fd >= 0 && !(change->flags & CHANGE_NAMELESS) &&
+            !follow_name(change)) {
+            change->flags |= CHANGE_NAMELESS;
+            change->path_key = 0;
+        }
+        if (change->flags & CHANGE_NAMELESS)
+            report_nameless(change, !finished);
+        else
             report(change, !finished);
     }
     if (returned && change->loan >= 0)
         call_in_loan(change);
     if (change->flags & CHANGE_WAY)
         locate_forget();
-    if (!finished && (named || change->loan >= 0)) {
-        if (!(change->flags & CHANGE_WRITES))
+    if (!finished) {
+        if (!(change->flags & (CHANGE_WRITES | CHANGE_NAMELESS)))
             close_at(&change->fd);
         int64_t pause = (now - change->flight.since) / 8;
         change->due = now + (pause < SOON ? SOON : pause > LATEST ? LATEST : pause);
@@ -319,7 +336,7 @@ static void settle(size_t index, bool wait)
             sched_yield();
         else
             usleep(100);
-        if (!(change->flags & CHANGE_WRITES))
+        if (!(change->flags & (CHANGE_WRITES | CHANGE_NAMELESS)))
             close_at(&change->fd);
         examine(change);
     }
@@ -353,6 +370,21 @@ void changes_add(pid_t thread, const struct spot *spot, struct expected expected
     added = true;
 }
 
+void changes_add_nameless(pid_t thread, int fd, const struct node *node)
+{
+    struct change *change = xcalloc(1, sizeof *change);
+    const int64_t now = time_steady();
+    *change = (struct change){.spot = {.path = xstrdup("/"), .node = *node},
+                              .inode_key = identity_of(node),
+                              .flags = CHANGE_NAMELESS,
+                              .loan = -1,
+                              .flight = {thread, now, 0},
+                              .due = now + SOON,
+                              .fd = fd};
+    *PUSH(list, count) = change;
+    added = true;
+}
+
 bool changes_were_added(void)
 {
     return TAKE(added, false);
@@ -367,6 +399,8 @@ void changes_returned(pid_t thread)
 
 static bool holds_file(const struct change *change, const struct statx *file)
 {
+    if (change->flags & CHANGE_NAMELESS)
+        return false;
     struct node named = change->spot.node;
     if (!named.mode && reach_stat(change->spot.directory->fd, change->spot.name, &named) < 0)
         return false;
@@ -435,8 +469,8 @@ int changes_carry_over(void)
     for (size_t i = 0; i < count; i++) {
         struct change *change = list[i];
         change->spot.place = place_at(live, change->spot.path);
-        if (change->flags & CHANGE_UNTRACKED || change->fd < 0 || !follow_name(change) ||
-            spot_look(&change->spot) < 0)
+        if (change->flags & (CHANGE_UNTRACKED | CHANGE_NAMELESS) || change->fd < 0 ||
+            !follow_name(change) || spot_look(&change->spot) < 0)
             continue;
         TRY(tracker_before(&change->spot, false));
         TRY(tracker_save(&change->spot, false));

@@ -11,6 +11,7 @@ enum change_flag {
     CHANGE_WRITES = 4,     /* it lasts until the file is closed */
     CHANGE_WAY = 8,        /* a directory or a symlink goes, so other paths change their meaning */
     CHANGE_UNTRACKED = 16, /* only a loan is to be called in */
+    CHANGE_NAMELESS = 32,  /* only a descriptor leads to the file */
 };
 
 struct expected {
@@ -22,6 +23,8 @@ struct expected {
 
 void changes_start(struct live *live);
 void changes_add(pid_t thread, const struct spot *spot, struct expected expected);
+/* The same for a file whose name is gone. Takes `fd`. */
+void changes_add_nameless(pid_t thread, int fd, const struct node *node);
 /* Whether any were, since the last time of asking. */
 bool changes_were_added(void);
 /* The thread has made a new call, so its last one has returned. */

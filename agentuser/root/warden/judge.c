@@ -226,18 +226,6 @@ static unsigned way_flag(const struct spot *spot)
     return S_ISDIR(spot->node.mode) || S_ISLNK(spot->node.mode) ? CHANGE_WAY : 0;
 }
 
-/* Earlier calls on the same file must have happened before we look at it. */
-static int catch_up(struct spot *spot, unsigned flags)
-{
-    while (spot->place && changes_settle_for(spot, flags | (flags ? way_flag(spot) : 0))) {
-        uint64_t seen = identity_of(&spot->node);
-        TRY(spot_look(spot));
-        if (seen == identity_of(&spot->node))
-            break;
-    }
-    return 0;
-}
-
 static int judge_open(struct call *call)
 {
     const struct spot *spot = &call->spot;
@@ -254,9 +242,11 @@ static int judge_open(struct call *call)
                    : -ENOENT;
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
-    if (!S_ISREG(spot->node.mode) || !(flags & (O_ACCMODE | O_TRUNC)))
-        return JUDGE_CONTINUE;
-    return admit(call, CHANGE_WRITES, LOSES_CONTENT, -EACCES);
+    if (S_ISREG(spot->node.mode) && flags & (O_ACCMODE | O_TRUNC))
+        return admit(call, CHANGE_WRITES, LOSES_CONTENT, -EACCES);
+    /* It changes nothing, as long as no other call takes the name away first. */
+    changes_add(call->thread, spot, (struct expected){CHANGE_UNTRACKED, .loan = -1});
+    return JUDGE_CONTINUE;
 }
 
 /* The kernel asks for the right to remove a name before it looks at the file's type. */
@@ -335,7 +325,7 @@ static int judge_rename(struct call *call)
         return drop_rewrite(call);
     TRY(check(call, to, true, -EPERM));
     if (identity_of(&from->node) == identity_of(&to->node))
-        return JUDGE_CONTINUE;
+        return 0; /* By the time that the kernel looked, they might be two files. */
 
     const unsigned flags = CHANGE_NAME | way_flag(from) | way_flag(to);
     const bool tree = is_tracked(from) && (S_ISDIR(from->node.mode) || S_ISDIR(to->node.mode));
@@ -451,6 +441,28 @@ static int judge_special_mode(struct call *call)
     return or_errno(chmod(FD_NAME(fd), call->value & ALLPERMS));
 }
 
+/* A descriptor still leads to a file whose name was removed. That file may be its own saved version
+ * now, or have other names. */
+static int judge_stray(struct call *call)
+{
+    struct spot *spot = &call->spot;
+    const enum operation operation = call->form->operation;
+    TRY(tracker_unshare(&spot->stray));
+    TRY(node_stat(spot->stray_fd, "", &spot->stray));
+    if (spot->stray.links == 0)
+        return JUDGE_CONTINUE;
+    if (operation == OP_OPEN || operation == OP_TRUNCATE)
+        return -ESTALE; /* There is no name to save its bytes under. */
+    if (operation == OP_XATTR) {
+        char name[PATH_MAX];
+        TRY(thread_read_text(call->live, call->thread, call->value, name));
+        if (strcmp(name, TAG_XATTR) == 0)
+            return -EPERM;
+    }
+    changes_add_nameless(call->thread, TAKE_FD(spot->stray_fd), &spot->stray);
+    return JUDGE_CONTINUE;
+}
+
 static bool follows(const struct call *call)
 {
     switch (call->form->operation) {
@@ -463,15 +475,48 @@ static bool follows(const struct call *call)
     }
 }
 
+static bool settle_for(const struct spot *spot, unsigned flags)
+{
+    return spot->place && changes_settle_for(spot, flags | (flags ? way_flag(spot) : 0));
+}
+
+/* Earlier calls on the same files must have happened before we look at them. If one of those gave a
+ * name another file, the call may lead elsewhere. */
+static int find_all(struct call *call)
+{
+    const struct call_form *form = call->form;
+    const bool naming = form->operation >= OP_CREATE && form->operation <= OP_LINK;
+    struct spot *spot = &call->spot, *second = &call->second;
+    for (;;) {
+        TRY(find(call, form->name, follows(call), spot));
+        if (form->operation == OP_LINK && spot->place && !spot->node.mode)
+            return -ENOENT; /* before any fault of the new name, as in the kernel */
+        if (form->second.path)
+            TRY(find(call, form->second, false, second));
+        if (form->operation == OP_ACCESS)
+            return 0;
+        const bool settled = settle_for(spot, naming ? CHANGE_NAME : 0);
+        if (!settle_for(second, CHANGE_NAME) && !settled)
+            return 0;
+        const uint64_t seen[] = {identity_of(&spot->node), identity_of(&second->node)};
+        TRY(spot_look(spot));
+        TRY(spot_look(second));
+        if (seen[0] == identity_of(&spot->node) && seen[1] == identity_of(&second->node))
+            return 0;
+        spot_free(spot);
+        spot_free(second);
+    }
+}
+
 static int judge_located(struct call *call, bool special_mode)
 {
     const enum operation operation = call->form->operation;
     const bool exists = call->spot.node.mode;
     if (special_mode)
         return judge_special_mode(call);
-    /* A descriptor still leads to a file that was removed, and that is its saved version now. */
-    if (call->spot.stray.mode && operation != OP_ACCESS)
-        TRY(tracker_unshare(&call->spot.stray));
+    if (call->spot.stray.mode && operation != OP_ACCESS && operation != OP_LINK &&
+        tracker_knows_inode(&call->spot.stray))
+        return judge_stray(call);
     const bool has_second = operation == OP_RENAME || operation == OP_LINK;
     if (!call->spot.place && !(has_second && call->second.place))
         return JUDGE_CONTINUE;
@@ -532,15 +577,6 @@ int judge(struct live *live, const struct seccomp_notif *trap)
         !argument(&call, form->name.path) &&
         changes_extend(call.thread, (int)argument(&call, form->name.fd)))
         return JUDGE_CONTINUE;
-    TRY(find(&call, form->name, follows(&call), &call.spot));
-    if (operation == OP_LINK && call.spot.place && !call.spot.node.mode)
-        return -ENOENT; /* before any fault of the new name, as in the kernel */
-    if (form->second.path)
-        TRY(find(&call, form->second, false, &call.second));
-    if (operation != OP_ACCESS) {
-        const bool naming = operation >= OP_CREATE && operation <= OP_LINK;
-        TRY(catch_up(&call.spot, naming ? CHANGE_NAME : 0));
-        TRY(catch_up(&call.second, CHANGE_NAME));
-    }
+    TRY(find_all(&call));
     return judge_located(&call, special_mode);
 }

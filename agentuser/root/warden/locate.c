@@ -44,6 +44,8 @@ void spot_free(struct spot *spot)
 {
     directory_release(&spot->directory);
     free(spot->path);
+    if (spot->stray.mode)
+        close_at(&spot->stray_fd);
     *spot = (struct spot){0};
 }
 
@@ -160,6 +162,8 @@ static int directory_of(const struct live *live, int fd, struct directory **ret)
         directory_release(slot);
         *slot = found;
     }
+    if (status.stx_nlink == 0 && (*slot)->fd < 0 && strstr((*slot)->path, " (deleted)"))
+        return -ENOENT;
     *ret = directory_hold(*slot);
     return 0;
 }
@@ -198,8 +202,11 @@ static int spot_of(const struct live *live, int fd, struct spot *ret)
         TRY(locate_path(live, path, ret));
     if (ret->node.inode != node.inode || ret->node.device != node.device)
         spot_free(ret);
-    if (!ret->place)
+    if (!ret->place && !S_ISDIR(node.mode)) {
+        ret->stray_fd = or_errno(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+        TRY(ret->stray_fd);
         ret->stray = node;
+    }
     ret->unnamed = node.links == 0;
     return 0;
 }

@@ -23,6 +23,7 @@ struct spot {
     char *path;
     const char *name;  /* its last part */
     struct node node;  /* what is there now, without `extra` */
+    int stray_fd;      /* O_PATH, if `stray` has a mode */
     struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
     bool unnamed;      /* outside, as a file that has no name (yet) */
 };

@@ -145,6 +145,14 @@ static bool is_unchanged(const struct path_state *state, const struct node *node
            (!node->mode || (inode && (inode->open || inode->fingerprint == fingerprint_of(node))));
 }
 
+/* Were we killed before its AFTER, the change would else pass for the user's. */
+static int note_again(const struct spot *spot)
+{
+    journal_add(&unwritten,
+                &(struct entry){ENTRY_BEFORE, .flags = ENTRY_AGAIN, .path = spot->path});
+    return 0;
+}
+
 int tracker_before(const struct spot *spot, bool name_changes)
 {
     if (name_changes)
@@ -152,11 +160,11 @@ int tracker_before(const struct spot *spot, bool name_changes)
     struct path_state *state = map_put(&paths, hash_text(spot->path));
     const bool current = state->noted == epoch && !state->as_parent;
     if (current && is_unchanged(state, &spot->node))
-        return 0;
+        return note_again(spot);
     struct entry entry = {ENTRY_BEFORE, .path = spot->path, .node = spot->node};
     TRY(capture(spot->directory->fd, spot->name, spot->path, &entry.node));
     if (current && is_unchanged(state, &entry.node))
-        return 0; /* Only a grant made it look different. */
+        return note_again(spot); /* Only a grant made it look different. */
     journal_add(&unwritten, &entry);
 
     const struct node *node = &entry.node;
@@ -225,6 +233,23 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
     }
     journal_add(&unwritten, &(struct entry){ENTRY_AFTER, .flags = open ? ENTRY_OPEN : 0,
                                             .path = path, .node = *node});
+}
+
+bool tracker_knows_inode(const struct node *node)
+{
+    return map_get(&inodes, identity_of(node)) != NULL;
+}
+
+void tracker_after_nameless(const struct node *node, bool open)
+{
+    struct inode_state *inode = map_get(&inodes, identity_of(node));
+    if (!inode)
+        return;
+    inode->fingerprint = fingerprint_of(node);
+    inode->open = open;
+    if (node->links > 0)
+        journal_add(&unwritten, &(struct entry){ENTRY_AFTER, .flags = ENTRY_NAMELESS, .path = "/",
+                                                .node = *node});
 }
 
 enum tagging tracker_tagging(const char *path, const struct node *node)

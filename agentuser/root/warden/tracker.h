@@ -31,3 +31,7 @@ bool tracker_is_own(const struct node *node);
 /* Identifies an inode, and with its state a version of it. */
 uint64_t identity_of(const struct node *node);
 uint64_t fingerprint_of(const struct node *node);
+
+/* For a file that has lost the name through which it was opened, and may have others. */
+bool tracker_knows_inode(const struct node *node);
+void tracker_after_nameless(const struct node *node, bool open);
