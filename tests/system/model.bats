@@ -1,0 +1,63 @@
+#!/usr/bin/env bats
+# Random changes to random trees are reverted and redone exactly. SEED="7 8 9" picks other seeds.
+# variants: auto acl basic
+
+load helpers
+
+# All that a revert is to bring back, with the names that share a file.
+snapshot() {
+    dump --content --times .
+    find . ! -type d -printf '%p %i\n' | sort |
+        awk '{ if ($2 in first) print $1, "is", first[$2]; else first[$2] = $1 }'
+}
+
+# plant SEED: the user's tree, with hard links, xattrs, ACLs and read-only files.
+plant() {
+    find . -mindepth 1 -delete
+    user_sh 'mkdir -p {a,b}/{a,b}; random-changes "$1" 150 1 1' "$((1000000 + $1))" >/dev/null
+}
+
+# goes_to COMMAND SNAPSHOT
+goes_to() {
+    as_user agentuser "$1" --yes >/dev/null 2>"$WORK/said" || complain "$(cat "$WORK/said")"
+    snapshot | diff -U0 "$WORK/$2" - >&2
+}
+
+# round_trip SEED STEPS PROCESSES THREADS
+round_trip() {
+    echo "seed $1"
+    plant "$1"
+    snapshot >"$WORK/before"
+    agent -- random-changes "$@" >"$WORK/outcomes"
+    snapshot >"$WORK/after"
+    refused cmp -s "$WORK/before" "$WORK/after"
+    goes_to revert before
+    goes_to redo after
+    goes_to revert before
+}
+
+@test "one thread's random changes are reverted, redone and reverted again" {
+    for seed in ${SEED:-1 2 3 4}; do
+        round_trip "$seed" 200 1 1
+    done
+}
+
+@test "so are those of several processes and threads that race for the same names" {
+    for seed in ${SEED:-1 2 3 4}; do
+        round_trip "$seed" 80 2 3
+    done
+}
+
+@test "through the view each call has the outcome that it has without agentuser" {
+    METHOD=auto LEVEL=full
+    for seed in ${SEED:-1 2 3 4}; do
+        echo "seed $seed"
+        plant "$seed"
+        as_user random-changes "$seed" 300 1 1 >"$WORK/plain"
+        dump --content . >>"$WORK/plain"
+        plant "$seed"
+        agent -- random-changes "$seed" 300 1 1 >"$WORK/watched"
+        dump --content . | sed 's/ user.agentuser.id=[^ ]*//' >>"$WORK/watched"
+        diff -U0 "$WORK/plain" "$WORK/watched"
+    done
+}

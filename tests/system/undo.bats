@@ -1,0 +1,200 @@
+#!/usr/bin/env bats
+# What the warden records and saves, and that a revert brings it back.
+# variants: auto acl basic
+# shellcheck disable=SC2016 # scripts for other shells
+
+load helpers
+
+teardown() {
+    [[ -z ${SMALL_DISK-} ]] || umount -l "$SMALL_DISK"
+    common_teardown
+}
+
+# A repository with all that a revert has to bring back, much of it not in git.
+make_project() {
+    mkdir src
+    cp -r "$SOURCE"/{agentuser/base,docs} src
+    chown -R tester: src
+    user_sh 'echo "*.o" >.gitignore; echo old >edited'
+    make_repository
+    user_sh 'echo new >edited; echo u >untracked; echo o >ignored.o; ln src/base/map.c src/twin
+        ln -s nowhere dangling; mkfifo pipe; mkdir -p empty/nest; echo r >fixed; chmod 400 fixed
+        setfattr -n user.note -v hello untracked src; setfacl -m u:peer:r edited
+        setfacl -d -m u:peer:rx empty; touch -d 2001-02-03 ignored.o'
+    remember --content --times .
+}
+
+assert_reverts() {
+    as_user agentuser revert --yes
+    assert_unchanged
+}
+
+# The changes, as "modified a, created b".
+changes() {
+    as_user agentuser files --json |
+        jq -r '[.files[] | "\(.change) \(.path | sub(".*/project/"; ""))"] | join(", ")'
+}
+
+# use_profile LINE...: the user's profile `own`.
+use_profile() {
+    user_sh 'mkdir -p ~/.config/agentuser/profiles
+        printf "%s\n" "$@" >~/.config/agentuser/profiles/own.ini' "$@"
+}
+
+has_no_tag() {
+    [[ -e $1 ]] && refused tag_of "$1"
+}
+
+@test "a repository is identical after rm -rf of all in it and a revert" {
+    make_project
+    run agent -- sh -c 'rm -rf ./* ./.git'
+    assert_equal "$(ls)" ''
+    [[ ! -e .git/objects ]]
+    assert_reverts
+    [[ src/base/map.c -ef src/twin ]]
+    as_user git fsck
+}
+
+@test "git reset --hard and git clean -fdx are reverted" {
+    make_project
+    agent_sh 'git reset -q --hard; git clean -qfdx'
+    assert_equal "$(cat edited)" old
+    [[ ! -e ignored.o && ! -e untracked ]]
+    assert_reverts
+}
+
+@test "a revert that is killed half-way completes when it is run again" {
+    user_sh 'mkdir a z; cd a; seq 3000 | xargs touch; echo last >../z/last'
+    remember --content --times .
+    agent_sh 'rm -r a z'
+    become tester
+    "${BECOME[@]}" agentuser revert --yes >/dev/null 3>&- &
+    until [[ -e a/1 ]] || ! kill -0 $!; do :; done
+    kill -KILL $! || true
+    wait $! || true
+    assert_reverts
+}
+
+@test "a file saved by rename is modified, has no tag, and gets its old text back" {
+    user_sh 'echo old >file'
+    remember --content --times .
+    agent_sh 'echo new >draft; mv draft file'
+    has_no_tag file
+    assert_equal "$(changes)" 'modified file'
+    assert_reverts
+}
+
+@test "tags appear while the agent runs, and follow a rename" {
+    user_sh 'echo old >mine'
+    start_agent
+    step 'mkdir d; touch a; mv a b; echo new >draft; mv draft mine; touch last'
+    eventually tag_of last
+    eventually tag_of b
+    assert_equal "$(tag_of b) $(tag_of d)" "$CONTEXT $CONTEXT"
+    eventually has_no_tag mine
+}
+
+@test "what the user does during a run is not the agent's" {
+    user_sh 'echo 1 | tee edited removed moved shared'
+    start_agent
+    step 'echo agent >>shared; touch made'
+    user_sh 'echo 2 >>edited; rm removed; mv moved there; mkdir new; echo 2 >new/file'
+    step 'cat edited there new/file; touch also'
+    stop_agent
+    assert_equal "$(changes)" 'created also, created made, modified shared'
+    has_no_tag new/file
+    as_user agentuser revert --yes
+    assert_equal "$(echo *) $(cat edited shared | xargs)" 'edited new shared there 1 2 1'
+}
+
+@test "the user's later edit of a modified file is a conflict, by an editor's rename too" {
+    user_sh 'echo old | tee appended saved plain'
+    agent_sh 'echo agent | tee appended saved plain new'
+    user_sh 'echo user >>appended; echo user >draft; mv draft saved; cp -a new copy'
+    run as_user agentuser revert --yes --json
+    assert_status 1
+    assert_equal "$(jq -c '[.files[].conflict]' <<<"$output")" \
+        '["changed_since",null,null,"changed_since"]'
+    assert_equal "$(cat appended saved plain copy | xargs)" 'agent user user old agent'
+}
+
+@test "all is reverted after the keeper is killed in the middle of changes" {
+    user_sh 'for i in {1..300}; do echo "$i" >"f$i"; done'
+    remember --content .
+    start_agent
+    step '(while :; do for i in {1..300}; do
+        echo x >>"f$i"; echo y >"n$i"; mv "f$i" "g$i"; mv "n$i" "f$i"; done; done) &>/dev/null &'
+    eventually test -e g20
+    kill -KILL "$(one-call listener "$STATE/live/$ACCOUNT/keeper")"
+    run stop_agent
+    as_user agentuser gc
+    assert_reverts
+}
+
+@test "at the limit of saved versions a change is refused, and nothing is lost" {
+    use_profile '[profile]' 'saved-limit = 100K'
+    user_sh 'head -c 60K /dev/urandom | tee one >two'
+    remember --content --times .
+    run agent_sh --profile own 'rm one; ! rm two && ! echo x >two && touch new'
+    assert_status 0
+    assert_output_has "refused a change to $PROJECT/two"
+    assert_output_has saved-limit
+    assert_equal "$(echo *)" 'new two'
+    assert_reverts
+}
+
+@test "when the store's disk is full a change is refused, and nothing is lost" {
+    user_sh 'mkdir -p ~/.local/state; head -c 600K /dev/urandom | tee one >two'
+    SMALL_DISK=$USER_HOME/.local/state
+    mount -t tmpfs -o "size=1M,mode=700,uid=$(id -u tester)" small "$SMALL_DISK"
+    remember --content --times .
+    run agent_sh 'rm one; ! rm two && ! echo x >two'
+    assert_status 0
+    assert_output_has "refused a change to $PROJECT/two"
+    assert_output_has 'No space left'
+    assert_reverts
+}
+
+@test "the agent cannot reach the store, even with the home directory in a zone" {
+    user_sh 'echo old >file'
+    start_agent --write "$USER_HOME"
+    step 'rm file'
+    local store=$USER_HOME/.local/state/agentuser/contexts/$CONTEXT
+    user_sh 'cat "$1"/saved/*; : >>"$1/journal"' "$store"
+    refused step "cat $store/saved/*"
+    refused step "echo >>$store/journal"
+    refused step "mv $USER_HOME/.local $USER_HOME/moved"
+    stop_agent
+    as_user agentuser revert --yes
+    assert_equal "$(cat file)" old
+}
+
+@test "a descriptor of a removed file does not lead to its saved version" {
+    user_sh 'echo old | tee written dated'
+    remember --content --times .
+    agent_sh 'exec 5<written 6<dated; rm written dated
+        echo new >/proc/self/fd/5 || true; touch /proc/self/fd/6 || true'
+    assert_reverts
+}
+
+@test "files that no-undo covers are listed as exempt, and left without a conflict" {
+    use_profile '[paths]' 'no-undo = cache'
+    user_sh 'mkdir cache; echo old | tee cache/changed cache/gone file moved'
+    agent_sh --profile own 'echo new | tee cache/changed file; mv moved cache; rm cache/{gone,moved}'
+    assert_equal "$(as_user agentuser files --json | jq -c '[.files[].exempt]')" \
+        '[true,true,false,false]'
+    run as_user agentuser revert --yes
+    assert_status 0
+    assert_output_has 'left 2 changes that no-undo exempts'
+    assert_output_lacks conflict
+    assert_equal "$(cat cache/* file moved | xargs)" 'new old old'
+}
+
+@test "with --no-undo nothing is saved, and new files are still tagged and reverted" {
+    user_sh 'echo old >file'
+    agent_sh --no-undo 'echo new >>file; touch made'
+    tag_of made
+    assert_equal "$(find "$USER_HOME/.local" -path '*/saved/*')" ''
+    run as_user agentuser revert --yes
+    assert_equal "$(echo *) $(xargs <file)" 'file old new'
+}
