@@ -11,11 +11,14 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <regex.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -158,6 +161,31 @@ static void check_file_system(struct report *report, const char *label, const ch
           VERDICT_LIMITED, path);
 }
 
+/* Linux lets no one but root try, so this goes by the file system's type. */
+static int check_view(const char *path)
+{
+    enum { ZFS_MAGIC = 0x2fc12fc1 };
+    static const struct {
+        uint32_t magic;
+        long major, minor;
+    } known[] = {{EXT4_SUPER_MAGIC, 5, 12}, {XFS_SUPER_MAGIC, 5, 12}, {BTRFS_SUPER_MAGIC, 5, 15},
+                 {F2FS_SUPER_MAGIC, 5, 18}, {TMPFS_MAGIC, 6, 3},      {ZFS_MAGIC, 5, 12}};
+    struct statfs system;
+    struct utsname kernel;
+    if (statfs(path, &system) < 0 || uname(&kernel) < 0)
+        return fail(errno, "cannot examine %s: %m", path);
+    char *rest;
+    long major = strtol(kernel.release, &rest, 10), minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+    for (size_t i = 0; i < COUNT(known); i++)
+        if ((uint32_t)system.f_type == known[i].magic &&
+            (major > known[i].major || (major == known[i].major && minor >= known[i].minor)))
+            return 0;
+    return fail(ENOTSUP,
+                "the file system of %s is not known to take the view under this kernel, so zones "
+                "there may get ACL grants, which start slower (ext4, XFS and Btrfs take it)",
+                path);
+}
+
 /* Gives the store, or the directory in which it would be made. */
 static int check_store(char **ret)
 {
@@ -183,6 +211,8 @@ static void examine(struct report *report)
 
     AUTO_FREE char *here = getcwd(NULL, 0);
     check_file_system(report, "directory", here ? here : ".");
+    judge(report, "directory-view", check_view(here ? here : "."), VERDICT_LIMITED,
+          "its type of file system takes the view");
     AUTO_FREE char *store = NULL;
     int result = check_store(&store);
     if (judge(report, "store", result, VERDICT_BROKEN, store))

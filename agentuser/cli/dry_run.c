@@ -19,6 +19,8 @@ static void print_json(const struct launch *launch, const struct strings *variab
         json_text("ttl", NULL);
     json_text("method", plan->acl_only ? "acl" : "auto");
     json_bool("undo", plan->undo);
+    json_number("saved_limit", plan->saved_limit);
+    json_strings("no_undo", &plan->no_undo);
     json_bool("allow_basic", plan->allow_basic);
     json_open("zones", '[');
     for (size_t i = 0; i < plan->zone_count; i++) {
@@ -64,6 +66,9 @@ static void print_text(const struct launch *launch, const struct strings *variab
         print_line("ttl:         the longest allowed");
     print_line("method:      %s", plan->acl_only ? "acl" : "auto");
     print_line("undo:        %s", plan->undo ? "yes" : "no");
+    print_line("saved-limit: %" PRId64 " bytes", plan->saved_limit);
+    for (size_t i = 0; i < plan->no_undo.count; i++)
+        print_line("no-undo:     %s", plan->no_undo.item[i]);
     print_line("allow-basic: %s", plan->allow_basic ? "yes" : "no");
     AUTO_BUF struct buf names = {0};
     buf_text(&names, "environment:");

@@ -51,7 +51,7 @@ int command_files(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
-    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS, &flags))
+    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_SINCE, &flags))
         return EXIT_USAGE;
     AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
     if (subject_open(&flags, false, &subject) < 0 ||

@@ -4,20 +4,75 @@
 
 #include <string.h>
 
+static bool take_switch(const char *word, unsigned accepted, struct flags *flags)
+{
+    const struct {
+        const char *name;
+        unsigned need;
+        bool *field;
+    } switches[] = {
+        {"--json", 0, &flags->json},
+        {"--dry-run", TAKES_DRY_RUN, &flags->dry_run},
+        {"--yes", TAKES_YES, &flags->yes},
+        {"-y", TAKES_YES, &flags->yes},
+        {"--force", TAKES_FORCE, &flags->force},
+        {"--all", TAKES_ALL, &flags->all},
+        {"-a", TAKES_ALL, &flags->all},
+        {"--stat", TAKES_FORM, &flags->stat},
+        {"--binary", TAKES_FORM, &flags->binary},
+        {"--list", TAKES_NAME, &flags->list},
+    };
+    for (size_t i = 0; i < COUNT(switches); i++)
+        if (!(switches[i].need & ~accepted) && strcmp(word, switches[i].name) == 0)
+            return *switches[i].field = true;
+    return false;
+}
+
+/* Takes "--option VALUE" or "--option=VALUE". Gives how many words that is, 0 for another word, or
+ * -1 after saying what is wrong. */
+static int take_value(char **word, unsigned accepted, struct flags *flags)
+{
+    struct right right = {.write = strncmp(*word, "--write", strlen("--write")) == 0};
+    const struct {
+        const char *name;
+        unsigned need;
+        const char **field;
+    } options[] = {
+        {"--to", TAKES_TO, &flags->checkpoint}, {"--since", TAKES_SINCE, &flags->checkpoint},
+        {"--name", TAKES_NAME, &flags->name},   {"--older-than", TAKES_AGE, &flags->older_than},
+        {"--read", TAKES_RIGHTS, &right.path},  {"--write", TAKES_RIGHTS, &right.path},
+    };
+    const size_t length = strcspn(*word, "=");
+    for (size_t i = 0; i < COUNT(options); i++) {
+        const char *name = options[i].name;
+        if (!(accepted & options[i].need) || strncmp(*word, name, length) != 0 || name[length])
+            continue;
+        const char *value = (*word)[length] ? *word + length + 1 : word[1];
+        if (!value || !*value || *options[i].field) {
+            say("%s takes one value%s", name, *options[i].field ? ", once" : "");
+            return -1;
+        }
+        *options[i].field = value;
+        if (right.path && flags->right_count == MOST_RIGHTS) {
+            say("one command takes at most %d paths (name their parents instead)", MOST_RIGHTS);
+            return -1;
+        }
+        if (right.path)
+            flags->rights[flags->right_count++] = right;
+        return (*word)[length] ? 1 : 2;
+    }
+    return 0;
+}
+
 bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
 {
     *ret = (struct flags){0};
     for (char **word = argv + 1; *word; word++) {
-        if (strcmp(*word, "--json") == 0) {
-            ret->json = true;
-        } else if (accepted & TAKES_DRY_RUN && strcmp(*word, "--dry-run") == 0) {
-            ret->dry_run = true;
-        } else if (accepted & TAKES_YES && (!strcmp(*word, "--yes") || !strcmp(*word, "-y"))) {
-            ret->yes = true;
-        } else if (accepted & TAKES_FORCE && strcmp(*word, "--force") == 0) {
-            ret->force = true;
-        } else if (accepted & TAKES_ALL && (!strcmp(*word, "--all") || !strcmp(*word, "-a"))) {
-            ret->all = true;
+        int taken = take_switch(*word, accepted, ret) ? 1 : take_value(word, accepted, ret);
+        if (taken < 0)
+            return false;
+        if (taken) {
+            word += taken - 1;
         } else if (accepted & TAKES_PATHS && strcmp(*word, "--") == 0) {
             ret->paths = word + 1;
             break;

@@ -1,4 +1,4 @@
-/* The command line of a command that takes only switches, a context and paths. */
+/* The command line of a command that takes only options, a context and paths. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,12 +11,27 @@ enum {
     TAKES_YES = 16,
     TAKES_FORCE = 32,
     TAKES_ALL = 64,
+    TAKES_TO = 128,
+    TAKES_SINCE = 256,
+    TAKES_FORM = 512,  /* --stat, --binary */
+    TAKES_NAME = 1024, /* --name, --list */
+    TAKES_AGE = 2048,
+    TAKES_RIGHTS = 4096, /* --read, --write */
+};
+
+enum { MOST_RIGHTS = 256 };
+
+struct right {
+    bool write;
+    const char *path;
 };
 
 struct flags {
-    bool json, dry_run, yes, force, all;
-    const char *context;
+    bool json, dry_run, yes, force, all, stat, binary, list;
+    const char *context, *checkpoint, *name, *older_than;
     char **paths; /* what follows "--", ending with NULL; or NULL */
+    struct right rights[MOST_RIGHTS];
+    unsigned right_count;
 };
 
 /* False after saying what is wrong. */

@@ -1,5 +1,6 @@
 /* agentuser gc: root ends what has expired or lost its keeper; then old history is pruned. */
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/keeper.h"
@@ -56,9 +57,17 @@ static void report_pruned(const struct context *context, const char *why, void *
     }
 }
 
+static int read_age(const struct flags *flags, int64_t *ret)
+{
+    *ret = PRUNE_AGE;
+    return flags->older_than ? parse_duration(flags->older_than, ret) : 0;
+}
+
 static int prune_history(struct flags *flags)
 {
-    return history_prune(flags->dry_run, report_pruned, flags);
+    int64_t age;
+    TRY(read_age(flags, &age));
+    return history_prune(flags->dry_run, age, report_pruned, flags);
 }
 
 static bool run_stage(struct flags *flags, const char *key, int (*stage)(struct flags *))
@@ -77,8 +86,13 @@ int command_gc(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
-    if (!flags_parse(argv, TAKES_DRY_RUN, &flags))
+    if (!flags_parse(argv, TAKES_DRY_RUN | TAKES_AGE, &flags))
         return EXIT_USAGE;
+    int64_t age;
+    if (read_age(&flags, &age) < 0) {
+        say("--older-than: %s", failure());
+        return EXIT_USAGE;
+    }
     if (flags.json) {
         json_open(NULL, '{');
         json_bool("dry_run", flags.dry_run);

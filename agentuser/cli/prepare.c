@@ -157,3 +157,8 @@ void launch_free(struct launch *launch)
     strings_free(&launch->skipped);
     *launch = (struct launch){0};
 }
+
+const char *launch_work_tree(const struct plan *plan)
+{
+    return survey_earlier_work_tree(plan);
+}

@@ -46,3 +46,5 @@ int launch_make_state(const struct launch *launch);
 /* Prints it for --dry-run, with no variable's value. */
 void launch_print(const struct launch *launch, bool json);
 void launch_free(struct launch *launch);
+/* The work tree in the plan of an earlier launch, or NULL. */
+const char *launch_work_tree(const struct plan *plan);

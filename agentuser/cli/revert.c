@@ -7,8 +7,9 @@ int command_revert(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
-    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_DRY_RUN | TAKES_YES | TAKES_FORCE,
-                     &flags))
+    if (!flags_parse(
+            argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_DRY_RUN | TAKES_YES | TAKES_FORCE | TAKES_TO,
+            &flags))
         return EXIT_USAGE;
     AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
     if (subject_open(&flags, !flags.dry_run, &subject) < 0)

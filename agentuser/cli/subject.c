@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "cli/changes.h"
 #include "cli/keeper.h"
+#include "history/checkpoints.h"
 #include "history/choose.h"
 #include "history/lendable.h"
 
@@ -47,9 +48,8 @@ static char *absolute_path(const char *here, const char *typed, bool resolve)
     return path;
 }
 
-static int select_paths(struct review *review, char **typed)
+static int select_paths(struct review *review, char **typed, struct strings *paths)
 {
-    CLEANUP(strings_free) struct strings paths = {0};
     AUTO_FREE char *here = getcwd(NULL, 0);
     for (; typed && *typed; typed++) {
         if (!here && **typed != '/')
@@ -61,20 +61,22 @@ static int select_paths(struct review *review, char **typed)
         if (!**typed || !choose_knows(review, path))
             return fail(ENOENT, "this context changed nothing at \"%s\" (see agentuser files)",
                         *typed);
-        strings_add(&paths, path);
+        strings_add(paths, path);
     }
-    choose_paths(review, &paths);
+    choose_paths(review, paths);
     return 0;
 }
 
 int subject_review(struct subject *subject, const struct flags *flags, struct scope scope)
 {
+    if (flags->checkpoint)
+        TRY(checkpoint_find(&subject->context, flags->checkpoint, &scope.since));
     TRY(history_load(&subject->context, scope, &subject->history));
     say_damage(&subject->history);
     const struct review_options options = {.force = flags->force,
                                            .lent = subject->history.live && !subject->frozen};
     TRY(review_make(&subject->history, options, &subject->review));
-    return select_paths(&subject->review, flags->paths);
+    return select_paths(&subject->review, flags->paths, &subject->paths);
 }
 
 int subject_thaw(struct subject *subject)
@@ -96,5 +98,6 @@ void subject_close(struct subject *subject)
     history_free(&subject->history);
     close_at(&subject->keeper);
     close_at(&subject->lock);
+    strings_free(&subject->paths);
     context_free(&subject->context);
 }

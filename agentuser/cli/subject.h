@@ -10,6 +10,7 @@ struct subject {
     bool frozen;
     struct history history;
     struct review review;
+    struct strings paths; /* those that were named, absolute */
 };
 #define SUBJECT_INIT                                                                               \
     {                                                                                              \
@@ -21,8 +22,8 @@ struct subject {
 /* Finds the context and brings its journal up to date. To `change` it, also locks its store, and
  * freezes it if it is live or ends it if it is orphaned. */
 int subject_open(const struct flags *flags, bool change, struct subject *subject);
-/* Reviews its changes and selects the paths that were named. Says which journal lines are
- * damaged. */
+/* Reviews its changes, since the checkpoint if the flags name one, and selects the paths that were
+ * named. Says which journal lines are damaged. */
 int subject_review(struct subject *subject, const struct flags *flags, struct scope scope);
 /* Lets a frozen context go on, with what is its own now. */
 int subject_thaw(struct subject *subject);

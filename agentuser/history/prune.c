@@ -10,7 +10,6 @@
 
 /* A store exists before its account does, and a password may be asked for in between. */
 #define TIME_TO_START (600 * NANOSECONDS)
-#define AGE_LIMIT (NANOSECONDS * 86400 * PRUNE_DAYS)
 
 static int count_changes(const struct context *context, struct scope scope, size_t *ret,
                          bool *ret_damaged)
@@ -40,7 +39,7 @@ int history_remains(const struct context *context, struct remains *ret)
 }
 
 /* Sets why it can go, or leaves that NULL. */
-static int judge(const struct context *context, const char **ret_why)
+static int judge(const struct context *context, int64_t age, const char **ret_why)
 {
     AUTO_FREE char *path = path_join(context->store, JOURNAL_NAME);
     struct node journal;
@@ -51,7 +50,7 @@ static int judge(const struct context *context, const char **ret_why)
     if (marks.ended < context->started && now - context->started < TIME_TO_START)
         return 0;
     if (node_stat(AT_FDCWD, path, &journal) == 0 && journal.mode &&
-        now - journal.mtime > AGE_LIMIT) {
+        (now - journal.mtime) / NANOSECONDS >= age) {
         *ret_why = "old";
         return 0;
     }
@@ -61,7 +60,7 @@ static int judge(const struct context *context, const char **ret_why)
     return 0;
 }
 
-int history_prune(bool dry_run,
+int history_prune(bool dry_run, int64_t age,
                   void (*report)(const struct context *context, const char *why, void *data),
                   void *data)
 {
@@ -74,7 +73,7 @@ int history_prune(bool dry_run,
             continue;
         const char *why = NULL;
         AUTO_CLOSE int lock = context_lock(&all[i]);
-        int result = lock < 0 ? lock : judge(&all[i], &why);
+        int result = lock < 0 ? lock : judge(&all[i], age, &why);
         if (why && !dry_run)
             result = context_remove(&all[i]);
         if (why && result == 0)

@@ -3,13 +3,13 @@
 
 #include "history/store.h"
 
-enum { PRUNE_DAYS = 30 };
+enum { PRUNE_AGE = 30 * 86400 }; /* unless the user gives another */
 
 /* Removes each ended context that has nothing left to revert or redo (`why` is "empty"), or whose
- * journal was last written over PRUNE_DAYS ago ("old"), with its saved versions. Calls `report` for
- * each; with `dry_run` that is all it does. Goes on past a failure, and then fails with a
+ * journal was last written over `age` seconds ago ("old"), with its saved versions. Calls `report`
+ * for each; with `dry_run` that is all it does. Goes on past a failure, and then fails with a
  * message. */
-int history_prune(bool dry_run,
+int history_prune(bool dry_run, int64_t age,
                   void (*report)(const struct context *context, const char *why, void *data),
                   void *data);
 

@@ -308,7 +308,7 @@ static void take_why(__attribute__((unused)) const struct context *context, cons
 static const char *prune(bool dry_run)
 {
     buf_cut(&stage.text, 0);
-    OK(history_prune(dry_run, take_why, &stage.text));
+    OK(history_prune(dry_run, PRUNE_AGE, take_why, &stage.text));
     return stage.text.data;
 }
 

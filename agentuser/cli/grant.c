@@ -1,0 +1,160 @@
+/* agentuser grant and revoke: change the zones of a live context. */
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/keeper.h"
+#include "cli/output.h"
+#include "cli/request.h"
+#include "cli/subject.h"
+#include "policy/disk.h"
+#include "policy/profile.h"
+#include "policy/regrant.h"
+#include "policy/zones.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct regrant {
+    struct subject subject;
+    struct plan plan, delta;
+};
+
+static void regrant_free(struct regrant *it)
+{
+    subject_close(&it->subject);
+    plan_free(&it->plan);
+    plan_free(&it->delta);
+}
+
+/* Plans a resume with that option, so that the policy finds the secrets and guards. */
+static int give(struct regrant *it, const char *path, bool write)
+{
+    if (regrant_is_given(&it->plan, path, write))
+        return 0;
+    struct context *context = &it->subject.context;
+    const char *option = write ? "--write" : "--read";
+    AUTO_PROFILE struct profile rules = {0};
+    CLEANUP(launch_free) struct launch launch = {0};
+    TRY(profile_set(&rules, "paths", option + 2, path, &(struct source){option, NULL, true}));
+    const struct request request = {.operands = (char *[]){NULL}, .rules = &rules};
+    TRY(launch_prepare(&request, &it->plan, context->profile, &launch));
+    const struct zone *zone = plan_zone_at(&launch.plan, path);
+    if (!zone || strcmp(zone->path, path) != 0 || !regrant_is_given(&launch.plan, path, write))
+        return fail(EPERM, "cannot grant %s (see agentuser explain)", path);
+    regrant_give(&it->plan, &launch.plan, path, write, &it->delta);
+    for (size_t i = 0; i < launch.guarded.count; i++)
+        if (!strings_has(&context->guarded, launch.guarded.item[i]))
+            strings_add(&context->guarded, launch.guarded.item[i]);
+    return 0;
+}
+
+static int plan_right(struct regrant *it, const struct right *right, bool giving)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (!here && *right->path != '/')
+        return fail(ENOENT, "cannot find the current directory (give %s in full)", right->path);
+    AUTO_FOUND struct found found = disk_find(here ? here : "/", right->path);
+    if (found.error)
+        return fail(found.error, "cannot %s %s: %m", giving ? "grant" : "revoke", right->path);
+    if (giving)
+        return give(it, found.path, right->write);
+    regrant_take(&it->plan, found.path, right->write, &it->delta);
+    return 0;
+}
+
+static int rezone(struct regrant *it, const struct flags *flags, bool giving)
+{
+    struct context *context = &it->subject.context;
+    TRY(context_load_plan(context, &it->plan));
+    for (unsigned i = 0; i < flags->right_count; i++)
+        TRY(plan_right(it, &flags->rights[i], giving));
+    if (!it->delta.zone_count)
+        return 0;
+    if (it->plan.zone_count > PLAN_ZONES)
+        return fail(E2BIG, "a context has at most %d zones (name their parents instead)",
+                    PLAN_ZONES);
+    memcpy(it->delta.context, context->uuid, UUID_SIZE);
+    it->delta.store = xstrdup(context->store);
+    TRY(keeper_ask(it->subject.keeper, "rezone", &it->delta));
+    return context_save(context, &it->plan);
+}
+
+static void report(const struct regrant *it, bool json)
+{
+    if (json) {
+        json_open(NULL, '{');
+        json_text("context", it->subject.context.uuid);
+        json_open("zones", '[');
+    } else if (!it->delta.zone_count) {
+        say("nothing to change: that is so already");
+    }
+    for (size_t i = 0; i < it->delta.zone_count; i++) {
+        const struct zone *zone = &it->delta.zones[i];
+        const bool guarded = zone->flags & ZONE_GUARDED;
+        if (!json) {
+            AUTO_FREE char *shown = short_path(zone->path);
+            print_line("%-7s  %s%s", zone_kind_name(zone->kind), shown,
+                       guarded ? "  (guarded)" : "");
+            continue;
+        }
+        json_open(NULL, '{');
+        json_text("zone", zone_kind_name(zone->kind));
+        json_text("path", zone->path);
+        json_bool("guarded", guarded);
+        json_close('}');
+    }
+    if (json) {
+        json_close(']');
+        json_close('}');
+    }
+}
+
+/* A mount covers a name, and not what was reached through that name before. */
+static void warn_of_holders(const struct plan *delta)
+{
+    for (size_t i = 0; i < delta->zone_count; i++) {
+        if (!zone_lets_read(&delta->zones[i])) {
+            say("a process that already stands there, or has it open, can still read it (to be "
+                "sure, destroy the context and resume it)");
+            return;
+        }
+    }
+}
+
+static int change_rights(char **argv, bool giving)
+{
+    struct flags flags;
+    if (!flags_parse(argv, NEEDS_CONTEXT | TAKES_RIGHTS, &flags))
+        return EXIT_USAGE;
+    if (!flags.right_count) {
+        say("%s needs --read PATH or --write PATH", argv[0]);
+        return EXIT_USAGE;
+    }
+    CLEANUP(regrant_free) struct regrant it = {.subject = SUBJECT_INIT};
+    if (subject_open(&flags, true, &it.subject) < 0)
+        return report_failure();
+    if (!it.subject.frozen) {
+        say("%s is not live (give the zone as you resume it: agentuser run --context %s --%s PATH)",
+            flags.context, flags.context, giving ? "write" : "hide");
+        return EXIT_FAILURE;
+    }
+    int status = rezone(&it, &flags, giving) < 0 ? report_failure() : EXIT_SUCCESS;
+    if (subject_thaw(&it.subject) < 0)
+        return report_failure();
+    if (status == EXIT_SUCCESS)
+        report(&it, flags.json);
+    if (status == EXIT_SUCCESS && !giving)
+        warn_of_holders(&it.delta);
+    return status;
+}
+
+int command_grant(int argc, char **argv)
+{
+    (void)argc;
+    return change_rights(argv, true);
+}
+
+int command_revoke(int argc, char **argv)
+{
+    (void)argc;
+    return change_rights(argv, false);
+}
