@@ -8,7 +8,6 @@
 #include "policy/disk.h"
 #include "policy/profile.h"
 #include "policy/regrant.h"
-#include "policy/zones.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -108,18 +107,6 @@ static void report(const struct regrant *it, bool json)
     }
 }
 
-/* A mount covers a name, and not what was reached through that name before. */
-static void warn_of_holders(const struct plan *delta)
-{
-    for (size_t i = 0; i < delta->zone_count; i++) {
-        if (!zone_lets_read(&delta->zones[i])) {
-            say("a process that already stands there, or has it open, can still read it (to be "
-                "sure, destroy the context and resume it)");
-            return;
-        }
-    }
-}
-
 static int change_rights(char **argv, bool giving)
 {
     struct flags flags;
@@ -142,8 +129,10 @@ static int change_rights(char **argv, bool giving)
         return report_failure();
     if (status == EXIT_SUCCESS)
         report(&it, flags.json);
-    if (status == EXIT_SUCCESS && !giving)
-        warn_of_holders(&it.delta);
+    /* A mount covers a name, and not what was reached through that name before. */
+    if (status == EXIT_SUCCESS && !giving && it.delta.zone_count)
+        say("a process that already stands there, or has a file open, may keep its rights (to be "
+            "sure, destroy the context and resume it)");
     return status;
 }
 

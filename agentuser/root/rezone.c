@@ -34,9 +34,13 @@ static int reuse_mount(struct live *live, const struct place *old, const struct 
     const bool same = strcmp(old->path, new->path) == 0 && old->mount >= 0;
     const bool fits = takes_changes(new->kind) && !old->gated && new->kind != ZONE_PRIVATE &&
                       (!old->view || (new->kind == ZONE_WRITE && live->warden));
-    if (same && takes_changes(old->kind) != fits)
-        TRY(tree_set_writable(live, old, fits));
-    return fits && (same || takes_changes(old->kind));
+    if (same && fits && !takes_changes(old->kind))
+        TRY(tree_set_writable(live, old, true));
+    if (fits)
+        return same || takes_changes(old->kind);
+    /* A file that is open for writing keeps a mount writable. A new one then covers it. */
+    const bool read_only = same && tree_set_writable(live, old, false) == 0;
+    return read_only && new->kind == ZONE_READ && !old->gated;
 }
 
 static int merge(struct live *live, struct place *new)

@@ -165,11 +165,6 @@ static int switch_inside(const void *data)
     TRY(enter(it->live));
     int result = mount_set(it->place->mount, false, it->writable ? 0 : MOUNT_ATTR_RDONLY,
                            it->writable ? MOUNT_ATTR_RDONLY : 0);
-    if (result == -EBUSY)
-        return fail(result,
-                    "the agent has a file in %s open for writing (try again when it has "
-                    "closed it, or destroy the context)",
-                    it->place->path);
     return result < 0 ? fail(result, "cannot change the mount of %s: %m", it->place->path) : 0;
 }
 

@@ -90,7 +90,7 @@ goes_through_all_states() {
     assert_equal "$(may file) $(may sub/file)" 'rw rw'
 }
 
-@test "a process that stands in a revoked directory loses its rights there" {
+@test "a process that stands in a revoked directory can no longer write there" {
     user_sh 'mkdir sub; echo b >sub/file'
     make_repository
     cd sub
@@ -99,7 +99,14 @@ goes_through_all_states() {
     revoke --write .
     assert_equal "$(may file)" r
     run revoke --read .
-    [[ $(may file) == - ]] || assert_output_has 'can still read'
+    [[ $(may file) == - ]] || assert_output_has 'may keep its rights'
+}
+
+@test "a file that is open for writing does not hold up a revocation" {
+    start_agent --write "$OTHER"
+    step "exec 4>>$OTHER/file; sleep 60 &>/dev/null &"
+    revoke --write "$PROJECT" --write "$OTHER"
+    assert_equal "$(may "$OTHER/sub/file")" r
 }
 
 @test "a private directory goes back to private" {
