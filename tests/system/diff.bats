@@ -67,3 +67,13 @@ tree_id() {
     run as_user agentuser diff
     assert_output_has $'+\e]0;title\a'
 }
+
+@test "a guarded file in .git is always shown, while the agent still runs" {
+    make_repository
+    user_sh 'rm -r .git/hooks'
+    start_agent
+    step 'mkdir .git/hooks; echo evil >.git/hooks/pre-commit'
+    run as_user agentuser diff
+    assert_output_has $'+++ b/.git/hooks/pre-commit\n@@ -0,0 +1,1 @@\n+evil'
+    assert_output_has 'git apply will refuse 1 path'
+}

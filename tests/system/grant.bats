@@ -130,3 +130,19 @@ goes_through_all_states() {
     start_agent --continue
     assert_equal "$(may "$OTHER/file") $(may "$OTHER/sub/file")" 'rw -'
 }
+
+@test "a grant of the whole home keeps its secrets and agentuser's records hidden" {
+    user_sh 'mkdir ~/.ssh; echo key >~/.ssh/id; echo a >file'
+    start_agent
+    grant --read "$USER_HOME"
+    assert_equal "$(may "$OTHER/file") $(may "$USER_HOME/.ssh/id") $(may "$PROJECT/file")" 'r - rw'
+    assert_equal "$(may "$USER_HOME/.local/state/agentuser/contexts/$CONTEXT/plan")" -
+}
+
+@test "rights change without the warden too" {
+    start_agent --no-undo
+    grant --write "$OTHER"
+    assert_equal "$(may "$OTHER/file")" rw
+    revoke --write "$OTHER"
+    assert_equal "$(may "$OTHER/file")" -
+}
