@@ -215,7 +215,8 @@ static int run(struct work *work)
         TRY(run_phase(work, &phases[i]));
     bool whole = true;
     for (size_t i = 0; i < review->count; i++)
-        whole &= !review->changes[i].kind || change_is_due(&review->changes[i]);
+        whole &= !review->changes[i].kind || change_is_due(&review->changes[i]) ||
+                 review->changes[i].problem == PROBLEM_EXEMPT;
     add_mark(writer, MARK_DONE, whole ? "" : DONE_IN_PART);
     return writer_flush(writer);
 }

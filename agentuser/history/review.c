@@ -182,9 +182,22 @@ static bool is_unsaved(const struct review *review, const struct change *change)
     return review->options.glance ? !want->inode->saved : !shelf_find(&review->shelf, want, &blob);
 }
 
-static int compare_tracks(const void *a, const void *b)
+static int compare_tracks(const void *a, const void *b, void *skip)
 {
-    return path_compare((*(struct track *const *)a)->path, (*(struct track *const *)b)->path);
+    const size_t start = *(const size_t *)skip;
+    return path_compare((*(struct track *const *)a)->path + start,
+                        (*(struct track *const *)b)->path + start);
+}
+
+/* Most of each path is the project's own, which need not be compared again and again. */
+static void sort_tracks(struct track **tracks, size_t count)
+{
+    const char *first = tracks[0]->path;
+    size_t shared = strlen(first);
+    for (size_t i = 1; i < count; i++)
+        while (strncmp(first, tracks[i]->path, shared) != 0)
+            shared--;
+    qsort_r(tracks, count, sizeof(struct track *), compare_tracks, &shared);
 }
 
 static void lay_out(struct review *review)
@@ -198,7 +211,7 @@ static void lay_out(struct review *review)
     }
     review->count = history->track_count;
     if (review->count > 1)
-        qsort(history->tracks, review->count, sizeof(struct track *), compare_tracks);
+        sort_tracks(history->tracks, review->count);
     review->changes = xcalloc(review->count, sizeof *review->changes);
     struct change *above = NULL;
     for (size_t i = 0; i < review->count; i++) {
