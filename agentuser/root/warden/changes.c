@@ -381,6 +381,7 @@ void changes_add_nameless(pid_t thread, int fd, const struct node *node)
                               .flight = {thread, now, 0},
                               .due = now + SOON,
                               .fd = fd};
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers */
     *PUSH(list, count) = change;
     added = true;
 }
