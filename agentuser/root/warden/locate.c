@@ -311,7 +311,8 @@ static struct directory *recall(const struct live *live, pid_t thread, int fd, c
     if (strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0)
         return NULL; /* There "self" would be us. */
     AUTO_FREE char *way = xmemdup(path, (size_t)(name - path));
-    if (thread_stat(live, thread, fd, way, &status) < 0)
+    /* If it may not be searched, the long way finds the kernel's own error. */
+    if (thread_stat(live, thread, fd, way, &status) < 0 || !(status.stx_mode & S_IXUSR))
         return NULL;
     struct directory **slot = cache_slot(&status, &hit);
     return hit && (*slot)->fd >= 0 ? directory_hold(*slot) : NULL;

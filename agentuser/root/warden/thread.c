@@ -12,7 +12,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, SHORT_TEXT = 256, WANTED = STATX_INO | STATX_MNT_ID | STATX_UID };
+enum { PAGE = 4096, SHORT_TEXT = 256, WANTED = STATX_MODE | STATX_INO | STATX_MNT_ID | STATX_UID };
 #define LONGEST_CALL (2 * NANOSECONDS)
 #define LONGEST_RUN (NANOSECONDS / 200)
 
