@@ -495,13 +495,13 @@ int64_t changes_take_due(void)
     return next;
 }
 
-void changes_examine(void)
+bool changes_examine(void)
 {
     for (size_t i = 0; i < taken_count; i++) {
         examine(taken[i]);
         taken[i]->stage = EXAMINED; /* The other thread may free it from here on. */
     }
-    taken_count = 0;
+    return TAKE(taken_count, 0) == BATCH;
 }
 
 void changes_conclude(void)

@@ -45,5 +45,5 @@ int changes_before_move(const struct spot *from, const struct spot *to);
 
 /* The main thread's three steps. The first says in how many nanoseconds more is due, or -1. */
 int64_t changes_take_due(void);
-void changes_examine(void);
+bool changes_examine(void); /* whether it had to leave some */
 void changes_conclude(void);

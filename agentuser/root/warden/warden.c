@@ -13,6 +13,7 @@
 #include <linux/capability.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -28,16 +29,24 @@
 #define MEMORY (NANOSECONDS / 50)
 #define SOON (NANOSECONDS / 1000)
 
+enum { PATIENT_TRIES = 300 };
+
 static struct live *live;
 static int listener = -1, wakeup = -1;
-static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool main_is_idle = true;
 static int64_t forgotten;
 
+/* It is mostly held for microseconds, and waking a sleeper would cost its holder more than that. */
 void warden_lock(void)
 {
-    if (live)
-        pthread_mutex_lock(&lock);
+    for (int tries = 0; live && pthread_mutex_trylock(&lock) != 0; tries++) {
+        if (tries == PATIENT_TRIES) {
+            pthread_mutex_lock(&lock);
+            return;
+        }
+        sched_yield();
+    }
 }
 
 void warden_unlock(void)
@@ -74,7 +83,7 @@ static void take_credentials(void)
 
 static void answer_trap(const struct seccomp_notif *trap)
 {
-    pthread_mutex_lock(&lock);
+    warden_lock();
     int64_t now = time_steady();
     if (now - forgotten > MEMORY) {
         locate_forget();
@@ -138,10 +147,12 @@ int64_t warden_work(void)
     int64_t next = changes_take_due();
     if (next == 0) {
         warden_unlock();
-        changes_examine();
+        bool more = changes_examine();
         warden_lock();
         changes_conclude();
-        return 0;
+        /* Letting them gather keeps us off the lock. */
+        main_is_idle = false;
+        return more ? 0 : SOON / 2;
     }
     tracker_flush();
     main_is_idle = next < 0 || next > SOON;
