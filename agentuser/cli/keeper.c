@@ -31,8 +31,17 @@ static int spawn_helper(int connection)
     return -error;
 }
 
+static int early = -1;
+
+void keeper_spawn_early(void)
+{
+    early = keeper_spawn();
+}
+
 int keeper_spawn(void)
 {
+    if (early >= 0)
+        return TAKE_FD(early);
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(errno, "cannot make a socket for the helper: %m");

@@ -7,6 +7,8 @@
 
 /* Starts the helper, and returns the connection on which it awaits its one request. */
 int keeper_spawn(void);
+/* Starts it now for a later keeper_spawn, so that it loads while we plan. Unused, it just exits. */
+void keeper_spawn_early(void);
 /* Connects to a live account's keeper. -ESRCH if that has died. */
 int keeper_connect(const struct account *account);
 bool keeper_is_alive(const struct account *account);

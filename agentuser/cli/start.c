@@ -31,6 +31,8 @@ int start_prepare(struct start *start)
 {
     if (start->request.context || start->request.resume_latest)
         TRY(find_earlier(start));
+    if (!start->was_live && !start->request.dry_run)
+        keeper_spawn_early();
     TRY(launch_prepare(&start->request, start->exists ? &start->earlier : NULL,
                        start->context.profile, &start->launch));
     if (!start->was_live)

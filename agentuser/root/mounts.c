@@ -124,9 +124,6 @@ static int add_own_places(struct live *live)
     for (size_t i = 0; i < live->view_group_count; i++)
         buf_printf(&groups, "view-%u:*:%u:\n", view_real_group(live, live->view_groups[i]),
                    live->view_groups[i]);
-    AUTO_FREE char *closed = path_join(top, "stage"), *stage = path_join(closed, "at");
-    if (mkdir(closed, 0700) < 0 || mkdir(stage, 0700) < 0)
-        return fail(errno, "cannot make %s: %m", stage);
     TRY(add_internal(live, ZONE_HIDE, STATE_DIR, STATE_DIR));
     TRY(add_internal(live, ZONE_READ, ACCOUNTS_DIR, ACCOUNTS_DIR));
     TRY(add_internal(live, ZONE_WRITE, top, top));

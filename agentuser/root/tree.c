@@ -5,18 +5,17 @@
 #include "root/mount_calls.h"
 #include "root/places.h"
 #include "root/processes.h"
-#include "root/state.h"
 
 #include <sched.h>
 #include <string.h>
 
-/* A directory of the namespace that only root can reach. */
-static int open_stage(const struct live *live)
+/* A directory that only root can reach, in the empty file system that hides our state. */
+static int open_stage(void)
 {
-    AUTO_FREE char *closed = state_live_path(&live->account, "stage");
-    AUTO_FREE char *stage = path_join(closed, "at");
-    int fd = path_open(AT_FDCWD, stage, O_PATH);
-    return fd < 0 ? fail(fd, "cannot open %s: %m", stage) : fd;
+    mkdir(STATE_DIR "/closed", 0700);
+    mkdir(STATE_DIR "/closed/stage", 0700);
+    int fd = or_errno(open(STATE_DIR "/closed/stage", O_PATH | O_CLOEXEC));
+    return fd < 0 ? fail(fd, "cannot make a directory to mount on: %m") : fd;
 }
 
 /* Opens where a place goes. What is missing on the way is made, but only in an empty file system
@@ -106,15 +105,14 @@ int tree_build(const struct live *live)
     int result = mount_set(root, true, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID, 0);
     if (result < 0)
         return fail(result, "cannot make the system read-only: %m");
-    AUTO_CLOSE int stage = open_stage(live);
-    TRY(stage);
     TRY(mount_kernel("proc", "/proc", MOUNT_SAFE, (const char *[]){NULL}));
     TRY(mount_kernel("mqueue", "/dev/mqueue", MOUNT_SAFE, (const char *[]){NULL}));
     TRY(mount_kernel("devpts", "/dev/pts", MOUNT_ATTR_NOSUID,
                      (const char *[]){"mode", "600", "ptmxmode", "666", NULL}));
     for (size_t i = 0; i < live->place_count; i++)
         TRY(attach(live, live->places[i]));
-    return pin_parents(live, stage);
+    AUTO_CLOSE int stage = open_stage();
+    return stage < 0 ? stage : pin_parents(live, stage);
 }
 
 static int enter(const struct live *live)
@@ -127,7 +125,7 @@ static int update_inside(const void *data)
 {
     const struct live *live = data;
     TRY(enter(live));
-    AUTO_CLOSE int stage = open_stage(live);
+    AUTO_CLOSE int stage = open_stage();
     TRY(stage);
     for (size_t i = 0; i < live->place_count;) {
         const struct place *top = live->places[i++];

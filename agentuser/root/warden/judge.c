@@ -266,7 +266,13 @@ static int judge_remove(struct call *call)
     const bool directory = S_ISDIR(spot->node.mode);
     if (directory != !!(call->flags & AT_REMOVEDIR))
         return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
-    return admit(call, CHANGE_NAME | way_flag(spot), LOSES_NAME, -EPERM);
+    TRY(admit(call, CHANGE_NAME | way_flag(spot), LOSES_NAME, -EPERM));
+    /* A file with other names is never lent, so from a sticky directory only the user can take it.
+     */
+    if (spot->place->kind == ZONE_WRITE && needs_loan_to_leave(spot) && !directory &&
+        spot->node.links > 1 && !is_agents(call, &spot->node))
+        return or_errno(unlinkat(spot->directory->fd, spot->name, 0));
+    return JUDGE_CONTINUE;
 }
 
 /* A file that was granted by itself lies in the directory of another zone. */
