@@ -9,6 +9,7 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 SYSCONFDIR ?= /etc
 STATEDIR ?= /var/lib/agentuser
+LOGDIR ?= /var/log/agentuser
 # glibc and PAM look in fixed places, whatever the prefix.
 NSSDIR ?= $(patsubst %/,%,$(abspath /usr/lib/$(or $(shell $(CC) -print-multiarch), \
 	$(shell $(CC) -print-multi-os-directory))))
@@ -19,7 +20,8 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-DBIN_DIR='"$(BINDIR)"' -DLIBEXEC_DIR='"$(LIBEXECDIR)"' -DDATA_DIR='"$(DATADIR)/agentuser"' \
-	-DCONFIG_DIR='"$(SYSCONFDIR)/agentuser"' -DSTATE_DIR='"$(STATEDIR)"'
+	-DCONFIG_DIR='"$(SYSCONFDIR)/agentuser"' -DSTATE_DIR='"$(STATEDIR)"' \
+	-DLOG_DIR='"$(LOGDIR)"'
 LANGUAGE_FLAGS = -std=gnu11 -iquote agentuser -iquote . $(DEFINES) $(WARNINGS)
 ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 	-fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \

@@ -16,6 +16,11 @@
  *   end                       Ends the context. `done` comes once no residue is left.
  *   sync                      Brings the journal up to date.
  *   checkpoint NAME           Marks the journal. The agent may ask this one too.
+ *   enter DIRECT              Opens a session, until `leave` or until this connection closes.
+ * DIRECT is 1, from root alone, if its commands run outside the namespaces.
+ *                             -> caps ...                         see base/caps.h
+ *   leave                     After the last session of a detached context, hands its files back.
+ *                             The agent may ask both.
  *   freeze                    Stops the agent, hands its files back and leaves the journal to the
  *                             caller, until `thaw` or until this connection closes.
  *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of those

@@ -54,12 +54,20 @@ const struct zone *plan_zone_at(const struct plan *plan, const char *path)
     return NULL;
 }
 
+bool plan_wants_view(const struct plan *plan)
+{
+    return !plan->acl_only && !plan->detached;
+}
+
 void plan_write(const struct plan *plan, struct buf *out)
 {
     record_add(out, PLAN_FORMAT, "i", 1);
     record_add(out, "context", "sss", plan->context, plan->store, plan->home);
     record_add(out, "options", "liiiil", plan->ttl, plan->acl_only, plan->undo, plan->detached,
                plan->allow_basic, plan->saved_limit);
+    caps_write(&plan->caps, out);
+    if (plan->program)
+        record_add(out, "program", "s", plan->program);
     for (size_t i = 0; i < plan->zone_count; i++) {
         const struct zone *zone = &plan->zones[i];
         record_add(out, "zone", "ssus", kind_names[zone->kind], zone->path, zone->flags,
@@ -124,11 +132,15 @@ static int read_record(const struct record *record, struct plan *plan)
         return read_context(record, plan);
     if (record_is(record, "options"))
         return read_options(record, plan);
+    if (record_is(record, "caps"))
+        return caps_read(record, &plan->caps);
     if (record_is(record, "zone"))
         return read_zone(record, plan);
     TRY(record_get(record, 0, "s", &text));
     if (record_is(record, "lend") && path_is_clean(text))
         strings_add(&plan->lent, text);
+    else if (record_is(record, "program") && !plan->program)
+        plan->program = xstrdup(text);
     else if (record_is(record, "no-undo") && plan->no_undo.count < PLAN_PATTERNS)
         strings_add(&plan->no_undo, text);
     else
@@ -161,6 +173,7 @@ void plan_free(struct plan *plan)
     free(plan->zones);
     free(plan->store);
     free(plan->home);
+    free(plan->program);
     strings_free(&plan->lent);
     strings_free(&plan->no_undo);
     *plan = (struct plan){0};

@@ -2,7 +2,7 @@
  * prints it, and the helper checks it and trusts none of it. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/caps.h"
 
 enum { UUID_SIZE = 37, PLAN_ZONES = 1024, PLAN_PATTERNS = 256, PLAN_BYTES = 256 << 20 };
 
@@ -47,6 +47,8 @@ struct plan {
      * of a path below its zone; one that begins with a slash, the whole path; any other, the path
      * from the top of its zone. A match on a directory covers what it holds. */
     struct strings no_undo;
+    struct caps caps;
+    char *program; /* the command's name, for the audit trail; or NULL */
 };
 
 const char *zone_kind_name(enum zone_kind kind);
@@ -60,6 +62,9 @@ void plan_set_zone(struct plan *plan, enum zone_kind kind, const char *path, uns
                    const char *rule);
 /* The zone that rules a clean path (the longest one at or above it), or NULL. */
 const struct zone *plan_zone_at(const struct plan *plan, const char *path);
+
+/* A detached context can be entered from outside its namespaces, where there is no view. */
+bool plan_wants_view(const struct plan *plan);
 
 void plan_write(const struct plan *plan, struct buf *out);
 /* Decodes `text` in place into a zeroed plan. Fails with a message on anything unknown. */

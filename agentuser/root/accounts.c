@@ -60,7 +60,7 @@ static bool is_free(uid_t uid)
     const char *const range = "%*[^:]:%llu:%llu";
     return !ledger_exists(uid) && !getpwuid(uid) && !getgrgid(uid) &&
            !id_is_listed("/etc/subuid", range, uid) && !id_is_listed("/etc/subgid", range, uid) &&
-           !processes_exist(uid);
+           processes_count(uid) == 0;
 }
 
 /* Round-robin, so that an entry which the user copied out of a zone is stale for longest. */

@@ -5,7 +5,9 @@
 #include "base/journal.h"
 #include "base/text.h"
 #include "root/accounts.h"
+#include "root/audit.h"
 #include "root/caller.h"
+#include "root/cgroup.h"
 #include "root/processes.h"
 #include "root/state.h"
 #include "root/sweep.h"
@@ -30,6 +32,7 @@ static int take_all_back(struct live *live)
         TRY(sweep(live, &content, SWEEP_END));
         journal_mark(live, MARK_END, "");
     }
+    TRY(cgroup_remove(&live->account));
     TRY(account_withdraw(&live->account, &content));
     if (content.damaged_line)
         return fail(EBADMSG,
@@ -39,14 +42,17 @@ static int take_all_back(struct live *live)
     return ledger_remove(&live->ledger, uid);
 }
 
-int context_end(struct live *live)
+int context_end(struct live *live, const char *why)
 {
+    const struct account *account = &live->account;
     int result = take_all_back(live);
+    AUTO_FREE char *cause = xstrdup(result < 0 ? failure() : why);
+    audit(account, result < 0 ? "quarantine" : "end", account->name, "%s", cause);
     if (result < 0)
-        return fail(result,
-                    "%s has not ended cleanly, so its uid stays reserved until agentuser "
-                    "gc succeeds: %s",
-                    live->account.name, failure());
+        return fail(
+            result,
+            "%s has not ended cleanly, so its uid stays reserved until agentuser gc succeeds: %s",
+            account->name, cause);
     return 0;
 }
 
@@ -62,7 +68,7 @@ static int end_by_ledger(struct live *live)
         signal_pidfd(pidfd, SIGTERM);
     int result = ledger_lock(&live->ledger);
     if (result == 0)
-        result = context_end(live);
+        result = context_end(live, "orphaned");
     else if (result == -ENOENT)
         result = 0;
     close_at(&live->store);

@@ -5,7 +5,7 @@
 
 /* Kills the account's processes, replays its ledger, which must be locked, and withdraws it. It can
  * be run again. On failure the ledger stays, so the uid is not given out. Fails with a message. */
-int context_end(struct live *live);
+int context_end(struct live *live, const char *why);
 
 /* Ends a context of the caller's, or for root anyone's, by its keeper if it has one. */
 int context_destroy(int connection, const struct user *caller, const char *context);

@@ -99,7 +99,7 @@ static int compile(scmp_filter_ctx filter, const struct live *live, struct buf *
     TRY(hide_calls(filter));
     if (live->warden)
         TRY(trap_changes(filter));
-    if (live->gate >= 0 || (live->owner.uid == ROOT && live->warden && !live->plan->acl_only))
+    if (live->gate >= 0 || (live->owner.uid == ROOT && live->warden && plan_wants_view(live->plan)))
         TRY(refuse_user_namespaces(filter));
     AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));
     TRY(file);

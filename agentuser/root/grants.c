@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/walk.h"
 #include "root/acl.h"
+#include "root/audit.h"
 #include "root/caller.h"
 #include "root/places.h"
 #include "root/state.h"
@@ -27,6 +28,18 @@ struct scan {
     struct strings due;   /* paths that need an entry */
     size_t missed;        /* rights that could not be added */
 };
+
+/* Outside the namespaces there is no view, so such a place is closed there. */
+static enum zone_kind kind_of(const struct place *place)
+{
+    return place->view ? ZONE_HIDE : place->kind;
+}
+
+/* Whether every change will come to the warden first. */
+static bool is_watched(const struct live *live)
+{
+    return live->warden && !live->direct;
+}
 
 static unsigned user_may(const struct live *live, int dirfd, const char *name,
                          const struct node *node)
@@ -57,21 +70,21 @@ static struct verdict judge(const struct scan *scan, int dirfd, const char *name
     const bool directory = S_ISDIR(node->mode);
     if (node->uid == live->account.uid)
         return (struct verdict){.may = MAY_ALL};
-    if (place->kind == ZONE_HIDE && directory && leads_to_place(live, path))
+    if (kind_of(place) == ZONE_HIDE && directory && leads_to_place(live, path))
         return (struct verdict){
             .may = MAY_EXEC, .needed = (node->mode & MAY_ALL) != MAY_EXEC, .restricts = true};
     return rights_decide(&(struct situation){
-        .kind = place->kind,
+        .kind = kind_of(place),
         .mode = node->mode,
         .user_may = user_may(live, dirfd, name, node),
         .owned = node->uid == live->owner.uid,
         .linked = !directory && node->links > 1,
         .frail = is_frail(live, path),
-        .unused = live->warden && !scan->in_use &&
+        .unused = is_watched(live) && !scan->in_use &&
                   (place->dormant || !directory || strcmp(path, place->path) != 0),
-        .pinned = directory && live->basic && holds_narrower_place(live, path),
-        .read_only = !live->basic && (place->kind == ZONE_READ || place->dormant),
-        .gated = place->gated,
+        .pinned = directory && live->exposed && holds_narrower_place(live, path),
+        .read_only = !live->exposed && (place->kind == ZONE_READ || place->dormant),
+        .gated = place->gated && !live->exposed,
     });
 }
 
@@ -95,7 +108,8 @@ static int visit(const struct walk_entry *entry, void *data)
     verdict.needed &= !dormant || verdict.restricts;
     /* An earlier grant may be too wide now. */
     verdict.needed |= live->ledger.bases.count && ledger_base(&live->ledger, &node);
-    bool named = !live->warden && scan->place->kind == ZONE_WRITE && node.uid != live->account.uid;
+    bool named =
+        !is_watched(live) && kind_of(scan->place) == ZONE_WRITE && node.uid != live->account.uid;
     if (verdict.needed || named) {
         pthread_mutex_lock(&scan->lock);
         if (verdict.needed)
@@ -111,7 +125,7 @@ static int unreadable(const char *path, int error, void *data)
 {
     const struct scan *scan = data;
     /* What the user cannot list there, the agent meets with the rights of any account. */
-    if (error == -EACCES && scan->place->kind == ZONE_HIDE)
+    if (error == -EACCES && kind_of(scan->place) == ZONE_HIDE)
         return 0;
     return fail(error, "cannot read the directory %s: %m", path);
 }
@@ -252,7 +266,7 @@ static int scan_place(struct scan *scan)
             place->fd, place->path,
             &(struct walk){
                 .visit = visit, .unreadable = unreadable, .data = scan, .parallel = true}));
-    bool swept = place->kind > ZONE_READ || (place->kind == ZONE_READ && scan->due.count);
+    bool swept = kind_of(place) > ZONE_READ || (kind_of(place) == ZONE_READ && scan->due.count);
     if (swept && !place->dormant && !ledger_has(&live->ledger, ITEM_TREE, place->path)) {
         struct item tree = {ITEM_TREE, place->path, place->flags, .node = place->node};
         ledger_add(&live->ledger, tree, place->fd);
@@ -260,6 +274,8 @@ static int scan_place(struct scan *scan)
     }
     for (size_t done = 0, total = scan->due.count; done < total; done += BATCH)
         TRY(grant_batch(scan, scan->due.item + done, total - done < BATCH ? total - done : BATCH));
+    if (scan->due.count)
+        audit(&live->account, "grant", place->path, "%zu ACL entries", scan->due.count);
     if (scan->missed)
         notify(live->connection,
                "the agent lacks some of your rights on %zu names in %s: they "
@@ -301,7 +317,8 @@ static int lend_path(struct live *live, const char *path, bool own, bool announc
 {
     struct place *place = place_at(live, path);
     if (!place_is_shown(place) || place->kind == ZONE_READ || strcmp(place->path, path) == 0 ||
-        holds_narrower_place(live, path) || (live->warden && place->kind == ZONE_WRITE))
+        holds_narrower_place(live, path) || (own && live->warden && place->kind == ZONE_WRITE) ||
+        place->view)
         return 0;
     TRY(grants_wake(live, place));
     ACTING_AS(live->owner.uid);
@@ -380,13 +397,15 @@ int grants_make(struct live *live)
     /* Narrower zones come first, so that no step opens the way to one that is not closed yet. */
     for (size_t i = live->place_count; i-- > 0;) {
         const struct place *place = live->places[i];
-        if ((place_is_shown(place) && !place->view) || (live->basic && place->kind == ZONE_HIDE))
+        if (place->internal)
+            continue;
+        if (kind_of(place) == ZONE_HIDE ? live->exposed : place->kind != ZONE_SCRATCH)
             TRY(grant_place(live, place));
-        if (live->basic && !live->warden && place->kind == ZONE_WRITE &&
+        if (live->exposed && !is_watched(live) && kind_of(place) == ZONE_WRITE &&
             holds_narrower_place(live, place->path))
             TRY(lend_siblings(live, place));
-        if (live->basic && place->kind == ZONE_SCRATCH)
+        if (live->exposed && place->kind == ZONE_SCRATCH)
             ledger_add(&live->ledger, (struct item){.kind = ITEM_SCRATCH, .path = place->path}, -1);
     }
-    return ledger_commit(&live->ledger, live->basic);
+    return ledger_commit(&live->ledger, live->exposed);
 }

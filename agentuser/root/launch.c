@@ -5,7 +5,9 @@
 #include "base/helper.h"
 #include "base/journal.h"
 #include "root/accounts.h"
+#include "root/audit.h"
 #include "root/caller.h"
+#include "root/cgroup.h"
 #include "root/filter.h"
 #include "root/gate.h"
 #include "root/grants.h"
@@ -23,6 +25,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -77,6 +80,10 @@ static int become_usher(struct start *start)
     add_variable(&start->environment, "USER", account->name);
     add_variable(&start->environment, "LOGNAME", account->name);
     add_variable(&start->environment, "AGENTUSER_CONTEXT", account->context);
+    if (live->cgroup)
+        TRY(cgroup_join(account));
+    else if (live->plan->caps.cpu)
+        setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
     if (live->basic)
         add_variable(&start->environment, "TMPDIR", home);
     else
@@ -105,7 +112,8 @@ static int become_usher(struct start *start)
         signal(number, SIG_DFL);
     AUTO_FREE char *owner = xprintf("%u", account->owner);
     limits_for_agent();
-    fexecve(start->usher, (char *[]){"agentuser-usher", owner, NULL}, start->environment.item);
+    if (caps_apply(&live->plan->caps, live->cgroup) == 0)
+        fexecve(start->usher, (char *[]){"agentuser-usher", owner, NULL}, start->environment.item);
     return fail(errno, "cannot run " USHER_PATH ": %m");
 }
 
@@ -139,13 +147,31 @@ static int fall_back_to_basic(struct start *start)
     notify(live->connection,
            "namespaces are refused here, so this runs at the basic level: the "
            "agent shares /tmp, sees your processes, and can write where anyone can");
-    live->basic = true;
+    live->basic = live->exposed = true;
     close_at(&live->gate);
     live->view_group_count = 0;
     places_close(live);
     TRY(places_open(live, live->plan));
     TRY(places_hide_closed(live));
     return spawn(start);
+}
+
+static int audit_start(const struct live *live)
+{
+    const struct account *account = &live->account;
+    TRY(audit(account, "start", account->name,
+              "uid=%u level=%s warden=%s expires=%jd program=%.256s", account->uid,
+              live->basic ? "basic" : "full", live->warden ? "yes" : "no",
+              (intmax_t)account->expires, live->plan->program ? live->plan->program : ""));
+    for (size_t i = 0; i < live->place_count; i++) {
+        const struct place *place = live->places[i];
+        if (!place->internal)
+            TRY(audit(account, "zone", place->path, "%s%s", zone_kind_name(place->kind),
+                      !place_is_shown(place) ? ""
+                      : place->view          ? " view"
+                                             : " acl"));
+    }
+    return 0;
 }
 
 static int start_context(struct start *start)
@@ -155,8 +181,9 @@ static int start_context(struct start *start)
     if (live->plan->undo && !live->warden)
         notify(live->connection, "seccomp notification is not to be had here, so no old versions "
                                  "are saved: only new files can be reverted");
-    if (!live->plan->acl_only)
+    if (plan_wants_view(live->plan))
         view_choose_groups(live);
+    live->cgroup = cgroup_make(live);
     int result = mounts_prepare(live);
     if (result == 0)
         result = spawn(start);
@@ -170,6 +197,7 @@ static int start_context(struct start *start)
                                  "can reach abstract sockets such as X11's");
     if (live->gate >= 0)
         TRY(live->gate_process = gate_start(live));
+    TRY(audit_start(live));
     TRY(grants_make(live));
 
     AUTO_MESSAGE struct message reply = {0};

@@ -19,6 +19,12 @@ struct place {
     bool fresh;   /* its mount is yet to be attached */
 };
 
+struct returned {
+    char *path;
+    uint64_t inode;
+    int64_t mtime;
+};
+
 struct live {
     struct account account;
     struct user owner;
@@ -32,6 +38,11 @@ struct live {
     int connection; /* where notices go */
     int store, journal;
     bool basic, warden;
+    bool exposed;    /* the account has run outside the namespaces, where only ACLs confine it */
+    unsigned direct; /* sessions that do so now, unseen by the warden */
+    bool cgroup;
+    struct returned *returned; /* the agent's files in protected zones, as last handed back */
+    size_t returned_count;
     uid_t first_uid; /* of the range that the account came from */
     bool viewable;
     gid_t *view_groups;

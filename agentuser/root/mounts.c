@@ -41,8 +41,11 @@ static int make_gated(struct live *live, struct place *place)
 static int make_mount(struct live *live, struct place *place)
 {
     static bool told;
-    if (place->kind == ZONE_SCRATCH)
-        return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "1777", NULL});
+    if (place->kind == ZONE_SCRATCH) {
+        const int64_t cap = live->plan->caps.temporary;
+        AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
+        return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "1777", "size", size, NULL});
+    }
     if (place->kind == ZONE_HIDE && S_ISDIR(place->node.mode))
         return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "755", NULL});
     if (place->kind == ZONE_HIDE)
@@ -54,7 +57,7 @@ static int make_mount(struct live *live, struct place *place)
     /* Only the warden can tell the agent's files from the user's there, and keep setuid off them.
      */
     bool suits_view = place->kind == ZONE_READ || (place->kind == ZONE_WRITE && live->warden);
-    if (mount < 0 || !suits_view || place->internal || live->plan->acl_only)
+    if (mount < 0 || !suits_view || place->internal || !plan_wants_view(live->plan))
         return mount;
     int refusal = view_apply(live, mount);
     place->view = refusal == 0;

@@ -175,9 +175,14 @@ int places_open(struct live *live, const struct plan *plan)
     }
     AUTO_FREE char *stores = path_parent(live->plan->store);
     TRY(always_hide(live, stores, live->owner.uid, "saved versions are kept in"));
+    /* Under a zone that root's agent can write, these would be its to change. */
+    static const char *const ours[] = {STATE_DIR, LOG_DIR};
+    for (size_t i = 0; i < COUNT(ours); i++)
+        if (place_is_shown(place_at(live, ours[i])))
+            TRY(always_hide(live, ours[i], ROOT, "agentuser keeps its records in"));
     for (size_t i = 0; i < live->place_count; i++) {
         const struct place *place = live->places[i];
-        if (path_below(STATE_DIR, place->path))
+        if (path_below(STATE_DIR, place->path) || path_below(LOG_DIR, place->path))
             return fail(EPERM, "%s cannot be a zone: it is agentuser's own", place->path);
     }
     return 0;

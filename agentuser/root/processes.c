@@ -106,9 +106,9 @@ static int count(uid_t uid, enum life least, struct frozen *frozen)
     return found;
 }
 
-bool processes_exist(uid_t uid)
+int processes_count(uid_t uid)
 {
-    return count(uid, STOPPED, NULL) != 0;
+    return count(uid, STOPPED, NULL);
 }
 
 /* As the account, the kernel lets us hit nothing else, and no fork slips past the one call. */

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
-/* Whether any process runs as `uid`. This one signals nothing. */
-bool processes_exist(uid_t uid);
+/* How many run as `uid`, or -errno. This one signals nothing. */
+int processes_count(uid_t uid);
 /* Kills them all and waits until they are gone. Fails with a message. */
 int processes_kill(uid_t uid);
 

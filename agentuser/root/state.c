@@ -29,6 +29,7 @@ int state_open(void)
     TRY(own_directory(ACCOUNTS_DIR, 0755));
     TRY(own_directory(LIVE_DIR, 0755));
     TRY(own_directory(LEDGERS_DIR, 0700));
+    TRY(own_directory(LOG_DIR, 0755));
     lock_fd = open(LOCK_PATH, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     return lock_fd < 0 ? fail(errno, "cannot open " LOCK_PATH ": %m") : 0;
 }

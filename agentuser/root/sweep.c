@@ -7,6 +7,7 @@
 #include "base/walk.h"
 #include "root/acl.h"
 #include "root/caller.h"
+#include "root/places.h"
 #include "root/reach.h"
 #include "root/warden/warden.h"
 #include "xattr-tools/tag.h"
@@ -118,6 +119,10 @@ static bool sweep_file(struct sweeper *sweeper, int fd, const char *path, bool c
     /* A journal that cannot be written must not keep the user's files from them. */
     if (was_agents(sweeper, &file.node) && claimed && claim(sweeper, &file) < 0)
         notify(live->connection, "%s is not in the journal: %s", path, failure());
+    const struct place *place = file.node.uid == live->account.uid ? place_at(live, path) : NULL;
+    if (sweeper->depth == SWEEP_FROZEN && claimed && place && zone_is_protected(place->kind))
+        *PUSH(live->returned, live->returned_count) =
+            (struct returned){xstrdup(path), inode_key(&file.node), file.node.mtime};
     if (result == 0 && sweeper->depth >= SWEEP_FROZEN) {
         result = hand_back(live, &file);
         if (result == 0)

@@ -32,9 +32,10 @@ TEST(the_longest_path_wins_and_a_later_rule_replaces_an_earlier)
 
 TEST(a_plan_comes_back_as_it_was_written)
 {
-    static const char text[] = "agentuser-plan 1\ncontext " UUID " /store /home%20x\n"
-                               "options 90 1 0 1 0 4096\nzone protect /a%0a 3 --protect\n"
-                               "zone scratch /tmp 0 %\nlend /a%0a/own\nno-undo *.o\n";
+    static const char text[] =
+        "agentuser-plan 1\ncontext " UUID " /store /home%20x\n"
+        "options 90 1 0 1 0 4096\ncaps 1 2 3 4 5 6\nprogram sh\nzone protect /a%0a 3 --protect\n"
+        "zone scratch /tmp 0 %\nlend /a%0a/own\nno-undo *.o\n";
     AUTO_BUF struct buf in = {0};
     AUTO_BUF struct buf out = {0};
     AUTO_PLAN struct plan plan = {0};

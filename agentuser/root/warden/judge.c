@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "root/acl.h"
+#include "root/audit.h"
 #include "root/caller.h"
 #include "root/grants.h"
 #include "root/places.h"
@@ -56,8 +58,10 @@ static uint64_t argument(const struct call *call, unsigned position)
 static int refuse(const struct call *call, const struct spot *spot, int error)
 {
     static int64_t last_told;
+    AUTO_FREE char *cause = xstrdup(failure());
+    audit_limited(&call->live->account, "refuse", spot->path, cause);
     if (!last_told || time_steady() - last_told > 10 * NANOSECONDS) {
-        notify(call->live->connection, "refused a change to %s: %s", spot->path, failure());
+        notify(call->live->connection, "refused a change to %s: %s", spot->path, cause);
         last_told = time_steady();
     }
     return error;
@@ -114,7 +118,8 @@ static bool is_agents(const struct call *call, const struct node *node)
 }
 
 /* The kernel refuses all this too, but for what the user did during the run. */
-static int check(const struct call *call, const struct spot *spot, bool loses_name, int error)
+static int find_objection(const struct call *call, const struct spot *spot, bool loses_name,
+                          int error)
 {
     const struct place *place = spot->place;
     if (place->kind == ZONE_HIDE || place->kind == ZONE_READ) {
@@ -128,6 +133,15 @@ static int check(const struct call *call, const struct spot *spot, bool loses_na
     if (zone_is_protected(place->kind) && spot->node.mode && !is_agents(call, &spot->node))
         return error;
     return 0;
+}
+
+static int check(const struct call *call, const struct spot *spot, bool loses_name, int error)
+{
+    int objection = find_objection(call, spot, loses_name, error);
+    if (objection < 0)
+        audit_limited(&call->live->account, "refuse", spot->path,
+                      objection == -EBUSY ? "held in place" : zone_kind_name(spot->place->kind));
+    return objection;
 }
 
 /* In an ACL zone, gives the agent the right to change the names in a directory. */
