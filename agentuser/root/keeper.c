@@ -163,7 +163,7 @@ static int stop(struct keeper *keeper)
     struct live *live = &keeper->live;
     launch_stop(live);
     /* The session's modules may still look the account up, but no agent must outlive them. */
-    if (live->ledger.fd >= 0 && live->basic)
+    if (live->ledger.fd >= 0 && live->exposed)
         processes_kill(live->account.uid);
     bool open_files;
     if (keeper->freezer < 0 && warden_sync(&open_files) < 0)
