@@ -33,7 +33,8 @@ CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/histo
 ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)
 USHER_SOURCES := $(wildcard agentuser/usher/*.c)
 NSS_SOURCES := $(wildcard agentuser/nss/*.c)
-SOURCES := $(BASE_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
+TAG_SOURCES := $(filter-out $(BASE_SOURCES),$(wildcard xattr-tools/*.c))
+SOURCES := $(BASE_SOURCES) $(TAG_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h xattr-tools/*.h tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
@@ -48,7 +49,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 quoted = '$(subst ','\'',$(1))'
 
 BASE := $(BUILD)/libbase.a
-PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-helper agentuser-usher)
+PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher)
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
@@ -83,6 +84,8 @@ $(BASE) $(BUILD)/libcli.a $(BUILD)/libroot.a: $(BUILD)/sources
 
 $(BUILD)/bin/agentuser: $(call objects,$(CLI_SOURCES))
 $(BUILD)/bin/agentuser: LIBS := $(CLI_LIBS)
+$(BUILD)/bin/agentuser-tag: $(call objects,$(TAG_SOURCES)) $(BUILD)/libcli.a
+$(BUILD)/bin/agentuser-tag: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS)
 $(BUILD)/bin/agentuser-helper: $(call objects,$(ROOT_SOURCES))
 $(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
 $(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
@@ -109,6 +112,7 @@ remove_config = if cmp -s $(1) "$(2)"; then rm "$(2)"; fi
 
 install: all ## install under PREFIX; without DESTDIR, also enable NSS and add the group
 	install -D -m 755 $(BUILD)/bin/agentuser "$(DESTDIR)$(BINDIR)/agentuser"
+	install -D -m 755 $(BUILD)/bin/agentuser-tag "$(DESTDIR)$(BINDIR)/agentuser-tag"
 	install -D -m 755 $(BUILD)/bin/agentuser-usher "$(DESTDIR)$(LIBEXECDIR)/agentuser-usher"
 	install -D -m 4755 $(BUILD)/bin/agentuser-helper "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper"
 	install -D -m 644 $(NSS) "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))"
@@ -137,6 +141,7 @@ endif
 		"$(DESTDIR)$(LIBEXECDIR)/agentuser-usher" "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
+	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag"
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
 	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" \

@@ -13,3 +13,8 @@ int tag_get(int fd, char ret[UUID_SIZE]);
 int tag_set(int fd, const char *context);
 /* No error if it has none. */
 int tag_clear(int fd);
+
+/* As tag_get, for a name in a directory, in one system call and following no final symlink. Older
+ * kernels need `path`, which leads to the same file: so this is not for root's use on a user's
+ * tree. */
+int tag_get_at(int dirfd, const char *name, const char *path, char ret[UUID_SIZE]);

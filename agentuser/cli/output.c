@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static PRINTF(3, 0) void put_line(FILE *stream, const char *prefix, const char *format,
@@ -52,6 +53,16 @@ char *short_path(const char *path)
     const char *home = getenv("HOME");
     rest = home && path_is_clean(home) && home[1] ? path_below(home, path) : NULL;
     return rest ? path_join("~", rest) : xstrdup(path);
+}
+
+char *local_time(int64_t time)
+{
+    char text[32] = "";
+    const time_t seconds = (time_t)(time / NANOSECONDS);
+    struct tm local;
+    if (localtime_r(&seconds, &local))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &local);
+    return xstrdup(text);
 }
 
 static unsigned json_depth;

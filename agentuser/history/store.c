@@ -244,6 +244,18 @@ int context_find(const char *word, struct context *ret)
     return found < 0 ? found : 0;
 }
 
+int context_prefix(const char *word, char ret[UUID_SIZE])
+{
+    AUTO_CONTEXT struct context context = {0};
+    const char *prefix = uuid_prefix(word);
+    if (!prefix)
+        TRY(context_find(word, &context));
+    snprintf(ret, UUID_SIZE, "%s", prefix ? prefix : context.uuid);
+    for (; *ret; ret++)
+        *ret = (char)tolower((unsigned char)*ret);
+    return 0;
+}
+
 static int check_name(const struct context *context)
 {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -1,0 +1,152 @@
+/* agentuser-tag get: a file's tag, and what the user's records add to it. */
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/changes.h"
+#include "cli/output.h"
+#include "cli/subject.h"
+#include "xattr-tools/tag.h"
+#include "xattr-tools/tool.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* The context last asked about, since neighbouring files mostly share theirs. */
+struct records {
+    char uuid[UUID_SIZE];
+    struct subject subject;
+    bool reviewed;
+};
+
+struct origin {
+    const char *path;
+    char tag[UUID_SIZE], account[ACCOUNT_NAME_SIZE];
+    int64_t created;
+    const struct context *context; /* NULL if its record is gone */
+    const struct change *change;   /* NULL if the journal does not know this path */
+};
+
+static void load_records(struct records *records, const char *uuid)
+{
+    if (strcmp(records->uuid, uuid) == 0)
+        return;
+    subject_close(&records->subject);
+    *records = (struct records){.subject = SUBJECT_INIT};
+    memcpy(records->uuid, uuid, UUID_SIZE);
+    const struct flags flags = {.context = uuid};
+    int result = subject_open(&flags, false, &records->subject);
+    if (result >= 0)
+        result = subject_review(&records->subject, &flags, (struct scope){0});
+    records->reviewed = result >= 0;
+    if (result < 0 && result != -ENOENT)
+        report_failure();
+}
+
+static int compare_change(const void *path, const void *change)
+{
+    return path_compare(path, ((const struct change *)change)->track->path);
+}
+
+static const struct change *find_change(const struct records *records, int fd)
+{
+    const struct review *review = &records->subject.review;
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(fd));
+    if (!path || !records->reviewed || !review->count)
+        return NULL;
+    const struct change *change =
+        bsearch(path, review->changes, review->count, sizeof *change, compare_change);
+    return change && change->kind != CHANGE_NONE && !change->hidden ? change : NULL;
+}
+
+static void print_json(const struct origin *origin)
+{
+    const struct context *context = origin->context;
+    json_open(NULL, '{');
+    json_text("path", origin->path);
+    json_text("context", origin->tag);
+    json_text("account", origin->account);
+    json_number("created", origin->created / NANOSECONDS);
+    json_text("name", context ? context->name : NULL);
+    json_text("profile", context ? context->profile : NULL);
+    if (context)
+        json_strings("command", &context->command);
+    else
+        json_text("command", NULL);
+    if (origin->change)
+        json_bool("changed_since", change_is_outdated(origin->change));
+    else
+        json_text("changed_since", NULL);
+    json_close('}');
+}
+
+static void print_context(const struct context *context)
+{
+    AUTO_BUF struct buf command = {0};
+    buf_text(&command, "  command:      ");
+    for (size_t i = 0; i < context->command.count; i++)
+        buf_printf(&command, " %s", context->command.item[i]);
+    if (context->name)
+        print_line("  name:          %s", context->name);
+    print_line("  profile:       %s", context->profile);
+    if (context->command.count)
+        print_line("%s", command.data);
+}
+
+static void print_text(const struct origin *origin)
+{
+    AUTO_FREE char *created = local_time(origin->created);
+    print_line("%s", origin->path);
+    print_line("  context:       %s", origin->tag);
+    print_line("  account:       %s", origin->account);
+    if (origin->context)
+        print_context(origin->context);
+    print_line("  created:       %s", created);
+    if (origin->change)
+        print_line("  changed since: %s", change_is_outdated(origin->change) ? "yes" : "no");
+    else
+        print_line("  changed since: unknown (%s)", origin->context
+                                                        ? "the journal does not have this path"
+                                                        : "you have no record of this context");
+}
+
+static int describe(const char *path, bool json, struct records *records)
+{
+    struct origin origin = {.path = path};
+    struct node node = {0};
+    AUTO_CLOSE int fd = tool_open(path, O_NOFOLLOW);
+    TRY(fd);
+    int result = tag_get(fd, origin.tag);
+    if (result == -ENODATA)
+        return fail(result, "%s has no tag", path);
+    if (result == 0)
+        result = node_stat(fd, "", &node);
+    if (result < 0)
+        return tool_fail_to_read(result, path);
+    load_records(records, origin.tag);
+    account_name(origin.tag, origin.account);
+    origin.created = node.birth ? node.birth : node.mtime;
+    origin.context = records->subject.context.profile ? &records->subject.context : NULL;
+    origin.change = find_change(records, fd);
+    (json ? print_json : print_text)(&origin);
+    return 0;
+}
+
+int tool_get(const struct order *order)
+{
+    struct records records = {.subject = SUBJECT_INIT};
+    int status = EXIT_SUCCESS;
+    if (order->json) {
+        json_open(NULL, '{');
+        json_open("files", '[');
+    }
+    for (char **path = order->paths; *path; path++)
+        if (describe(*path, order->json, &records) < 0)
+            status = report_failure();
+    if (order->json) {
+        json_close(']');
+        json_close('}');
+    }
+    subject_close(&records.subject);
+    return status;
+}
