@@ -6,6 +6,30 @@
 #include <inttypes.h>
 #include <string.h>
 
+static void print_limits(const struct caps *caps, bool json)
+{
+    const struct {
+        const char *key, *field, *unit;
+        int64_t value;
+    } limits[] = {
+        {"processes", "processes", "", caps->processes},
+        {"memory", "memory", " bytes", caps->memory},
+        {"cpu", "cpu", "%", caps->cpu},
+        {"cpu-time", "cpu_time", "s", caps->cpu_time},
+        {"file-size", "file_size", " bytes", caps->file_size},
+        {"tmp", "tmp", " bytes", caps->temporary},
+    };
+    for (size_t i = 0; i < COUNT(limits); i++) {
+        if (json && limits[i].value)
+            json_number(limits[i].field, limits[i].value);
+        else if (json)
+            json_text(limits[i].field, NULL);
+        else if (limits[i].value)
+            print_line("limit:       %s = %" PRId64 "%s", limits[i].key, limits[i].value,
+                       limits[i].unit);
+    }
+}
+
 static void print_json(const struct launch *launch, const struct strings *variables)
 {
     const struct plan *plan = &launch->plan;
@@ -22,6 +46,9 @@ static void print_json(const struct launch *launch, const struct strings *variab
     json_number("saved_limit", plan->saved_limit);
     json_strings("no_undo", &plan->no_undo);
     json_bool("allow_basic", plan->allow_basic);
+    json_open("limits", '{');
+    print_limits(&plan->caps, true);
+    json_close('}');
     json_open("zones", '[');
     for (size_t i = 0; i < plan->zone_count; i++) {
         json_open(NULL, '{');
@@ -70,6 +97,7 @@ static void print_text(const struct launch *launch, const struct strings *variab
     for (size_t i = 0; i < plan->no_undo.count; i++)
         print_line("no-undo:     %s", plan->no_undo.item[i]);
     print_line("allow-basic: %s", plan->allow_basic ? "yes" : "no");
+    print_limits(&plan->caps, false);
     AUTO_BUF struct buf names = {0};
     buf_text(&names, "environment:");
     for (size_t i = 0; i < variables->count; i++)

@@ -44,6 +44,8 @@ static int gather_rules(const struct request *request, const struct plan *earlie
         ret->ttl = earlier->ttl;
         ret->acl_only = earlier->acl_only;
         ret->undo = earlier->undo;
+        if (!request->profile)
+            ret->caps = earlier->caps;
         ret->allow_basic &= earlier->allow_basic;
     }
     return profile_add(ret, request->rules, place->here, true);
@@ -108,6 +110,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     ret->plan.home = TAKE_PTR(survey.home);
     ret->plan.ttl = profile.ttl;
     ret->plan.acl_only = profile.acl_only;
+    ret->plan.caps = profile.caps;
     ret->plan.undo = profile.undo;
     ret->plan.saved_limit = profile.saved_limit;
     for (size_t i = 0; i < profile.no_undo.count; i++) {

@@ -45,6 +45,51 @@ static int set_size(const struct change *change)
     return parse_size(change->value, field(change));
 }
 
+static int parse_percentage(const char *text, int64_t *ret)
+{
+    enum { MOST = 1000000 };
+    const size_t length = strlen(text);
+    AUTO_FREE char *number = xmemdup(text, length - (text[length - 1] == '%'));
+    if (parse_count(number, ret) < 0 || *ret > MOST)
+        return fail(EINVAL,
+                    "\"%s\" is not a share of one processor up to %d%% (write 50%% or 200%%)", text,
+                    MOST);
+    return 0;
+}
+
+static int set_cap(const struct change *change, int (*parse)(const char *, int64_t *))
+{
+    int64_t cap = 0;
+    if (strcasecmp(change->value, "none") != 0) {
+        TRY(parse(change->value, &cap));
+        if (cap == 0)
+            return fail(EINVAL, "%s must be above zero (write none to lift the limit)",
+                        change->key->name);
+    }
+    *(int64_t *)field(change) = cap;
+    return 0;
+}
+
+static int cap_count(const struct change *change)
+{
+    return set_cap(change, parse_count);
+}
+
+static int cap_size(const struct change *change)
+{
+    return set_cap(change, parse_size);
+}
+
+static int cap_share(const struct change *change)
+{
+    return set_cap(change, parse_percentage);
+}
+
+static int cap_duration(const struct change *change)
+{
+    return set_cap(change, parse_duration);
+}
+
 static int set_choice(const struct change *change)
 {
     const char *const *words = change->key->words;
@@ -167,6 +212,12 @@ static const struct key keys[] = {
     {"paths", "no-undo", add_pattern, 0, {0}},
     {"environment", "allow", allow_variables, 0, {0}},
     {"environment", "set", set_variable, 0, {0}},
+    {"limits", "processes", cap_count, FIELD(caps.processes), {0}},
+    {"limits", "memory", cap_size, FIELD(caps.memory), {0}},
+    {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}},
+    {"limits", "cpu-time", cap_duration, FIELD(caps.cpu_time), {0}},
+    {"limits", "file-size", cap_size, FIELD(caps.file_size), {0}},
+    {"limits", "tmp", cap_size, FIELD(caps.temporary), {0}},
 };
 
 int profile_check_section(const char *section)

@@ -37,6 +37,7 @@ struct profile {
     struct strings variables;
     enum zone_kind work_tree, user_dirs; /* hide, until something sets them */
     int64_t ttl, saved_limit;
+    struct caps caps;
     struct strings no_undo;
     bool acl_only, undo, allow_basic, lasting_home;
 };

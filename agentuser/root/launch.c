@@ -147,6 +147,8 @@ static int fall_back_to_basic(struct start *start)
     notify(live->connection,
            "namespaces are refused here, so this runs at the basic level: the "
            "agent shares /tmp, sees your processes, and can write where anyone can");
+    if (live->plan->caps.temporary)
+        notify(live->connection, "the tmp limit does not hold at the basic level");
     live->basic = live->exposed = true;
     close_at(&live->gate);
     live->view_group_count = 0;
