@@ -14,6 +14,7 @@ int command_revoke(int argc, char **argv);
 int command_revert(int argc, char **argv);
 int command_redo(int argc, char **argv);
 int command_keep(int argc, char **argv);
+int command_log(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_profile(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -20,6 +20,8 @@ static bool take_switch(const char *word, unsigned accepted, struct flags *flags
         {"-a", TAKES_ALL, &flags->all},
         {"--stat", TAKES_FORM, &flags->stat},
         {"--binary", TAKES_FORM, &flags->binary},
+        {"--follow", TAKES_FOLLOW, &flags->follow},
+        {"-f", TAKES_FOLLOW, &flags->follow},
         {"--list", TAKES_NAME, &flags->list},
     };
     for (size_t i = 0; i < COUNT(switches); i++)

@@ -17,6 +17,7 @@ enum {
     TAKES_NAME = 1024, /* --name, --list */
     TAKES_AGE = 2048,
     TAKES_RIGHTS = 4096, /* --read, --write */
+    TAKES_FOLLOW = 8192,
 };
 
 enum { MOST_RIGHTS = 256 };
@@ -27,7 +28,7 @@ struct right {
 };
 
 struct flags {
-    bool json, dry_run, yes, force, all, stat, binary, list;
+    bool json, dry_run, yes, force, all, stat, binary, list, follow;
     const char *context, *checkpoint, *name, *older_than;
     char **paths; /* what follows "--", ending with NULL; or NULL */
     struct right rights[MOST_RIGHTS];

@@ -43,6 +43,8 @@ static const struct command commands[] = {
      "let a live context read or write more", NULL},
     {"revoke", command_revoke, "CONTEXT [--read PATH]... [--write PATH]... [--json]",
      "take such rights from a live context", NULL},
+    {"log", command_log, "[CONTEXT] [--follow] [--json]",
+     "show the audit trail, of all your contexts or of one", NULL},
     {"explain", command_explain, "[OPTION...] PATH",
      "say what an agent could do at a path, and which rule says so", request_help},
     {"profile", command_profile, "list | show [PROFILE] | check [PROFILE] [--json]",

@@ -57,6 +57,13 @@ static void replace_text(char **field, const char *text)
     *field = xstrdup(text);
 }
 
+/* For the audit trail. A NAME=VALUE that was typed in its place may hold a secret. */
+static const char *program_name(const char *word)
+{
+    const char *slash = strrchr(word, '/');
+    return strpbrk(word, "= ") && access(word, X_OK) < 0 ? "?" : slash ? slash + 1 : word;
+}
+
 static void describe_run(struct start *start, bool detached)
 {
     struct context *context = &start->context;
@@ -77,6 +84,8 @@ static void describe_run(struct start *start, bool detached)
     memcpy(launch->plan.context, context->uuid, UUID_SIZE);
     replace_text(&launch->plan.store, context->store);
     launch->plan.detached = detached;
+    if (context->command.count)
+        replace_text(&launch->plan.program, program_name(context->command.item[0]));
 }
 
 static int start_keeper(struct start *start)

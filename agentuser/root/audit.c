@@ -13,13 +13,14 @@
 #include <sys/acl.h>
 #include <sys/stat.h>
 #include <syslog.h>
+#include <unistd.h>
 
 enum { MOST_OF_A_KIND = 1000 };
 
 /* Opened for each event, so that it can be rotated at any time. */
 static int open_trail(uid_t owner)
 {
-    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+    const int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
     AUTO_FREE char *directory = xprintf(LOG_DIR "/%u", owner);
     AUTO_FREE char *path = xprintf("%s/" AUDIT_NAME, directory);
     int fd = or_errno(open(path, flags, 0644));
@@ -34,6 +35,16 @@ static int open_trail(uid_t owner)
         acl_free(acl);
     }
     return or_errno(open(path, flags, 0644));
+}
+
+/* A line that a full disk cut short must not swallow the next one. */
+static int append(int trail, const struct buf *record)
+{
+    char last;
+    const off_t size = lseek(trail, 0, SEEK_END);
+    if (size > 0 && pread(trail, &last, 1, size - 1) == 1 && last != '\n')
+        TRY(write_all(trail, "\n", 1));
+    return write_all(trail, record->data, record->size);
 }
 
 int audit(const struct account *account, const char *event, const char *subject, const char *detail,
@@ -55,7 +66,7 @@ int audit(const struct account *account, const char *event, const char *subject,
     record_add(&record, AUDIT_FORMAT, "ilssss", AUDIT_VERSION, time_now(), account->context, event,
                subject, text);
     AUTO_CLOSE int trail = open_trail(account->owner);
-    int result = trail < 0 ? trail : write_all(trail, record.data, record.size);
+    int result = trail < 0 ? trail : append(trail, &record);
     return result < 0 ? fail(result, "cannot write the audit trail in " LOG_DIR ": %m") : 0;
 }
 

@@ -1,0 +1,154 @@
+#include "history/trail.h"
+
+#include "base/audit.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/walk.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct trail_file {
+    FILE *stream;
+    char *path;
+    dev_t device;
+    ino_t inode;
+    unsigned owner;
+    size_t line;
+};
+
+struct look {
+    struct trail *trail;
+    unsigned owner;
+};
+
+static bool is_trail_name(const char *name)
+{
+    int64_t number;
+    return strcmp(name, AUDIT_NAME) == 0 ||
+           (strncmp(name, AUDIT_NAME ".", sizeof AUDIT_NAME) == 0 &&
+            parse_count(name + sizeof AUDIT_NAME, &number) == 0);
+}
+
+static int visit_file(const struct walk_entry *entry, void *data)
+{
+    const struct look *look = data;
+    struct trail *trail = look->trail;
+    struct stat status;
+    if (!is_trail_name(entry->name))
+        return 0;
+    AUTO_CLOSE int fd = path_open(entry->dirfd, entry->name, O_RDONLY | O_NONBLOCK);
+    if (fd == -ENOENT)
+        return 0;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail(fd < 0 ? fd : errno, "cannot read %s: %m", entry->path);
+    for (size_t i = 0; i < trail->count; i++)
+        if (trail->files[i].inode == status.st_ino && trail->files[i].device == status.st_dev)
+            return 0;
+    FILE *stream = fdopen(fd, "r");
+    if (!stream)
+        return fail(errno, "cannot read %s: %m", entry->path);
+    (void)TAKE_FD(fd);
+    *PUSH(trail->files, trail->count) = (struct trail_file){
+        stream, xstrdup(entry->path), status.st_dev, status.st_ino, look->owner, 0};
+    return 0;
+}
+
+static int walk_directory(const char *path, const struct walk *walk)
+{
+    AUTO_CLOSE int fd = or_errno(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (fd < 0)
+        return fd == -ENOENT ? 0 : fail(fd, "cannot read %s: %m", path);
+    return walk_tree(fd, path, walk);
+}
+
+static int find_files(struct trail *trail, unsigned owner)
+{
+    AUTO_FREE char *directory = xprintf(LOG_DIR "/%u", owner);
+    struct look look = {trail, owner};
+    return walk_directory(directory, &(struct walk){.visit = visit_file, .data = &look});
+}
+
+static int visit_owner(const struct walk_entry *entry, void *trail)
+{
+    int64_t owner;
+    if (parse_count(entry->name, &owner) < 0 || owner > UINT32_MAX)
+        return 0;
+    return find_files(trail, (unsigned)owner);
+}
+
+/* Gives NULL, or why the line is passed over. */
+static const char *parse_event(char *line, size_t size, struct event *ret)
+{
+    static const char damaged[] = "damaged";
+    struct record record;
+    int version;
+    if (line[size - 1] != '\n' || record_parse(line, size - 1, false, &record) < 0 ||
+        !record_is(&record, AUDIT_FORMAT) || record_get(&record, 0, "i", &version) < 0)
+        return damaged;
+    if (version > AUDIT_VERSION)
+        return "from a later release";
+    int result = record_get(&record, 1, "lssss", &ret->time, &ret->context, &ret->name,
+                            &ret->subject, &ret->detail);
+    return result < 0 ? damaged : NULL;
+}
+
+static int read_lines(struct trail *trail, struct trail_file *file, bool last)
+{
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    clearerr(file->stream);
+    for (ssize_t size; (size = getline(&line, &capacity, file->stream)) > 0;) {
+        if (line[size - 1] != '\n' && !last) {
+            fseeko(file->stream, -size, SEEK_CUR);
+            break;
+        }
+        file->line++;
+        struct event event = {.owner = file->owner};
+        const char *why = parse_event(line, (size_t)size, &event);
+        if (!why)
+            trail->take(&event, trail->data);
+        else if (size > 1)
+            trail->skip(file->path, file->line, why);
+    }
+    return ferror(file->stream) ? fail(errno, "cannot read %s: %m", file->path) : 0;
+}
+
+static void drop_file(struct trail *trail, size_t at)
+{
+    fclose(trail->files[at].stream);
+    free(trail->files[at].path);
+    trail->files[at] = trail->files[--trail->count];
+}
+
+int trail_read(struct trail *trail, bool last)
+{
+    if (getuid() == 0)
+        TRY(walk_directory(LOG_DIR, &(struct walk){.visit = visit_owner, .data = trail}));
+    else
+        TRY(find_files(trail, getuid()));
+    for (size_t i = trail->count; i-- > 0;) {
+        struct trail_file *file = &trail->files[i];
+        struct stat status;
+        if (fstat(fileno(file->stream), &status) < 0)
+            return fail(errno, "cannot read %s: %m", file->path);
+        if (status.st_size < ftello(file->stream)) { /* It was emptied in place. */
+            fseeko(file->stream, 0, SEEK_SET);
+            file->line = 0;
+        }
+        TRY(read_lines(trail, file, last || status.st_nlink == 0));
+        if (status.st_nlink == 0)
+            drop_file(trail, i);
+    }
+    return 0;
+}
+
+void trail_free(struct trail *trail)
+{
+    while (trail->count)
+        drop_file(trail, trail->count - 1);
+    free_at(&trail->files);
+}
