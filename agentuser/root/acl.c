@@ -223,7 +223,7 @@ int hand_back(const struct live *live, const struct file *file)
 {
     const struct node *node = &file->node;
     const bool agents = node->uid == live->account.uid;
-    if (!agents && view_real_group(live, node->gid) == node->gid)
+    if (!agents && (node->uid != live->owner.uid || view_real_group(live, node->gid) == node->gid))
         return 0;
     ACTING_AS(ROOT);
     if (S_ISREG(node->mode) && node->mode & (S_ISUID | S_ISGID))

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "root/places.h"
 #include "root/processes.h"
 #include "root/warden/calls.h"
 
@@ -56,8 +57,17 @@ static int hide_calls(scmp_filter_ctx filter)
     return 0;
 }
 
-/* In a user namespace of its own the agent could copy a mount without its gate, or, through the
- * view of root's files, give a program capabilities. */
+bool allows_user_namespaces(const struct live *live)
+{
+    bool allowed = !live->basic && !live->plan->detached && live->gate < 0;
+    for (size_t i = 0; i < live->place_count; i++) {
+        const struct place *place = live->places[i];
+        if (place_is_shown(place) && place->kind != ZONE_READ)
+            allowed &= place->view && live->owner.uid != ROOT;
+    }
+    return allowed;
+}
+
 static int refuse_user_namespaces(scmp_filter_ctx filter)
 {
 #ifdef __s390__
@@ -93,13 +103,32 @@ static int trap_changes(scmp_filter_ctx filter)
     return 0;
 }
 
+/* Whoever kept a setuid program of the account's could become the next account with that uid. */
+static int refuse_setuid(scmp_filter_ctx filter)
+{
+    static const unsigned creating[] = {O_CREAT, O_TMPFILE};
+    for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
+        const enum operation operation = form->operation;
+        if (!form->value ||
+            (operation != OP_OPEN && operation != OP_CREATE && operation != OP_CHMOD))
+            continue;
+        if (!form->flags)
+            TRY(refuse_if_set(filter, form->number, form->value - 1, S_ISUID));
+        for (size_t i = 0; form->flags && i < COUNT(creating); i++)
+            TRY(seccomp_rule_add(
+                filter, SCMP_ACT_ERRNO(EPERM), form->number, 2,
+                SCMP_CMP(form->flags - 1, SCMP_CMP_MASKED_EQ, creating[i], creating[i]),
+                SCMP_CMP(form->value - 1, SCMP_CMP_MASKED_EQ, S_ISUID, S_ISUID)));
+    }
+    return 0;
+}
+
 static int compile(scmp_filter_ctx filter, const struct live *live, struct buf *ret)
 {
     TRY(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     TRY(hide_calls(filter));
-    if (live->warden)
-        TRY(trap_changes(filter));
-    if (live->gate >= 0 || (live->owner.uid == ROOT && live->warden && plan_wants_view(live->plan)))
+    TRY(live->warden ? trap_changes(filter) : refuse_setuid(filter));
+    if (!allows_user_namespaces(live))
         TRY(refuse_user_namespaces(filter));
     AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));
     TRY(file);

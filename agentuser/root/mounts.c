@@ -44,7 +44,10 @@ static int make_mount(struct live *live, struct place *place)
     if (place->kind == ZONE_SCRATCH) {
         const int64_t cap = live->plan->caps.temporary;
         AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
-        return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "1777", "size", size, NULL});
+        AUTO_FREE char *owner = xprintf("%u", place->internal ? live->account.uid : ROOT);
+        return mount_new("tmpfs", MOUNT_SAFE,
+                         (const char *[]){"mode", place->internal ? "700" : "1777", "uid", owner,
+                                          "gid", owner, "size", size, NULL});
     }
     if (place->kind == ZONE_HIDE && S_ISDIR(place->node.mode))
         return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "755", NULL});
@@ -129,7 +132,12 @@ static int add_own_places(struct live *live)
                    live->view_groups[i]);
     TRY(add_internal(live, ZONE_HIDE, STATE_DIR, STATE_DIR));
     TRY(add_internal(live, ZONE_READ, ACCOUNTS_DIR, ACCOUNTS_DIR));
-    TRY(add_internal(live, ZONE_WRITE, top, top));
+    TRY(add_internal(live, ZONE_READ, top, top));
+    /* Only a direct session needs the home on disk. */
+    TRY(add_internal(live, live->plan->detached ? ZONE_WRITE : ZONE_SCRATCH, home, home));
+    /* A file system of the agent's own making could show it a setuid file to copy up. */
+    if (access("/dev/fuse", F_OK) == 0)
+        TRY(add_internal(live, ZONE_HIDE, "/dev/fuse", "/dev/fuse"));
     TRY(add_database(live, "/etc/passwd", user));
     return add_database(live, "/etc/group", groups.data);
 }
