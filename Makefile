@@ -14,6 +14,8 @@ LOGDIR ?= /var/log/agentuser
 NSSDIR ?= $(patsubst %/,%,$(abspath /usr/lib/$(or $(shell $(CC) -print-multiarch), \
 	$(shell $(CC) -print-multi-os-directory))))
 PAMDIR ?= /etc/pam.d
+PAMMODULEDIR ?= $(NSSDIR)/security
+PAMCONFIGDIR ?= /usr/share/pam-configs
 BUILD ?= build
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
@@ -35,12 +37,16 @@ USHER_SOURCES := $(wildcard agentuser/usher/*.c)
 NSS_SOURCES := $(wildcard agentuser/nss/*.c)
 TAG_SOURCES := $(filter-out $(BASE_SOURCES),$(wildcard xattr-tools/*.c))
 SOURCES := $(BASE_SOURCES) $(TAG_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
+SHELL_SOURCES := $(wildcard agentuser/shell/*.c)
+PAM_SOURCES := $(wildcard pam-module/*.c)
+SOURCES += $(SHELL_SOURCES) $(PAM_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
-HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h xattr-tools/*.h tests/*/*.h)
+HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
+SCRIPTS += pam-module/pam-stacks
 PROFILES := $(wildcard profiles/*.ini)
-MANUALS := $(wildcard docs/man/*.[1-8])
+MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
 CLI_LIBS := -linih -luuid
 ROOT_LIBS := -linih -lacl -lpam -lseccomp
@@ -49,12 +55,14 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 quoted = '$(subst ','\'',$(1))'
 
 BASE := $(BUILD)/libbase.a
-PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher)
+PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher \
+	agentuser-shell)
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
+PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
-all: $(PROGRAMS) $(NSS) ## build the programs and the NSS module
+all: $(PROGRAMS) $(NSS) $(PAM) ## build the programs, and the NSS and PAM modules
 
 help: ## list these targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
@@ -89,14 +97,19 @@ $(BUILD)/bin/agentuser-tag: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS)
 $(BUILD)/bin/agentuser-helper: $(call objects,$(ROOT_SOURCES))
 $(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
 $(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
+$(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
+	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay session streams terminal))
 $(PROGRAMS): $(BASE)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
 
 $(NSS): $(call objects,$(NSS_SOURCES)) $(BASE) agentuser/nss/exports.map
+$(PAM): $(call objects,$(PAM_SOURCES)) $(BASE) pam-module/exports.map
+$(PAM): LIBS := -lpam
+$(NSS) $(PAM):
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-soname,$(@F),--version-script,$(filter %.map,$^) \
-		-o $@ $(filter %.o %.a,$^)
+		-o $@ $(filter %.o %.a,$^) $(LIBS)
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
 
@@ -110,12 +123,16 @@ installed_manual = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $
 install_config = test -e "$(2)" || install -D -m 644 $(1) "$(2)"
 remove_config = if cmp -s $(1) "$(2)"; then rm "$(2)"; fi
 
-install: all ## install under PREFIX; without DESTDIR, also enable NSS and add the group
+install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, and add the group
 	install -D -m 755 $(BUILD)/bin/agentuser "$(DESTDIR)$(BINDIR)/agentuser"
 	install -D -m 755 $(BUILD)/bin/agentuser-tag "$(DESTDIR)$(BINDIR)/agentuser-tag"
 	install -D -m 755 $(BUILD)/bin/agentuser-usher "$(DESTDIR)$(LIBEXECDIR)/agentuser-usher"
 	install -D -m 4755 $(BUILD)/bin/agentuser-helper "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper"
 	install -D -m 644 $(NSS) "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))"
+	install -D -m 755 $(BUILD)/bin/agentuser-shell "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell"
+	install -D -m 644 $(PAM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))"
+	install -D -m 644 pam-module/agentuser.pam-config "$(DESTDIR)$(PAMCONFIGDIR)/agentuser"
+	install -D -m 644 pam-module/sudoers.example "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	install -d "$(INSTALLED_PROFILES)" "$(DESTDIR)$(STATEDIR)"
 	$(foreach file,$(PROFILES),install -m 644 $(file) "$(INSTALLED_PROFILES)" &&) true
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) $(call installed_manual,$(file)) &&) true
@@ -123,6 +140,7 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and add t
 	$(call install_config,packaging/agentuser.pam,$(INSTALLED_PAM))
 ifeq ($(DESTDIR),)
 	packaging/nsswitch enable /etc/nsswitch.conf
+	pam-module/pam-stacks enable
 	getent group agentuser >/dev/null || groupadd --system agentuser
 endif
 
@@ -136,12 +154,15 @@ ifeq ($(DESTDIR),)
 		"$(BINDIR)/agentuser" gc; \
 	fi
 	packaging/nsswitch disable /etc/nsswitch.conf
+	pam-module/pam-stacks disable
 endif
 	$(RM) "$(DESTDIR)$(BINDIR)/agentuser" "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
 		"$(DESTDIR)$(LIBEXECDIR)/agentuser-usher" "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
 	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag"
+	$(RM) "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell" "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
+		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
 	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" \

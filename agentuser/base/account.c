@@ -43,11 +43,16 @@ static int read_account(const char *file, struct account *ret)
     return 0;
 }
 
-int account_by_name(const char *name, struct account *ret)
+bool account_name_is_valid(const char *name)
 {
     const size_t prefix = strlen(ACCOUNT_PREFIX);
-    if (strlen(name) != ACCOUNT_NAME_SIZE - 1 || strncmp(name, ACCOUNT_PREFIX, prefix) != 0 ||
-        name[prefix + strspn(name + prefix, "0123456789abcdef")])
+    return strlen(name) == ACCOUNT_NAME_SIZE - 1 && strncmp(name, ACCOUNT_PREFIX, prefix) == 0 &&
+           !name[prefix + strspn(name + prefix, "0123456789abcdef")];
+}
+
+int account_by_name(const char *name, struct account *ret)
+{
+    if (!account_name_is_valid(name))
         return -ENOENT;
     TRY(read_account(name, ret));
     return strcmp(ret->name, name) == 0 ? 0 : -EBADMSG;

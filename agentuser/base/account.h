@@ -27,6 +27,7 @@ struct account {
 
 /* "agent-" and the first eight digits of the UUID. */
 void account_name(const char *context, char ret[ACCOUNT_NAME_SIZE]);
+bool account_name_is_valid(const char *name);
 /* 0, -ENOENT if there is none, or another -errno. These allocate nothing and set no message, so
  * that they are safe inside any program. */
 int account_by_name(const char *name, struct account *ret);

@@ -46,6 +46,11 @@ int channel_receive(int socket, struct message *message)
 {
     message_free(message);
     message->text = xrealloc(NULL, MESSAGE_LIMIT);
+    return channel_fill(socket, message);
+}
+
+int channel_fill(int socket, struct message *message)
+{
     union control control = {0};
     struct iovec content = {message->text, MESSAGE_LIMIT};
     struct msghdr header = {.msg_iov = &content,

@@ -30,6 +30,8 @@ int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_c
     })
 /* Frees what `message` held and fills it: 1, or 0 when the peer is gone. */
 int channel_receive(int socket, struct message *message);
+/* The same without allocating, for an empty message whose `text` has MESSAGE_LIMIT bytes. */
+int channel_fill(int socket, struct message *message);
 
 int channel_connect(const char *path);
 int channel_listen(const char *path);

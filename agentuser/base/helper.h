@@ -17,7 +17,7 @@
  *   sync                      Brings the journal up to date.
  *   checkpoint NAME           Marks the journal. The agent may ask this one too.
  *   enter DIRECT              Opens a session, until `leave` or until this connection closes.
- * DIRECT is 1, from root alone, if its commands run outside the namespaces.
+ *                             DIRECT is 1, from root alone, if it may run outside the namespaces.
  *                             -> caps ...                         see base/caps.h
  *   leave                     After the last session of a detached context, hands its files back.
  *                             The agent may ask both.

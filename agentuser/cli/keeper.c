@@ -160,6 +160,21 @@ int keeper_ask(int keeper, const char *request, const struct plan *plan)
     return await_done(keeper);
 }
 
+int keeper_enter(const struct account *account)
+{
+    AUTO_CLOSE int keeper = keeper_connect(account);
+    TRY(keeper);
+    TRY(keeper_send(keeper, "enter", "0", NULL));
+    TRY(await_done(keeper));
+    return TAKE_FD(keeper);
+}
+
+int keeper_leave(int keeper)
+{
+    int result = keeper_ask(keeper, "leave", NULL);
+    return result == -ECONNRESET ? 0 : result;
+}
+
 bool keeper_show_notice(int keeper)
 {
     static const char notice[] = "notice ";

@@ -20,6 +20,10 @@ int keeper_send(int keeper, const char *request, const char *argument, const str
 int keeper_next(int keeper, struct message *message);
 /* Sends a request without an argument, and waits for `done`. */
 int keeper_ask(int keeper, const char *request, const struct plan *plan);
+/* Connects and opens a session, which lasts until keeper_leave or until the connection closes. */
+int keeper_enter(const struct account *account);
+/* Returns once the files are handed back, if that is due. No error if the context has ended. */
+int keeper_leave(int keeper);
 /* Shows a notice that came unasked. False if something else is waiting, which is left for
  * keeper_end: the context is over. */
 bool keeper_show_notice(int keeper);

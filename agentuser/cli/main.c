@@ -4,8 +4,8 @@
 #include "cli/invoker.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "cli/streams.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -125,20 +125,9 @@ static int dispatch(int argc, char **argv)
     return command->run(argc, argv);
 }
 
-/* No file of ours may land on a closed standard descriptor. The stand-in is open the wrong way, so
- * that using it still fails, and is close-on-exec, which marks it as closed for the command too. */
-static bool fill_standard_descriptors(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 &&
-            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) != fd)
-            return false;
-    return true;
-}
-
 int main(int argc, char **argv)
 {
-    if (!fill_standard_descriptors())
+    if (!streams_hold_closed())
         return EXIT_OWN_FAILURE;
     if (argc < 2) {
         print_overview(stderr);

@@ -1,6 +1,5 @@
 /* agentuser run: one command in a context, which ends with it unless it was live before. */
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
@@ -46,20 +45,13 @@ static int run_command(struct start *start, struct ending *ret)
     return session_run(start->usher, &session, ret);
 }
 
-static void explain_cut(const struct account *account)
-{
-    say(time_now() / NANOSECONDS >= account->expires
-            ? "the context expired"
-            : "the command was cut off: its context ended, or its session was killed");
-}
-
 static void finish(struct start *start, struct ending *ending)
 {
     int result = start_end(start);
     if (result != 0)
         report_failure();
     else if (ending->cut_off)
-        explain_cut(&start->account);
+        session_explain_cut(&start->account);
     if (result < 0)
         ending->status = EXIT_OWN_FAILURE;
     if (start->request.quiet && !start->request.json)
@@ -72,6 +64,14 @@ static int own_failure(void)
 {
     report_failure();
     return EXIT_OWN_FAILURE;
+}
+
+static void leave(const struct start *start, struct ending *ending)
+{
+    if (ending->cut_off)
+        session_explain_cut(&start->account);
+    if (keeper_leave(start->keeper) < 0)
+        ending->status = own_failure();
 }
 
 int command_run(int argc, char **argv)
@@ -95,7 +95,7 @@ int command_run(int argc, char **argv)
         ending.status = own_failure();
     if (!start.was_live)
         finish(&start, &ending);
-    else if (ending.cut_off)
-        explain_cut(&start.account);
+    else
+        leave(&start, &ending);
     return session_exit(&ending);
 }

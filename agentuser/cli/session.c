@@ -3,9 +3,11 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "cli/relay.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,8 +55,18 @@ int session_seed(int usher, const char *name, const char *content)
     return send_parcel(usher, &request, &bytes, NULL);
 }
 
+static void write_here(struct buf *out)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    struct stat status;
+    if (here && fstatat(AT_FDCWD, "", &status, AT_EMPTY_PATH) == 0)
+        record_add(out, "here", "sll", here, (int64_t)status.st_dev, (int64_t)status.st_ino);
+}
+
 static void write_surroundings(const struct surroundings *surroundings, struct buf *out)
 {
+    if (surroundings->here_if_seen)
+        write_here(out);
     if (surroundings->directory)
         record_add(out, "directory", "s", surroundings->directory);
     for (size_t i = 0; surroundings->variables && i < surroundings->variables->count; i++)
@@ -168,6 +180,13 @@ int session_run(int usher, const struct session *session, struct ending *ret)
     if (relay->streams.lost_output && ret->status == EXIT_SUCCESS)
         ret->status = EXIT_OWN_FAILURE;
     return result;
+}
+
+void session_explain_cut(const struct account *account)
+{
+    say(time_now() / NANOSECONDS >= account->expires
+            ? "the context expired"
+            : "the command was cut off: its context ended, or its session was killed");
 }
 
 int session_exit(const struct ending *ending)

@@ -8,6 +8,7 @@
 struct surroundings {
     const char *directory;
     const struct strings *variables;
+    bool here_if_seen; /* start in our own directory, if the context has that very one */
 };
 
 /* A descriptor to serve while the command runs. `ready` has the terminal in its usual modes, and
@@ -39,6 +40,8 @@ int session_seed(int usher, const char *name, const char *content);
 int session_set_defaults(int usher, const struct surroundings *surroundings);
 /* Runs the command to its end. SIGPIPE is ignored afterwards. */
 int session_run(int usher, const struct session *session, struct ending *ret);
+/* Tells the user why a command was cut off. */
+void session_explain_cut(const struct account *account);
 /* Returns the status. But if the user's interrupt killed the command, it now reaches whom it would
  * have reached without us, so that a script or a loop stops too. */
 int session_exit(const struct ending *ending);

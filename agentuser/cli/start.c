@@ -111,8 +111,9 @@ static int furnish(struct start *start)
     TRY(start->usher);
     for (size_t i = 0; i < launch->seed_count; i++)
         TRY(session_seed(start->usher, launch->seeds[i].name, launch->seeds[i].content));
-    return session_set_defaults(start->usher,
-                                &(struct surroundings){launch->directory, &launch->environment});
+    return session_set_defaults(
+        start->usher,
+        &(struct surroundings){.directory = launch->directory, .variables = &launch->environment});
 }
 
 static int create(struct start *start, bool detached)
@@ -159,6 +160,7 @@ static void undo_start(struct start *start)
 int start_context(struct start *start, bool detached)
 {
     if (start->was_live) {
+        TRY(start->keeper = keeper_enter(&start->account));
         start->usher = session_connect(&start->account);
         return start->usher < 0 ? start->usher : 0;
     }

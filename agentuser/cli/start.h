@@ -12,15 +12,15 @@ struct start {
     struct launch launch;
     struct account account;
     bool exists, was_live;
-    int keeper; /* our connection, if we started the context; else -1 */
+    int keeper; /* our connection, which holds the context or our session in it */
     int usher;
 };
 #define START_EMPTY ((struct start){.keeper = -1, .usher = -1})
 
 /* Finds the context that the request names, and makes the launch. Changes nothing. */
 int start_prepare(struct start *start);
-/* Makes the context live unless it was, and connects to its usher. A failure leaves neither a
- * context nor a record that was not there before. */
+/* Makes the context live, or enters it if it was, and connects to its usher. A failure leaves
+ * neither a context nor a record that was not there before. */
 int start_context(struct start *start, bool detached);
 /* Ends a context that we started. 1 if it had ended unasked; failure() then says why. */
 int start_end(struct start *start);

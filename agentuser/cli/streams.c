@@ -14,6 +14,15 @@
 
 static const char *const names[STREAMS] = {"standard input", "standard output", "standard error"};
 
+bool streams_hold_closed(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) != fd)
+            return false;
+    return true;
+}
+
 int streams_check(void)
 {
     for (int fd = 0; fd < STREAMS; fd++) {

@@ -19,6 +19,9 @@ struct streams {
     bool lost_output;
 };
 
+/* No file of ours may land on a closed standard descriptor. The stand-in is open the wrong way, so
+ * that using it still fails, and is close-on-exec, which marks it as closed for the command too. */
+bool streams_hold_closed(void);
 /* Fails with a message if a descriptor would give the agent more than a stream of bytes. */
 int streams_check(void);
 /* Fails with a message. Call streams_close either way. */

@@ -34,6 +34,19 @@ static int set_defaults(int client, int usher, int parcel, struct setting *setti
     return 0;
 }
 
+static int send_environment(int client, const struct setting *setting)
+{
+    TRY(setting_export(setting));
+    for (char **entry = environ; *entry; entry++) {
+        int result = channel_say(client, "variable", "s", *entry);
+        if (result < 0)
+            return fail(result, "cannot pass on the variable %.*s: %m (try su)",
+                        (int)strcspn(*entry, "="), *entry);
+    }
+    channel_say(client, "done", "");
+    return 0;
+}
+
 static int open_terminal(struct job *job)
 {
     const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
@@ -92,6 +105,8 @@ static int serve(struct job *job, int usher, struct setting *setting)
         bool has_parcel = message.fd_count > 0;
         if (record_is(record, "terminal") && job->terminal < 0) {
             TRY(open_terminal(job));
+        } else if (record_is(record, "environment")) {
+            return send_environment(job->client, setting);
         } else if (has_parcel && record_is(record, "defaults")) {
             TRY(set_defaults(job->client, usher, message.fd[0], setting));
         } else if (has_parcel && record_is(record, "seed") &&

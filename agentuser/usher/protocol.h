@@ -4,12 +4,15 @@
  *   seed NAME + a parcel       Replaces the file NAME, below the home, with the parcel's bytes.
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
- *   terminal                   Opens the session's pty.              -> terminal + its master
+ *   environment                What a command would get. Ends the session.
+ *                                                                    -> variable NAME=VALUE...,
+ * done terminal                   Opens the session's pty.              -> terminal + its master
  *   start KINDS FOREGROUND + a setting + descriptors
  *                              KINDS has a stream_kind for each of descriptors 0 to 2.
  *
  * A setting is a parcel of records: `directory PATH`, `variable NAME=VALUE`, `argument TEXT`,
- * `umask NUMBER` and `ignore SIGNAL`. Once the command has started:
+ * `umask NUMBER` and `ignore SIGNAL`. `here PATH DEVICE INODE` is a `directory` that counts only if
+ * the context has that very one. Once the command has started:
  *
  *   signal NUMBER GROUP        Sends a signal to the command, or to its process group.
  *   foreground 0|1             Takes the pty from the command, or gives it back. Without it, the

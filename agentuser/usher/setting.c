@@ -8,6 +8,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A hidden directory's stand-in, or the context's own /tmp, only has the same path. */
+static bool is_seen(const struct record *here)
+{
+    const char *path;
+    int64_t device, inode;
+    struct stat status;
+    return record_get(here, 0, "sll", &path, &device, &inode) == 0 && stat(path, &status) == 0 &&
+           status.st_dev == (dev_t)device && status.st_ino == (ino_t)inode &&
+           access(path, R_OK | X_OK) == 0;
+}
+
 static int read_record(const struct record *record, struct setting *setting)
 {
     if (record_is(record, "umask"))
@@ -17,13 +28,15 @@ static int read_record(const struct record *record, struct setting *setting)
         TRY(record_get(record, 0, "i", &number));
         return or_errno(sigaddset(&setting->ignored, number));
     }
+    if (record_is(record, "here") && !is_seen(record))
+        return 0;
     const char *text;
     TRY(record_get(record, 0, "s", &text));
     if (record_is(record, "argument")) {
         strings_add(&setting->arguments, text);
     } else if (record_is(record, "variable") && strchr(text, '=')) {
         strings_add(&setting->variables, text);
-    } else if (record_is(record, "directory")) {
+    } else if (record_is(record, "directory") || record_is(record, "here")) {
         free(setting->directory);
         setting->directory = xstrdup(text);
         setting->directory_is_default = false;
@@ -81,12 +94,24 @@ static int enter(const char *directory)
     return 0;
 }
 
-int setting_apply(const struct setting *setting)
+static char *copy_home(void)
 {
-    const char *own_home = getenv("HOME");
-    AUTO_FREE char *home = xstrdup(own_home ? own_home : "/");
+    const char *home = getenv("HOME");
+    return xstrdup(home ? home : "/");
+}
+
+int setting_export(const struct setting *setting)
+{
+    AUTO_FREE char *home = copy_home();
     for (size_t i = 0; i < setting->variables.count; i++)
         TRY(set_variable(setting->variables.item[i], home));
+    return 0;
+}
+
+int setting_apply(const struct setting *setting)
+{
+    AUTO_FREE char *home = copy_home();
+    TRY(setting_export(setting));
     umask(setting->umask);
     if (!setting->directory)
         return enter(home);

@@ -17,6 +17,8 @@ struct setting {
 int setting_read(int parcel, struct setting *setting);
 /* Replaces `setting` with a parcel's directory and variables. */
 int setting_read_defaults(int parcel, struct setting *setting);
+/* Gives this process the variables. */
+int setting_export(const struct setting *setting);
 /* Gives this process the directory, variables and umask. 1 if the home had to stand in for the
  * default directory; failure() then says why. */
 int setting_apply(const struct setting *setting);
