@@ -164,6 +164,49 @@ nobody_enters() {
     is_users "$DOCS/sudo"
 }
 
+@test "what the owner changes between sessions is theirs, and revert removes the rest" {
+    create
+    enter sudo "echo a >$DOCS/adopted; echo b >$DOCS/left"
+    user_sh "echo mine >>$DOCS/adopted"
+    enter runuser "echo more >>$DOCS/left"
+    refused enter runuser "echo more >>$DOCS/adopted"
+    refused enter su "rm -f $DOCS/adopted"
+    as_user agentuser revert --yes "$ACCOUNT" -- "$DOCS/left"
+    assert_equal "$(ls "$DOCS")" $'adopted\nold'
+}
+
+@test "private, read and guarded files hold against a direct command" {
+    make_repository
+    user_sh 'mkdir ../mail ../shelf && echo x | tee ../mail/old ../shelf/old && chmod 666 ../*/old'
+    as outsider sh -c "cat ../mail/old && echo y >>../shelf/old"
+    create --private "$USER_HOME/mail" --read "$USER_HOME/shelf"
+    enter runuser 'echo new >../mail/new && cat ../mail/new ../shelf/old'
+    refused enter runuser 'cat ../mail/old'
+    refused enter runuser 'echo z >>../shelf/old'
+    refused enter runuser 'touch .git/hooks/new || mv .git/hooks .git/other || mv .git moved'
+    enter su 'echo more >>../mail/new'
+    refused enter su 'cat ../mail/old'
+}
+
+@test "a context that run started can be entered, and its view is closed to a direct command" {
+    start_agent
+    enter su 'echo b >>file'
+    refused enter runuser "cat $PROJECT/file"
+    step 'echo c >>file'
+    stop_agent
+    assert_equal "$(cat file)" $'a\nb\nc'
+}
+
+@test "su is direct once the account's shell is in /etc/shells" {
+    create
+    cp /etc/shells "$WORK/shells"
+    getent passwd "$ACCOUNT" | cut -d : -f 7 >>/etc/shells
+    run as_user su -s /bin/sh "$ACCOUNT" -c "cat $USER_HOME/secret"
+    cp "$WORK/shells" /etc/shells
+    assert_output_has "basic level"
+    assert_output_has "Permission denied"
+}
+
 @test "a killed session is closed for it" {
     create
     hold su
@@ -238,12 +281,12 @@ nobody_enters() {
 
 @test "a damaged state directory locks nobody out" {
     echo peer:letmein | chpasswd
-    mount -t tmpfs damaged $STATE
-    echo rubbish >$STATE/accounts
+    mount -t tmpfs damaged "$STATE"
+    echo rubbish >"$STATE/accounts"
     run as_user sh -c 'echo letmein | su peer -c whoami'
     local by_root
     by_root=$(runuser -u peer whoami && sudo -u peer whoami) || true
-    umount $STATE
+    umount "$STATE"
     usermod -p '!' peer
     assert_status 0
     assert_output_has peer
@@ -264,7 +307,7 @@ nobody_enters() {
 }
 
 @test "the keeper's own PAM service may include the common stacks" {
-    printf '@include common-%s\n' auth account session-noninteractive >$PAM_SERVICE
+    printf '@include common-%s\n' auth account session-noninteractive >"$PAM_SERVICE"
     agent -- true
 }
 
