@@ -121,7 +121,7 @@ static int dispatch(int argc, char **argv)
             return EXIT_SUCCESS;
         }
     }
-    for (size_t i = 0; argc > 0 && i < COUNT(verbs); i++) {
+    for (size_t i = 0; *argv && i < COUNT(verbs); i++) {
         struct order order = {0};
         if (strcmp(argv[0], verbs[i].name) != 0)
             continue;

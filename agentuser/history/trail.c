@@ -33,6 +33,11 @@ static bool is_trail_name(const char *name)
             parse_count(name + sizeof AUDIT_NAME, &number) == 0);
 }
 
+/* gcc loses sight of a stream that is stored in an array. */
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wanalyzer-malloc-leak"
+#endif
 static int visit_file(const struct walk_entry *entry, void *data)
 {
     const struct look *look = data;
@@ -48,14 +53,21 @@ static int visit_file(const struct walk_entry *entry, void *data)
     for (size_t i = 0; i < trail->count; i++)
         if (trail->files[i].inode == status.st_ino && trail->files[i].device == status.st_dev)
             return 0;
-    FILE *stream = fdopen(fd, "r");
-    if (!stream)
+    struct trail_file *file = PUSH(trail->files, trail->count);
+    file->stream = fdopen(fd, "r");
+    if (!file->stream) {
+        trail->count--;
         return fail(errno, "cannot read %s: %m", entry->path);
+    }
     (void)TAKE_FD(fd);
-    *PUSH(trail->files, trail->count) = (struct trail_file){
-        stream, xstrdup(entry->path), status.st_dev, status.st_ino, look->owner, 0};
+    file->path = xstrdup(entry->path);
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->owner = look->owner;
+    file->line = 0;
     return 0;
 }
+#pragma GCC diagnostic pop
 
 static int walk_directory(const char *path, const struct walk *walk)
 {
