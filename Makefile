@@ -65,7 +65,7 @@ TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c)
 all: $(PROGRAMS) $(NSS) $(PAM) ## build the programs, and the NSS and PAM modules
 
 help: ## list these targets
-	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile packaging/rules.mk | expand -t 24
 
 clean: ## remove what was built
 	$(RM) -r $(BUILD) compile_commands.json
@@ -122,15 +122,19 @@ installed_manual = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $
 # An administrator's edits outlive both an install and an uninstall.
 install_config = test -e "$(2)" || install -D -m 644 $(1) "$(2)"
 remove_config = if cmp -s $(1) "$(2)"; then rm "$(2)"; fi
+# $(call replace,MODE,FILE,PATH): by rename, so that no process meets half a program or none.
+replace = install -D -m $(1) $(2) "$(DESTDIR)$(3).new" && mv -f "$(DESTDIR)$(3).new" "$(DESTDIR)$(3)"
+
+include packaging/rules.mk
 
 install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, and add the group
-	install -D -m 755 $(BUILD)/bin/agentuser "$(DESTDIR)$(BINDIR)/agentuser"
-	install -D -m 755 $(BUILD)/bin/agentuser-tag "$(DESTDIR)$(BINDIR)/agentuser-tag"
-	install -D -m 755 $(BUILD)/bin/agentuser-usher "$(DESTDIR)$(LIBEXECDIR)/agentuser-usher"
-	install -D -m 4755 $(BUILD)/bin/agentuser-helper "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper"
-	install -D -m 644 $(NSS) "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))"
-	install -D -m 755 $(BUILD)/bin/agentuser-shell "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell"
-	install -D -m 644 $(PAM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))"
+	$(call replace,755,$(BUILD)/bin/agentuser,$(BINDIR)/agentuser)
+	$(call replace,755,$(BUILD)/bin/agentuser-tag,$(BINDIR)/agentuser-tag)
+	$(call replace,755,$(BUILD)/bin/agentuser-usher,$(LIBEXECDIR)/agentuser-usher)
+	$(call replace,4755,$(BUILD)/bin/agentuser-helper,$(LIBEXECDIR)/agentuser-helper)
+	$(call replace,644,$(NSS),$(NSSDIR)/$(notdir $(NSS)))
+	$(call replace,755,$(BUILD)/bin/agentuser-shell,$(LIBEXECDIR)/agentuser-shell)
+	$(call replace,644,$(PAM),$(PAMMODULEDIR)/$(notdir $(PAM)))
 	install -D -m 644 pam-module/agentuser.pam-config "$(DESTDIR)$(PAMCONFIGDIR)/agentuser"
 	install -D -m 644 pam-module/sudoers.example "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	install -d "$(INSTALLED_PROFILES)" "$(DESTDIR)$(STATEDIR)"
@@ -138,6 +142,7 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, 
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) $(call installed_manual,$(file)) &&) true
 	$(call install_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call install_config,packaging/agentuser.pam,$(INSTALLED_PAM))
+	$(install_integration)
 ifeq ($(DESTDIR),)
 	packaging/nsswitch enable /etc/nsswitch.conf
 	pam-module/pam-stacks enable
@@ -146,13 +151,7 @@ endif
 
 uninstall: ## end all live contexts and remove what install added, but for the group
 ifeq ($(DESTDIR),)
-	unset SUDO_UID; if test -x "$(BINDIR)/agentuser"; then \
-		for record in "$(STATEDIR)"/accounts/agent-*; do \
-			test ! -e "$$record" || \
-				"$(BINDIR)/agentuser" destroy "$$(cut -d ' ' -f 3 "$$record")" || exit; \
-		done; \
-		"$(BINDIR)/agentuser" gc; \
-	fi
+	test ! -x "$(BINDIR)/agentuser" || packaging/end-contexts "$(BINDIR)/agentuser" "$(STATEDIR)"
 	packaging/nsswitch disable /etc/nsswitch.conf
 	pam-module/pam-stacks disable
 endif
@@ -163,6 +162,7 @@ endif
 	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag"
 	$(RM) "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell" "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
+	$(uninstall_integration)
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
 	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" \

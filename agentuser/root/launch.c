@@ -253,7 +253,8 @@ int launch(struct live *live, int *ret_listener)
 
 void launch_stop(struct live *live)
 {
+    const idtype_t by_pidfd = 3; /* P_PIDFD, which glibc names from 2.36 on */
     siginfo_t death;
     if (live->init >= 0 && signal_pidfd(live->init, SIGKILL) == 0)
-        waitid(P_PIDFD, (id_t)live->init, &death, WEXITED);
+        waitid(by_pidfd, (id_t)live->init, &death, WEXITED);
 }
