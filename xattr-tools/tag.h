@@ -5,6 +5,9 @@
 #include "base/plan.h"
 
 #define TAG_XATTR "user.agentuser.id"
+/* On files that a context wrote after it had read something sensitive. The broker says what the
+ * value means. */
+#define MARK_XATTR "user.agentuser.sensitive"
 
 /* Each takes any descriptor of the file (O_PATH too), and returns 0 or -errno with no message. */
 

@@ -26,6 +26,22 @@
  *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of those
  * at the same paths. thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go
  * on.
+ *   approve PATH SINCE        Lets the agent run a file that it can write, unless the file has
+ * changed since that time (nanoseconds since 1970). PATH is as the agent sees it. audit EVENT
+ * SUBJECT TEXT  Adds to the audit trail, as "broker-EVENT". EVENT is allow, deny, answer, narrow,
+ * child or rule.
+ *
+ * Two more descriptors may follow the plan in `start`: channels to the broker. On the first:
+ *
+ *   -> question NUMBER ACT PATH   A call waits. ACT is write, delete, rename, link, change (mode,
+ *                                 times, xattrs) or exec. At most 64 wait; more are refused.
+ *   verdict NUMBER 0|1            It holds for that one call. If the channel closes, all are no.
+ *   mark VALUE                    From now on, files that the agent writes get this mark.
+ *
+ * On the second, while an open of a sensitive or marked file waits, once for each VALUE:
+ *
+ *   -> read PATH VALUE            VALUE is the file's mark, or empty in a sensitive zone.
+ *   done                          Anything else refuses the open.
  *
  * The answer to every request ends with `done` (for start: `ready`) or `error TEXT`. Before that:
  *

@@ -56,6 +56,7 @@ int node_stat(int dirfd, const char *name, struct node *ret)
         .size = (int64_t)status.stx_size,
         .mtime = nanoseconds(status.stx_mtime),
         .atime = nanoseconds(status.stx_atime),
+        .changed = nanoseconds(status.stx_ctime),
     };
     return 0;
 }

@@ -59,6 +59,14 @@ bool plan_wants_view(const struct plan *plan)
     return !plan->acl_only && !plan->detached;
 }
 
+bool plan_needs_namespaces(const struct plan *plan)
+{
+    bool needed = plan->own_network || plan->exec != EXEC_ALLOW;
+    for (size_t i = 0; i < plan->zone_count; i++)
+        needed |= plan->zones[i].flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+    return needed;
+}
+
 void plan_write(const struct plan *plan, struct buf *out)
 {
     record_add(out, PLAN_FORMAT, "i", 1);
@@ -66,6 +74,8 @@ void plan_write(const struct plan *plan, struct buf *out)
     record_add(out, "options", "liiiil", plan->ttl, plan->acl_only, plan->undo, plan->detached,
                plan->allow_basic, plan->saved_limit);
     caps_write(&plan->caps, out);
+    if (plan->own_network || plan->exec)
+        record_add(out, "restrict", "ii", plan->own_network, plan->exec);
     if (plan->program)
         record_add(out, "program", "s", plan->program);
     for (size_t i = 0; i < plan->zone_count; i++) {
@@ -113,13 +123,22 @@ static int read_options(const struct record *record, struct plan *plan)
     return plan->ttl < 0 || plan->saved_limit < 0 ? -EBADMSG : 0;
 }
 
+static int read_restrictions(const struct record *record, struct plan *plan)
+{
+    unsigned own_network, exec;
+    TRY(record_get(record, 0, "uu", &own_network, &exec));
+    plan->own_network = own_network;
+    plan->exec = (enum exec_rule)exec;
+    return exec > EXEC_DENY ? -EBADMSG : 0;
+}
+
 static int read_zone(const struct record *record, struct plan *plan)
 {
     const char *name, *path, *rule;
     unsigned flags;
     TRY(record_get(record, 0, "ssus", &name, &path, &flags, &rule));
     int kind = zone_kind_parse(name);
-    if (kind < 0 || !path_is_clean(path) || flags >= 2 * ZONE_UNTRACKED)
+    if (kind < 0 || !path_is_clean(path) || flags > ZONE_FLAGS)
         return -EBADMSG;
     plan_set_zone(plan, (enum zone_kind)kind, path, flags, rule);
     return 0;
@@ -132,6 +151,8 @@ static int read_record(const struct record *record, struct plan *plan)
         return read_context(record, plan);
     if (record_is(record, "options"))
         return read_options(record, plan);
+    if (record_is(record, "restrict"))
+        return read_restrictions(record, plan);
     if (record_is(record, "caps"))
         return caps_read(record, &plan->caps);
     if (record_is(record, "zone"))

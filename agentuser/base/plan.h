@@ -21,6 +21,9 @@ enum zone_flag {
     ZONE_OPTIONAL = 1,  /* left out if it is missing or out of the user's reach, as a hide is */
     ZONE_GUARDED = 2,   /* read-only because the user runs it later */
     ZONE_UNTRACKED = 4, /* a write zone with no journal, tags or undo: a profile's own state */
+    ZONE_SENSITIVE = 8, /* the broker hears of the first open of a file there */
+    ZONE_WATCHED = 16,  /* the same, for files that carry the mark of xattr-tools/tag.h */
+    ZONE_FLAGS = 31,
 };
 
 struct zone {
@@ -29,6 +32,8 @@ struct zone {
     char *path; /* clean, with no symlink in it; a directory or a single file */
     char *rule; /* for people: where it came from, such as "--protect" or "FILE:LINE" */
 };
+
+enum exec_rule { EXEC_ALLOW, EXEC_ASK, EXEC_DENY };
 
 struct plan {
     char context[UUID_SIZE];
@@ -48,7 +53,9 @@ struct plan {
      * from the top of its zone. A match on a directory covers what it holds. */
     struct strings no_undo;
     struct caps caps;
-    char *program; /* the command's name, for the audit trail; or NULL */
+    bool own_network;    /* a network namespace with only its loopback */
+    enum exec_rule exec; /* for files that the agent can write */
+    char *program;       /* the command's name, for the audit trail; or NULL */
 };
 
 const char *zone_kind_name(enum zone_kind kind);
@@ -65,6 +72,8 @@ const struct zone *plan_zone_at(const struct plan *plan, const char *path);
 
 /* A detached context can be entered from outside its namespaces, where there is no view. */
 bool plan_wants_view(const struct plan *plan);
+/* Whether it asks for something that ACLs alone cannot give. */
+bool plan_needs_namespaces(const struct plan *plan);
 
 void plan_write(const struct plan *plan, struct buf *out);
 /* Decodes `text` in place into a zeroed plan. Fails with a message on anything unknown. */

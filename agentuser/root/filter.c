@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "root/gate.h"
 #include "root/places.h"
 #include "root/processes.h"
 #include "root/warden/calls.h"
@@ -59,7 +60,8 @@ static int hide_calls(scmp_filter_ctx filter)
 
 bool allows_user_namespaces(const struct live *live)
 {
-    bool allowed = !live->basic && !live->plan->detached && live->gate < 0;
+    bool allowed = !live->basic && !live->plan->detached && !gates_exist(live) &&
+                   live->plan->exec == EXEC_ALLOW;
     for (size_t i = 0; i < live->place_count; i++) {
         const struct place *place = live->places[i];
         if (place_is_shown(place) && place->kind != ZONE_READ)
@@ -88,7 +90,7 @@ static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint
 }
 
 /* Reading never wakes the warden. */
-static int trap_changes(scmp_filter_ctx filter)
+static int trap_changes(scmp_filter_ctx filter, const struct plan *plan)
 {
     static const int changing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
     for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
@@ -97,7 +99,7 @@ static int trap_changes(scmp_filter_ctx filter)
                 TRY(trap_if_set(filter, form->number, form->flags, (unsigned)changing[i]));
         else if (form->operation == OP_ACCESS)
             TRY(trap_if_set(filter, form->number, form->value, W_OK));
-        else
+        else if (form->operation != OP_EXEC || plan->exec == EXEC_ASK)
             TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 0));
     }
     return 0;
@@ -127,7 +129,10 @@ static int compile(scmp_filter_ctx filter, const struct live *live, struct buf *
 {
     TRY(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     TRY(hide_calls(filter));
-    TRY(live->warden ? trap_changes(filter) : refuse_setuid(filter));
+    TRY(live->warden ? trap_changes(filter, live->plan) : refuse_setuid(filter));
+    /* A memory file is one that the agent can write and the kernel would run. */
+    if (live->plan->exec != EXEC_ALLOW)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));
     if (!allows_user_namespaces(live))
         TRY(refuse_user_namespaces(filter));
     AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));

@@ -7,6 +7,7 @@
 #include "root/end.h"
 #include "root/launch.h"
 #include "root/login.h"
+#include "root/programs.h"
 #include "root/requests.h"
 #include "root/rezone.h"
 #include "root/sweep.h"
@@ -26,6 +27,7 @@ enum {
     AT_INIT,
     AT_GATE,
     AT_WARDEN,
+    AT_BROKER,
     AT_LISTENER,
     AT_CREATOR,
     AT_OWNER,
@@ -89,6 +91,7 @@ static void tick(struct keeper *keeper)
     next_tick = now + TICK;
     if (time_now() / NANOSECONDS >= live->account.expires)
         keeper->why = "expired";
+    programs_check(live);
     if (rezone_replaced(live) < 0) {
         notify(live->connection, "%s", failure());
         keeper->why = "failed";
@@ -109,6 +112,7 @@ static int await(struct keeper *keeper)
     int64_t pause = frozen ? -1 : warden_work();
     const struct timespec timeout = {0, pause < 0 || pause > TICK ? TICK : pause};
     watch[AT_WARDEN].fd = frozen ? -1 : warden_wakeup();
+    watch[AT_BROKER].fd = frozen || !keeper->live.warden ? -1 : keeper->live.broker;
     if (!frozen)
         warden_unlock();
     int result = TEMP_FAILURE_RETRY(ppoll(watch, WATCHES, &timeout, NULL));
@@ -126,6 +130,8 @@ static void serve(struct keeper *keeper)
         if (watch[AT_SIGNAL].revents)
             keeper->why = "destroyed";
 
+        if (watch[AT_BROKER].revents)
+            warden_hear_broker();
         for (int i = AT_CREATOR; i < WATCHES && !keeper->why; i++)
             if (watch[i].revents)
                 serve_client(keeper, i);
@@ -172,7 +178,7 @@ static int stop(struct keeper *keeper)
     return live->ledger.fd >= 0 ? context_end(live, keeper->why ? keeper->why : "failed") : 0;
 }
 
-int keep(int connection, const struct user *caller, const struct message *request)
+int keep(int connection, const struct user *caller, struct message *request)
 {
     /* These last as long as the process. */
     static struct config config;
@@ -184,6 +190,10 @@ int keep(int connection, const struct user *caller, const struct message *reques
     live->plan = &plan;
     live->connection = connection;
 
+    if (request->fd_count == 3) {
+        live->broker = TAKE_FD(request->fd[1]);
+        live->gate_broker = TAKE_FD(request->fd[2]);
+    }
     int result = request_plan(request, &plan);
     live->account.owner = caller->uid;
     memcpy(live->account.context, plan.context, UUID_SIZE);

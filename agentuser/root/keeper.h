@@ -5,4 +5,4 @@
 #include "root/config.h"
 
 /* Serves a `start` request, answers included, and returns when the context has ended. */
-int keep(int connection, const struct user *caller, const struct message *request);
+int keep(int connection, const struct user *caller, struct message *request);

@@ -22,8 +22,10 @@
 #include "root/warden/warden.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -70,6 +72,15 @@ static int place_descriptors(struct start *start)
     return 0;
 }
 
+static int raise_loopback(void)
+{
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0)
+        return fail(errno, "cannot bring up the context's loopback: %m");
+    return 0;
+}
+
 /* Runs in the new process, beside the keeper's scan, and returns only if it fails. */
 static int become_usher(struct start *start)
 {
@@ -88,6 +99,8 @@ static int become_usher(struct start *start)
         add_variable(&start->environment, "TMPDIR", home);
     else
         TRY(tree_build(live));
+    if (live->plan->own_network)
+        TRY(raise_loopback());
     TRY(place_descriptors(start));
     TRY(become_account(account->uid, live->view_groups, live->view_group_count));
     /* Without a pid namespace the usher must live to kill the rest: the lifeline tells it when. */
@@ -121,7 +134,8 @@ static int become_usher(struct start *start)
 static int spawn(struct start *start)
 {
     struct live *live = start->live;
-    const long flags = SIGCHLD | (live->basic ? 0 : CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC);
+    const long flags = SIGCHLD | (live->basic ? 0 : CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC) |
+                       (live->plan->own_network ? CLONE_NEWNET : 0);
 #ifdef __s390__
     pid_t child = (pid_t)syscall(SYS_clone, 0, flags, 0, 0, 0);
 #else
@@ -134,13 +148,18 @@ static int spawn(struct start *start)
     }
     if (child < 0)
         return fail(errno, "cannot start the context's first process: %m");
-    live->init = open_pidfd(child);
+    live->init = open_pidfd(live->init_pid = child);
     return live->init < 0 ? fail(EIO, "cannot watch the context's first process: %m") : 0;
 }
 
 static int fall_back_to_basic(struct start *start)
 {
     struct live *live = start->live;
+    if (plan_needs_namespaces(live->plan))
+        return fail(
+            EPERM,
+            "namespaces are refused here, and rules for the network, new programs or sensitive "
+            "files need them (give the container CAP_SYS_ADMIN, or drop those rules)");
     if (!live->plan->allow_basic)
         return fail(EPERM, "namespaces are refused here, and the profile forbids the basic level "
                            "(give the container CAP_SYS_ADMIN, or allow that level)");
@@ -150,7 +169,7 @@ static int fall_back_to_basic(struct start *start)
     if (live->plan->caps.temporary)
         notify(live->connection, "the tmp limit does not hold at the basic level");
     live->basic = live->exposed = true;
-    close_at(&live->gate);
+    close_at(&live->gates[GATE_PRIVATE]);
     live->view_group_count = 0;
     places_close(live);
     TRY(places_open(live, live->plan));
@@ -183,6 +202,19 @@ static int start_context(struct start *start)
     if (live->plan->undo && !live->warden)
         notify(live->connection, "seccomp notification is not to be had here, so no old versions "
                                  "are saved: only new files can be reverted");
+    for (size_t i = 0; !live->warden && i < live->place_count; i++) {
+        const struct place *place = live->places[i];
+        if (place->flags & (ZONE_SENSITIVE | ZONE_WATCHED))
+            return fail(EINVAL,
+                        "%s holds sensitive files, and only a warden can mark what is made of them "
+                        "(run with undo)",
+                        place->path);
+        if (place->kind == ZONE_ASK)
+            notify(live->connection, "with no warden nobody can be asked, so %s is protected",
+                   place->path);
+    }
+    if (!live->warden && live->plan->exec == EXEC_ASK)
+        notify(live->connection, "with no warden nobody can be asked, so new programs are denied");
     if (plan_wants_view(live->plan))
         view_choose_groups(live);
     live->cgroup = cgroup_make(live);
@@ -197,7 +229,7 @@ static int start_context(struct start *start)
     if (!scope_is_supported())
         notify(live->connection, "this kernel has no Landlock scopes (Linux 6.12), so the agent "
                                  "can reach abstract sockets such as X11's");
-    if (live->gate >= 0)
+    if (gates_exist(live))
         TRY(live->gate_process = gate_start(live));
     TRY(audit_start(live));
     TRY(grants_make(live));

@@ -19,6 +19,8 @@ struct place {
     bool fresh;   /* its mount is yet to be attached */
 };
 
+enum gate { GATE_PRIVATE, GATE_SENSITIVE, GATE_WATCHED, GATES };
+
 struct returned {
     char *path;
     uint64_t inode;
@@ -49,10 +51,13 @@ struct live {
     size_t view_group_count;
     int mapping; /* the view's user namespace */
     int init;    /* a pidfd of the context's first process */
-    int gate, gate_process;
+    int gates[GATES], gate_process;
+    int broker, gate_broker; /* the channels of base/helper.h, or -1 */
+    char *mark;              /* for files that the agent writes, or NULL */
+    pid_t init_pid;
 };
 #define LIVE_INIT                                                                                  \
     {                                                                                              \
-        .ledger.fd = -1, .store = -1, .journal = -1, .init = -1, .gate = -1, .gate_process = -1,   \
-        .mapping = -1                                                                              \
+        .ledger.fd = -1, .store = -1, .journal = -1, .init = -1, .gates = {-1, -1, -1},            \
+        .broker = -1, .gate_broker = -1, .gate_process = -1, .mapping = -1                         \
     }

@@ -12,6 +12,11 @@
 
 #include <string.h>
 
+unsigned mounts_writable(const struct live *live)
+{
+    return MOUNT_SAFE | (live->plan->exec == EXEC_ALLOW ? 0 : MOUNT_ATTR_NOEXEC);
+}
+
 /* What stands in for a hidden file. */
 static int clone_mask(const struct live *live)
 {
@@ -21,12 +26,18 @@ static int clone_mask(const struct live *live)
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
 }
 
+/* A gate covers one mount, so those below such a place are left out. */
+static bool is_watched(const struct place *place)
+{
+    return place_is_shown(place) && place->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+}
+
 static int make_gated(struct live *live, struct place *place)
 {
     /* Only a warden sees the agent's first try to write there. */
-    place->mount =
-        mount_clone(place->fd, false, MOUNT_SAFE | (live->warden ? MOUNT_ATTR_RDONLY : 0));
-    place->gated = place->mount >= 0 && gate_add(live, place) == 0;
+    place->mount = mount_clone(place->fd, false,
+                               mounts_writable(live) | (live->warden ? MOUNT_ATTR_RDONLY : 0));
+    place->gated = place->mount >= 0 && gate_add(live, GATE_PRIVATE, place->mount) == 0;
     place->dormant = place->gated && live->warden;
     if (place->gated)
         return place->mount;
@@ -35,7 +46,7 @@ static int make_gated(struct live *live, struct place *place)
            "fanotify is not to be had, so in %s a file that you add during "
            "the run is only as private as its mode",
            place->path);
-    return mount_clone(place->fd, true, MOUNT_SAFE);
+    return mount_clone(place->fd, !is_watched(place), mounts_writable(live));
 }
 
 static int make_mount(struct live *live, struct place *place)
@@ -45,7 +56,7 @@ static int make_mount(struct live *live, struct place *place)
         const int64_t cap = live->plan->caps.temporary;
         AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
         AUTO_FREE char *owner = xprintf("%u", place->internal ? live->account.uid : ROOT);
-        return mount_new("tmpfs", MOUNT_SAFE,
+        return mount_new("tmpfs", mounts_writable(live),
                          (const char *[]){"mode", place->internal ? "700" : "1777", "uid", owner,
                                           "gid", owner, "size", size, NULL});
     }
@@ -55,8 +66,9 @@ static int make_mount(struct live *live, struct place *place)
         return clone_mask(live);
     if (place->kind == ZONE_PRIVATE)
         return make_gated(live, place);
-    int mount = mount_clone(place->fd, true,
-                            MOUNT_SAFE | (place->kind == ZONE_READ ? MOUNT_ATTR_RDONLY : 0));
+    int mount = mount_clone(place->fd, !is_watched(place),
+                            place->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY
+                                                     : mounts_writable(live));
     /* Only the warden can tell the agent's files from the user's there, and keep setuid off them.
      */
     bool suits_view = place->kind == ZONE_READ || (place->kind == ZONE_WRITE && live->warden);
@@ -79,11 +91,17 @@ int mounts_renew(struct live *live)
         place->fresh |= around && around->fresh;
         if (!place->fresh)
             continue;
+        place->flags |= around ? around->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
         close_at(&place->mount);
         place->view = false;
         place->mount = make_mount(live, place);
         if (place->mount < 0)
             return fail(place->mount, "cannot mount %s: %m", place->path);
+        const enum gate gate = place->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
+        int result = is_watched(place) ? gate_add(live, gate, place->mount) : 0;
+        if (result < 0)
+            return fail(result, "cannot watch %s for reads of sensitive files: fanotify: %m",
+                        place->path);
     }
     return 0;
 }

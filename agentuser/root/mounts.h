@@ -8,3 +8,5 @@
 int mounts_prepare(struct live *live);
 /* For a running context: makes mounts for the fresh places and for all below them. */
 int mounts_renew(struct live *live);
+/* The attributes of every mount that the agent can write. */
+unsigned mounts_writable(const struct live *live);

@@ -5,10 +5,13 @@
 #include "root/audit.h"
 #include "root/caller.h"
 #include "root/grants.h"
+#include "root/programs.h"
 #include "root/rezone.h"
 #include "root/sweep.h"
+#include "root/warden/locate.h"
 #include "root/warden/warden.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 /* The functions of the table share one signature. */
@@ -20,7 +23,7 @@ enum { MOST_CHECKPOINTS = 10000, LONGEST_NAME = 128 };
 int request_plan(const struct message *request, struct plan *ret)
 {
     AUTO_BUF struct buf text = {0};
-    int result = request->fd_count == 1 ? parcel_read(request->fd[0], PLAN_BYTES, &text) : -EBADMSG;
+    int result = request->fd_count > 0 ? parcel_read(request->fd[0], PLAN_BYTES, &text) : -EBADMSG;
     return result < 0 ? fail(result, "cannot read the plan: %m") : plan_read(&text, ret);
 }
 
@@ -149,6 +152,45 @@ static int leave(struct keeper *keeper, struct client *client, const struct mess
     return session_leave(&keeper->live, TAKE(client->session, NO_SESSION), keeper->freezer < 0);
 }
 
+static int approve(struct keeper *keeper, struct client *client, const struct message *request)
+{
+    struct live *live = &keeper->live;
+    const char *path;
+    int64_t since;
+    struct node node;
+    bool open_files;
+    if (record_get(&request->record, 0, "sl", &path, &since) < 0 || *path != '/' || !live->warden)
+        return fail(
+            EINVAL,
+            "only a context with a warden can have a program approved, by its absolute path");
+    TRY(warden_sync(&open_files));
+    ACTING_AS(live->owner.uid);
+    AUTO_CLOSE int fd = locate_open(live, live->init_pid, AT_FDCWD, path);
+    if (fd < 0)
+        return fail(fd, "cannot approve %s: %m", path);
+    if (!program_needs_approval(fd, &node))
+        return 0;
+    if (node.changed > since)
+        return fail(ESTALE, "%s has changed since the question (ask again)", path);
+    return program_approve(live, fd, &node);
+}
+
+/* The prefix shows that it is the owner's word, not root's. */
+static int serve_audit(struct keeper *keeper, struct client *client, const struct message *request)
+{
+    static const char *const events[] = {"allow", "deny", "answer", "narrow", "child", "rule"};
+    const char *event, *subject, *detail;
+    for (size_t i = 0; i < COUNT(events); i++) {
+        if (record_get(&request->record, 0, "sss", &event, &subject, &detail) == 0 &&
+            strcmp(event, events[i]) == 0) {
+            AUTO_FREE char *name = xprintf("broker-%s", event);
+            audit_limited(&keeper->live.account, name, subject, detail);
+            return 0;
+        }
+    }
+    return fail(EINVAL, "that is no event for the audit trail");
+}
+
 static int end(struct keeper *keeper, struct client *client, const struct message *request)
 {
     keeper->why = "destroyed";
@@ -172,6 +214,8 @@ static const struct {
     {"freeze", freeze, 0},
     {"rezone", serve_rezone, FOR_FREEZER},
     {"thaw", serve_thaw, FOR_FREEZER},
+    {"approve", approve, 0},
+    {"audit", serve_audit, IF_FROZEN},
     {"enter", enter, FOR_AGENT},
     {"leave", leave, FOR_AGENT | IF_FROZEN},
 };

@@ -48,12 +48,13 @@ static int merge(struct live *live, struct place *new)
     struct place *old = place_at(live, new->path);
     if (old && old->kind == ZONE_HIDE && new->kind == ZONE_HIDE)
         return 0;
+    const unsigned watched = old ? old->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
     int reused = old ? reuse_mount(live, old, new) : 0;
     TRY(reused);
     const bool view = reused && old->view;
     int mount = reused && strcmp(old->path, new->path) == 0 ? TAKE_FD(old->mount) : -1;
     struct place *place = place_add(live, new->kind, new->path, TAKE_FD(new->fd));
-    place->flags = new->flags;
+    place->flags = new->flags | watched;
     place->mount = mount;
     place->view = view;
     place->fresh = !reused;
@@ -66,7 +67,7 @@ int rezone(struct live *live, const struct plan *plan, bool *ret_broken)
     struct live side = {.owner = live->owner, .config = live->config, .plan = live->plan};
     int result = places_open(&side, plan);
     for (size_t i = 0; result == 0 && i < side.place_count; i++) {
-        if (side.places[i]->kind == ZONE_PRIVATE && live->gate < 0 && !live->basic)
+        if (side.places[i]->kind == ZONE_PRIVATE && live->gates[GATE_PRIVATE] < 0 && !live->basic)
             result = fail(EINVAL, "%s cannot become private during a run", side.places[i]->path);
     }
     size_t merged = 0;

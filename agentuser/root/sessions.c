@@ -56,6 +56,9 @@ int session_enter(struct live *live, enum session kind)
     if (kind == SESSION_DIRECT && !live->plan->allow_basic)
         return fail(EPERM, "this way in is at the basic level, which the profile forbids (enter "
                            "as the owner, by su or agentuser run --context)");
+    if (kind == SESSION_DIRECT && plan_needs_namespaces(live->plan))
+        return fail(EPERM, "this context has rules that hold only inside it (enter it by su or "
+                           "agentuser run --context)");
     const bool first_direct = kind == SESSION_DIRECT && live->direct == 0;
     live->direct += kind == SESSION_DIRECT;
     live->exposed |= kind == SESSION_DIRECT;

@@ -3,11 +3,14 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "root/mount_calls.h"
+#include "root/mounts.h"
 #include "root/places.h"
 #include "root/processes.h"
+#include "root/warden/thread.h"
 
 #include <sched.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* A directory that only root can reach, in the empty file system that hides our state. */
 static int open_stage(void)
@@ -161,7 +164,8 @@ static int switch_inside(const void *data)
 {
     const struct switching *it = data;
     TRY(enter(it->live));
-    int result = mount_set(it->place->mount, false, it->writable ? 0 : MOUNT_ATTR_RDONLY,
+    int result = mount_set(it->place->mount, false,
+                           it->writable ? mounts_writable(it->live) : MOUNT_ATTR_RDONLY,
                            it->writable ? MOUNT_ATTR_RDONLY : 0);
     return result < 0 ? fail(result, "cannot change the mount of %s: %m", it->place->path) : 0;
 }
@@ -169,4 +173,32 @@ static int switch_inside(const void *data)
 int tree_set_writable(const struct live *live, const struct place *place, bool writable)
 {
     return in_child(switch_inside, &(struct switching){live, place, writable});
+}
+
+struct covering {
+    const struct live *live;
+    int mount, target;
+};
+
+static int cover_inside(const void *data)
+{
+    enum { DETACH = 2 }; /* <sys/mount.h> and <linux/mount.h> do not go together everywhere. */
+    const struct covering *it = data;
+    const int proc = proc_fd(); /* The context's own /proc does not show us. */
+    AUTO_FREE char *name = xprintf("self/fd/%d", it->mount);
+    TRY(enter(it->live));
+    int result = it->target >= 0
+                     ? mount_attach(it->mount, it->target)
+                     : or_errno(fchdir(proc) < 0 ? -1 : syscall(SYS_umount2, name, DETACH));
+    return result < 0 ? fail(result, "cannot mount the approved copy: %m") : 0;
+}
+
+int tree_cover(const struct live *live, int mount, int target)
+{
+    return in_child(cover_inside, &(struct covering){live, mount, target});
+}
+
+int tree_uncover(const struct live *live, int mount)
+{
+    return tree_cover(live, mount, -1);
 }

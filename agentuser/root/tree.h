@@ -11,3 +11,6 @@ int tree_build(const struct live *live);
 int tree_update(struct live *live);
 /* For the keeper: changes a place's mount, also for the processes that are in it. */
 int tree_set_writable(const struct live *live, const struct place *place, bool writable);
+/* For the keeper: attaches a mount at a file of the agent's tree, and takes it off again. */
+int tree_cover(const struct live *live, int mount, int target);
+int tree_uncover(const struct live *live, int mount);

@@ -27,6 +27,8 @@ const struct call_form call_forms[] = {
     {SYS_fremovexattr, OP_XATTR, {1, 0}, .value = 2},
     {SYS_faccessat, OP_ACCESS, {1, 2}, .value = 3, .follows = true},
     {SYS_faccessat2, OP_ACCESS, {1, 2}, .flags = 4, .value = 3, .follows = true},
+    {SYS_execve, OP_EXEC, .name = {0, 1}},
+    {SYS_execveat, OP_EXEC, .name = {1, 2}},
 #ifdef SYS_renameat
     {SYS_renameat, OP_RENAME, {1, 2}, .second = {3, 4}},
 #endif

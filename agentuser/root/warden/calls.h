@@ -16,6 +16,7 @@ enum operation {
     OP_ATTRIBUTES, /* owner and times */
     OP_XATTR,
     OP_ACCESS, /* a question about write access, which the warden may yet give */
+    OP_EXEC,   /* only where the plan has the user asked about new programs */
 };
 
 /* Arguments are counted from 1; 0 means that the call has none such. */

@@ -17,6 +17,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { BATCH = 32, MOST_BEHIND = 256 };
@@ -235,6 +236,17 @@ static void call_in_loan(struct change *change)
     close_at(&change->loan);
 }
 
+/* What the agent writes after it has read something sensitive may hold that too. */
+static void put_mark(struct change *change)
+{
+    if (!live->mark || !(change->flags & CHANGE_WRITES) || !S_ISREG(change->now.mode) ||
+        !reach_is_owner(change->now.uid))
+        return;
+    ACTING_AS(ROOT);
+    if (setxattr(FD_NAME(change->fd), MARK_XATTR, live->mark, strlen(live->mark), 0) == 0)
+        node_read_extra(change->fd, &change->now, &change->extra);
+}
+
 static void report(struct change *change, bool open)
 {
     struct node *now = &change->now;
@@ -250,6 +262,7 @@ static void report(struct change *change, bool open)
     if (created && !change->view && change->spot.directory->node.uid != now->uid)
         ledger_add(&live->ledger, (struct item){ITEM_LENT, change->spot.path, .node = *now},
                    change->fd);
+    put_mark(change);
     node_make_plain(live, now, &change->extra);
     change->inode_key = identity_of(now);
     tracker_after(

@@ -9,6 +9,7 @@
 #include "root/caller.h"
 #include "root/grants.h"
 #include "root/places.h"
+#include "root/programs.h"
 #include "root/reach.h"
 #include "root/warden/calls.h"
 #include "root/warden/changes.h"
@@ -34,6 +35,8 @@ struct call {
     uint64_t value;
     struct spot spot, second;
     int loan, second_loan;
+    struct trap *trap;
+    bool waits;
 };
 
 static void call_free(struct call *call)
@@ -100,11 +103,21 @@ static int find(struct call *call, struct name_arguments name, bool follow, stru
     bool itself = !address || (!*path && operation >= OP_LINK && call->flags & AT_EMPTY_PATH);
     if ((!*path && !itself) || strcmp(path, "/dev/null") == 0)
         return 0;
+    /* To change an approved program, the agent must first lose the copy that covers it. */
+    struct statx covered;
+    if (programs_are_approved() && operation != OP_ACCESS && !itself &&
+        thread_stat(call->live, call->thread, fd, path, &covered) == 0)
+        program_revoke(call->live, covered.stx_mnt_id);
     int result = locate(call->live, call->thread, fd, itself ? NULL : path, follow, ret);
     /* The way may lead through a private zone that has not been scanned yet. */
     if (result == -EACCES && grants_wake(call->live, NULL) > 0)
         result = locate(call->live, call->thread, fd, itself ? NULL : path, follow, ret);
     return result;
+}
+
+static bool is_our_xattr(const char *name)
+{
+    return strcmp(name, TAG_XATTR) == 0 || strcmp(name, MARK_XATTR) == 0;
 }
 
 static bool is_tracked(const struct spot *spot)
@@ -130,15 +143,31 @@ static int find_objection(const struct call *call, const struct spot *spot, bool
         (holds_narrower_place(call->live, spot->path) ||
          (strcmp(place->path, spot->path) == 0 && (place->mount >= 0 || S_ISDIR(spot->node.mode)))))
         return -EBUSY;
-    if (zone_is_protected(place->kind) && spot->node.mode && !is_agents(call, &spot->node))
+    if (zone_is_protected(place->kind) && spot->node.mode && !is_agents(call, &spot->node) &&
+        !(place->kind == ZONE_ASK && trap_is_approved(call->trap, spot->path)))
         return error;
     return 0;
 }
 
-static int check(const struct call *call, const struct spot *spot, bool loses_name, int error)
+static const char *act_of(enum operation operation)
+{
+    static const char *const acts[] = {[OP_OPEN] = "write",
+                                       [OP_TRUNCATE] = "write",
+                                       [OP_REMOVE] = "delete",
+                                       [OP_RENAME] = "rename",
+                                       [OP_LINK] = "link"};
+    return operation < COUNT(acts) && acts[operation] ? acts[operation] : "change";
+}
+
+static int check(struct call *call, const struct spot *spot, bool loses_name, int error)
 {
     int objection = find_objection(call, spot, loses_name, error);
-    if (objection < 0)
+    /* A yes is carried out by a loan, so there is no use in asking about other files. */
+    if (objection == error && spot->place->kind == ZONE_ASK && can_lend(call->live, &spot->node) &&
+        error)
+        call->waits =
+            question_ask(call->live, call->trap, act_of(call->form->operation), spot->path);
+    if (objection < 0 && !call->waits)
         audit_limited(&call->live->account, "refuse", spot->path,
                       objection == -EBUSY ? "held in place" : zone_kind_name(spot->place->kind));
     return objection;
@@ -171,8 +200,8 @@ static int open_up(struct call *call, const struct spot *spot)
 static int borrow(struct call *call, const struct spot *spot, int *ret_loan)
 {
     struct live *live = call->live;
-    if (spot->place->view || spot->place->kind != ZONE_WRITE || !spot->node.mode ||
-        is_agents(call, &spot->node))
+    if (spot->place->view || (spot->place->kind != ZONE_WRITE && spot->place->kind != ZONE_ASK) ||
+        !spot->node.mode || is_agents(call, &spot->node))
         return 0;
     AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
     struct file file = {fd, spot->path, {0}};
@@ -404,7 +433,7 @@ static int judge_xattr(struct call *call)
 {
     char name[PATH_MAX];
     TRY(thread_read_text(call->live, call->thread, call->value, name));
-    if (strcmp(name, TAG_XATTR) != 0)
+    if (!is_our_xattr(name))
         return admit(call, 0, LOSES_NOTHING, -EACCES);
     return tracker_is_own(&call->spot.node) ? 0 : -EPERM;
 }
@@ -417,7 +446,7 @@ static int judge_access(const struct call *call)
     const bool directory = S_ISDIR(node->mode);
     const unsigned wanted = call->value & MAY_ALL;
     bool on_demand = !spot->place->view && node->uid == call->live->owner.uid &&
-                     (spot->place->kind == ZONE_WRITE
+                     (spot->place->kind == ZONE_WRITE || spot->place->kind == ZONE_ASK
                           ? directory || (S_ISREG(node->mode) && can_lend(call->live, node))
                           : directory && zone_is_protected(spot->place->kind));
     return on_demand && (node->mode >> 6 & wanted) == wanted ? 0 : JUDGE_CONTINUE;
@@ -476,7 +505,7 @@ static int judge_stray(struct call *call)
     if (operation == OP_XATTR) {
         char name[PATH_MAX];
         TRY(thread_read_text(call->live, call->thread, call->value, name));
-        if (strcmp(name, TAG_XATTR) == 0)
+        if (is_our_xattr(name))
             return -EPERM;
     }
     changes_add_nameless(call->thread, TAKE_FD(spot->stray_fd), &spot->stray);
@@ -565,13 +594,34 @@ static int judge_located(struct call *call, bool special_mode)
     }
 }
 
-int judge(struct live *live, const struct seccomp_notif *trap)
+/* The kernel would refuse a new program; we only give the user the chance to allow it. */
+static int judge_exec(struct call *call)
 {
-    const struct call_form *form = call_form_of(trap->data.nr);
+    char path[PATH_MAX];
+    struct trap *trap = call->trap;
+    const int start = call->form->name.fd ? (int)argument(call, call->form->name.fd) : AT_FDCWD;
+    if (trap->approved[0] ||
+        thread_read_text(call->live, call->thread, argument(call, call->form->name.path), path) < 0)
+        return JUDGE_CONTINUE;
+    trap->program = locate_open(call->live, call->thread, start, path);
+    if (trap->program >= 0 && program_needs_approval(trap->program, &trap->program_node) &&
+        trap->program_node.mode & S_IXUSR) {
+        changes_settle_all(); /* A tag that is still due would look like a change. */
+        node_stat(trap->program, "", &trap->program_node);
+        AUTO_FREE char *shown = read_link(AT_FDCWD, FD_NAME(trap->program));
+        call->waits = shown && question_ask(call->live, trap, "exec", shown);
+    }
+    close_at(&trap->program);
+    return call->waits ? JUDGE_WAITS : JUDGE_CONTINUE;
+}
+
+int judge(struct live *live, struct trap *trap)
+{
+    const struct call_form *form = call_form_of(trap->call.data.nr);
     if (!form)
         return -ENOSYS;
     CLEANUP(call_free)
-    struct call call = {live,       (pid_t)trap->pid, form, trap->data.args,
+    struct call call = {live,       (pid_t)trap->call.pid, form, trap->call.data.args, .trap = trap,
                         .loan = -1, .second_loan = -1};
     const enum operation operation = form->operation;
     call.flags = (unsigned)argument(&call, form->flags);
@@ -579,6 +629,8 @@ int judge(struct live *live, const struct seccomp_notif *trap)
     if (operation == OP_OPEN && !form->flags)
         call.flags = O_WRONLY | O_CREAT | O_TRUNC;
     changes_returned(call.thread);
+    if (operation == OP_EXEC)
+        return judge_exec(&call);
     if (operation == OP_OPEN && call.flags & O_PATH)
         return JUDGE_CONTINUE;
 
@@ -598,5 +650,6 @@ int judge(struct live *live, const struct seccomp_notif *trap)
         changes_extend(call.thread, (int)argument(&call, form->name.fd)))
         return JUDGE_CONTINUE;
     TRY(find_all(&call));
-    return judge_located(&call, special_mode);
+    int verdict = judge_located(&call, special_mode);
+    return call.waits ? JUDGE_WAITS : verdict;
 }

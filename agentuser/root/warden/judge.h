@@ -3,11 +3,10 @@
  * its arguments behind our back can dodge the journal, but gains no right. */
 #pragma once
 
-#include "root/live.h"
+#include "root/warden/questions.h"
 
-#include <linux/seccomp.h>
+enum { JUDGE_CONTINUE = 1, JUDGE_WAITS };
 
-enum { JUDGE_CONTINUE = 1 };
-
-/* JUDGE_CONTINUE, or else the call's own result: 0 or -errno. Acts as the user. */
-int judge(struct live *live, const struct seccomp_notif *trap);
+/* JUDGE_CONTINUE; JUDGE_WAITS for the user's answer; or else the call's own result: 0 or -errno.
+ * Acts as the user. */
+int judge(struct live *live, struct trap *trap);

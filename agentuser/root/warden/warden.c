@@ -81,7 +81,32 @@ static void take_credentials(void)
     act_as(live->owner.uid);
 }
 
-static void answer_trap(const struct seccomp_notif *trap)
+static void respond(const struct trap *trap, int verdict)
+{
+    struct seccomp_notif_resp response = {
+        .id = trap->call.id,
+        .error = verdict < 0 ? verdict : 0,
+        .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+    };
+    if (verdict != JUDGE_WAITS)
+        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void warden_hear_broker(void)
+{
+    ACTING_AS(live->owner.uid);
+    struct trap trap;
+    for (int result; (result = question_take(live, &trap)) != 0;) {
+        /* Its thread may have died, and its number be another's. */
+        if (result > 0 && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap.call.id) == 0)
+            result = judge(live, &trap);
+        respond(&trap, result);
+        if (live->broker >= 0)
+            break;
+    }
+}
+
+static void answer_trap(struct trap *trap)
 {
     warden_lock();
     int64_t now = time_steady();
@@ -90,15 +115,10 @@ static void answer_trap(const struct seccomp_notif *trap)
         forgotten = now;
     }
     int verdict = judge(live, trap);
-    struct seccomp_notif_resp response = {
-        .id = trap->id,
-        .error = verdict < 0 ? verdict : 0,
-        .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
-    };
-    unanswered = (pid_t)trap->pid;
+    unanswered = (pid_t)trap->call.pid;
     bool wake = changes_were_added() && TAKE(main_is_idle, false);
     pthread_mutex_unlock(&lock);
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    respond(trap, verdict);
     unanswered = 0;
     if (wake)
         eventfd_write(wakeup, 1);
@@ -108,9 +128,9 @@ static void *watch(void *unused)
 {
     take_credentials();
     for (;;) {
-        struct seccomp_notif trap = {0};
+        struct trap trap = {.program = -1};
         struct pollfd gone = {.fd = listener};
-        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap) == 0)
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap.call) == 0)
             answer_trap(&trap);
         else if (errno != EINTR && errno != ENOENT)
             abort();

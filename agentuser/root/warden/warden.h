@@ -12,6 +12,8 @@ int warden_wakeup(void);
 void warden_lock(void);
 void warden_unlock(void);
 
+/* Takes the broker's next message, and lets a waiting call go on or fail. */
+void warden_hear_broker(void);
 /* Settles what is due. Returns in how many nanoseconds to come again, or -1. */
 int64_t warden_work(void);
 /* Brings the journal up to date, and says whether files are open for writing. */
