@@ -34,12 +34,14 @@ BASE_SOURCES := $(wildcard agentuser/base/*.c) xattr-tools/tag.c
 CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c)
 ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)
 USHER_SOURCES := $(wildcard agentuser/usher/*.c)
+BROKER_SOURCES := $(wildcard agentuser/broker/*.c)
 NSS_SOURCES := $(wildcard agentuser/nss/*.c)
 TAG_SOURCES := $(filter-out $(BASE_SOURCES),$(wildcard xattr-tools/*.c))
 SOURCES := $(BASE_SOURCES) $(TAG_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
 SHELL_SOURCES := $(wildcard agentuser/shell/*.c)
 PAM_SOURCES := $(wildcard pam-module/*.c)
 SOURCES += $(SHELL_SOURCES) $(PAM_SOURCES)
+SOURCES += $(BROKER_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
@@ -57,6 +59,7 @@ quoted = '$(subst ','\'',$(1))'
 BASE := $(BUILD)/libbase.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher \
 	agentuser-shell)
+PROGRAMS += $(BUILD)/bin/agentuser-broker
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
 PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -99,6 +102,8 @@ $(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
 $(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
 $(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
 	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay session streams terminal))
+$(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli.a
+$(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
 $(PROGRAMS): $(BASE)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
@@ -131,6 +136,7 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, 
 	$(call replace,755,$(BUILD)/bin/agentuser,$(BINDIR)/agentuser)
 	$(call replace,755,$(BUILD)/bin/agentuser-tag,$(BINDIR)/agentuser-tag)
 	$(call replace,755,$(BUILD)/bin/agentuser-usher,$(LIBEXECDIR)/agentuser-usher)
+	$(call replace,755,$(BUILD)/bin/agentuser-broker,$(LIBEXECDIR)/agentuser-broker)
 	$(call replace,4755,$(BUILD)/bin/agentuser-helper,$(LIBEXECDIR)/agentuser-helper)
 	$(call replace,644,$(NSS),$(NSSDIR)/$(notdir $(NSS)))
 	$(call replace,755,$(BUILD)/bin/agentuser-shell,$(LIBEXECDIR)/agentuser-shell)
@@ -157,6 +163,7 @@ ifeq ($(DESTDIR),)
 endif
 	$(RM) "$(DESTDIR)$(BINDIR)/agentuser" "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
 		"$(DESTDIR)$(LIBEXECDIR)/agentuser-usher" "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper" \
+		"$(DESTDIR)$(LIBEXECDIR)/agentuser-broker" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
 	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag"

@@ -6,6 +6,7 @@
  *   start + a plan's parcel   It becomes the context's keeper. Unless the plan is detached, the
  *                             context ends when this connection closes.
  *                             -> ready NAME UID LEVEL EXPIRES     LEVEL is "full" or "basic"
+ *                             + the listening socket for its broker
  *   destroy UUID              Ends the caller's context (root: anyone's), with or without a keeper.
  *   gc DRY_RUN                Ends the caller's expired and orphaned contexts (root: everyone's).
  *                             -> collected UUID NAME WHY ...      WHY is "expired" or "orphaned"

@@ -59,6 +59,17 @@ static void print_json(const struct launch *launch, const struct strings *variab
         json_close('}');
     }
     json_close(']');
+    json_open("rules", '[');
+    for (size_t i = 0; i < launch->terms.count; i++) {
+        const struct term *term = &launch->terms.item[i];
+        json_open(NULL, '{');
+        json_text("section", term->section);
+        json_text("key", term->key);
+        json_text("value", term->value);
+        json_text("rule", term->origin);
+        json_close('}');
+    }
+    json_close(']');
     json_strings("guarded", &launch->guarded);
     json_strings("environment", variables);
     json_strings("notices", &launch->notices);
@@ -105,6 +116,12 @@ static void print_text(const struct launch *launch, const struct strings *variab
     print_line("%s", names.data);
     print_line("zones (the longest path wins; all else is read-only):");
     print_zones(plan);
+    for (size_t i = 0; i < launch->terms.count; i++) {
+        const struct term *term = &launch->terms.item[i];
+        if (i == 0)
+            print_line("rules:");
+        print_line("  [%s] %s = %s  %s", term->section, term->key, term->value, term->origin);
+    }
     for (size_t i = 0; i < launch->skipped.count; i++)
         print_line("note: %s", launch->skipped.item[i]);
     for (size_t i = 0; i < launch->notices.count; i++)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/helper.h"
+#include "base/path.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
 
@@ -13,22 +14,35 @@
 #include <unistd.h>
 
 /* A keeper can outlive us, so it gets none of our descriptors: `$(agentuser create)` would wait. */
-static int spawn_helper(int connection)
+static int spawn(const char *path, char **environment, int connection)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
     if (error)
         return -error;
-    char *argv[] = {"agentuser-helper", NULL}, *environment[] = {NULL};
+    char *argv[] = {(char *)path_name(path), NULL};
     if (posix_spawn_file_actions_adddup2(&actions, connection, STDIN_FILENO) ||
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) ||
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO) ||
         posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
         error = ENOMEM;
     else
-        error = posix_spawn(NULL, HELPER_PATH, &actions, NULL, argv, environment);
+        error = posix_spawn(NULL, path, &actions, NULL, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     return -error;
+}
+
+int companion_spawn(const char *path, char **environment)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail(errno, "cannot make a socket for %s: %m", path);
+    AUTO_CLOSE int ours = pair[0];
+    AUTO_CLOSE int theirs = pair[1];
+    int result = spawn(path, environment, theirs);
+    if (result < 0)
+        return fail(result, "cannot start %s: %m (try agentuser doctor)", path);
+    return TAKE_FD(ours);
 }
 
 static int early = -1;
@@ -40,17 +54,7 @@ void keeper_spawn_early(void)
 
 int keeper_spawn(void)
 {
-    if (early >= 0)
-        return TAKE_FD(early);
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return fail(errno, "cannot make a socket for the helper: %m");
-    AUTO_CLOSE int ours = pair[0];
-    AUTO_CLOSE int theirs = pair[1];
-    int result = spawn_helper(theirs);
-    if (result < 0)
-        return fail(result, "cannot start %s: %m (try agentuser doctor)", HELPER_PATH);
-    return TAKE_FD(ours);
+    return early >= 0 ? TAKE_FD(early) : companion_spawn(HELPER_PATH, (char *[]){NULL});
 }
 
 int keeper_connect(const struct account *account)
@@ -70,7 +74,8 @@ bool keeper_is_alive(const struct account *account)
     return keeper != -ESRCH;
 }
 
-int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan)
+static int send_request(int keeper, const char *request, const char *argument,
+                        const struct plan *plan, const int *channels)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_CLOSE int parcel = -1;
@@ -82,11 +87,27 @@ int keeper_send(int keeper, const char *request, const char *argument, const str
         buf_cut(&text, 0);
     }
     record_add(&text, request, argument ? "s" : "", argument);
-    int result = channel_send(keeper, &text, &parcel, plan ? 1 : 0);
+    const int fds[] = {parcel, channels ? channels[0] : -1, channels ? channels[1] : -1};
+    int result = channel_send(keeper, &text, fds, fds[1] >= 0 ? 3 : plan ? 1 : 0);
     /* A helper that has already left may have said why, and keeper_next will find that. */
     if (result < 0 && result != -EPIPE && result != -ECONNRESET)
         return fail(result, "cannot talk to the helper: %m");
     return 0;
+}
+
+int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan)
+{
+    return send_request(keeper, request, argument, plan, NULL);
+}
+
+int keeper_start(int keeper, const struct plan *plan, const int channels[2])
+{
+    AUTO_MESSAGE struct message message = {0};
+    TRY(send_request(keeper, "start", NULL, plan, channels));
+    TRY(keeper_next(keeper, &message));
+    if (!record_is(&message.record, "ready") || message.fd_count != 1)
+        return fail(EBADMSG, "the helper's answer is unknown here (try agentuser doctor)");
+    return TAKE_FD(message.fd[0]);
 }
 
 static int answer_prompt(int keeper, const struct record *prompt)

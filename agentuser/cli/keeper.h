@@ -5,6 +5,8 @@
 #include "base/account.h"
 #include "base/channel.h"
 
+/* Starts a program of ours with a socket as its standard input, and returns the other end. */
+int companion_spawn(const char *path, char **environment);
 /* Starts the helper, and returns the connection on which it awaits its one request. */
 int keeper_spawn(void);
 /* Starts it now for a later keeper_spawn, so that it loads while we plan. Unused, it just exits. */
@@ -15,6 +17,9 @@ bool keeper_is_alive(const struct account *account);
 
 /* Sends a request. Its one argument and its plan may each be NULL. */
 int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan);
+/* Sends `start`, with the keeper's ends of the broker's channels if the first is not -1, and waits
+ * until the context is ready. Returns the account's broker socket. */
+int keeper_start(int keeper, const struct plan *plan, const int channels[2]);
 /* Waits for the next part of the answer: 1 with a message, 0 at `done`. `error` is a failure, and
  * so is a lost connection (-ECONNRESET). */
 int keeper_next(int keeper, struct message *message);

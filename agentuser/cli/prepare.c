@@ -48,6 +48,12 @@ static int gather_rules(const struct request *request, const struct plan *earlie
             ret->caps = earlier->caps;
         ret->allow_basic &= earlier->allow_basic;
     }
+    for (size_t i = 0; i < request->earlier_terms.count; i++) {
+        const struct term *term = &request->earlier_terms.item[i];
+        if (strncmp(term->origin, "--", 2) == 0)
+            TRY(profile_set(ret, term->section, term->key, term->value,
+                            &(struct source){term->origin, NULL, true}));
+    }
     return profile_add(ret, request->rules, place->here, true);
 }
 
@@ -120,6 +126,10 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
         strings_add(&ret->plan.no_undo, pattern);
     }
     ret->plan.allow_basic = profile.allow_basic;
+    ret->terms = TAKE(profile.terms, (struct terms){0});
+    static const enum exec_rule exec_rules[] = {
+        [RULING_ALLOW] = EXEC_ALLOW, [RULING_ASK] = EXEC_ASK, [RULING_DENY] = EXEC_DENY};
+    ret->plan.exec = exec_rules[terms_ruling(&ret->terms, "exec", RULING_ALLOW)];
     ret->profile = TAKE_PTR(profile.name);
     add_all(&ret->notices, &survey.notices);
     add_all(&ret->notices, &outcome.notices);
@@ -154,6 +164,7 @@ void launch_free(struct launch *launch)
     free(launch->profile);
     free(launch->directory);
     plan_free(&launch->plan);
+    terms_free(&launch->terms);
     strings_free(&launch->environment);
     strings_free(&launch->notices);
     strings_free(&launch->guarded);

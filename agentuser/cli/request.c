@@ -10,6 +10,7 @@
 const char request_help[] =
     "  -p, --profile NAME|FILE  default: this directory's, else the command's, else \"default\"\n"
     "      --write PATH         it may change your files there\n"
+    "      --ask PATH           it may change your files there once you say yes\n"
     "      --protect PATH       it may read your files and add its own, but not change yours\n"
     "      --private PATH       it may add files of its own, but not read yours\n"
     "      --read PATH          it may only read\n"
@@ -31,6 +32,7 @@ enum { ZONE = 256, SETTING, ENV, NAME, CONTEXT, NO_UNDO, DRY_RUN, JSON };
 static const struct option options[] = {
     {"profile", required_argument, NULL, 'p'},
     {"write", required_argument, NULL, ZONE},
+    {"ask", required_argument, NULL, ZONE},
     {"protect", required_argument, NULL, ZONE},
     {"private", required_argument, NULL, ZONE},
     {"read", required_argument, NULL, ZONE},
@@ -126,4 +128,5 @@ void request_free(struct request *request)
     if (request->rules)
         profile_free(request->rules);
     free_at(&request->rules);
+    terms_free(&request->earlier_terms);
 }

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/plan.h"
+#include "policy/terms.h"
 
 /* The options, as typed. */
 struct request {
     const char *profile, *name, *context;
     bool resume_latest, dry_run, quiet, json, help;
-    bool shapes_plan;      /* a zone, --ttl, --method or --no-undo was given */
-    char **operands;       /* the command, or explain's path; ends with NULL */
-    struct profile *rules; /* zones, environment, ttl, method */
+    bool shapes_plan;           /* a zone, --ttl, --method or --no-undo was given */
+    char **operands;            /* the command, or explain's path; ends with NULL */
+    struct profile *rules;      /* zones, environment, ttl, method */
+    struct terms earlier_terms; /* a resumed context's: those that were options hold again */
 };
 /* Fails with a message for a usage error. */
 int request_parse(int argc, char **argv, struct request *ret);
@@ -26,8 +28,9 @@ struct seed {
 /* All that is needed to start a context and a command in it. */
 struct launch {
     struct plan plan; /* context, store, detached and lent are left to the caller */
-    char *profile;    /* its name */
-    char *directory;  /* where the command starts; NULL for the agent's home */
+    struct terms terms;
+    char *profile;   /* its name */
+    char *directory; /* where the command starts; NULL for the agent's home */
     /* NAME=VALUE, on top of the usher's own. In a value, "\x01" stands for the agent's home. */
     struct strings environment;
     struct seed *seeds;

@@ -27,6 +27,15 @@ static bool show_notice(void *data)
     return keeper_show_notice(start->keeper);
 }
 
+/* Somebody has connected to the broker's socket. */
+static bool start_broker(void *data)
+{
+    struct start *start = data;
+    if (broker_link_start(&start->broker, &start->launch) < 0)
+        report_failure();
+    return false;
+}
+
 static int run_command(struct start *start, struct ending *ret)
 {
     char **operands = start->request.operands;
@@ -42,6 +51,9 @@ static int run_command(struct start *start, struct ending *ret)
     else
         session.watches[session.watch_count++] =
             (struct session_watch){start->keeper, show_notice, start};
+    if (start->broker.listener >= 0)
+        session.watches[session.watch_count++] =
+            (struct session_watch){start->broker.listener, start_broker, start};
     return session_run(start->usher, &session, ret);
 }
 
@@ -54,6 +66,7 @@ static void finish(struct start *start, struct ending *ending)
         session_explain_cut(&start->account);
     if (result < 0)
         ending->status = EXIT_OWN_FAILURE;
+    broker_link_finish(&start->broker, start->request.quiet);
     if (start->request.quiet && !start->request.json)
         summary_warn(&start->context);
     else

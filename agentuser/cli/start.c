@@ -15,6 +15,7 @@ static int find_earlier(struct start *start)
     const struct request *request = &start->request;
     TRY(context_find(request->context, &start->context));
     TRY(context_load_plan(&start->context, &start->earlier));
+    TRY(context_load_terms(&start->context, &start->request.earlier_terms));
     start->exists = true;
     start->was_live =
         context_is_live(&start->context, &start->account) && keeper_is_alive(&start->account);
@@ -93,15 +94,18 @@ static int start_keeper(struct start *start)
     TRY(launch_make_state(&start->launch));
     AUTO_CLOSE int keeper = keeper_spawn();
     TRY(keeper);
-    TRY(keeper_send(keeper, "start", NULL, &start->launch.plan));
-    AUTO_MESSAGE struct message message = {0};
-    TRY(keeper_next(keeper, &message));
-    if (!record_is(&message.record, "ready"))
-        return fail(EBADMSG, "the helper's answer is unknown here (try agentuser doctor)");
+    const bool brokered = broker_is_needed(&start->launch);
+    int channels[2] = {-1, -1};
+    int result = brokered ? broker_link_channels(&start->broker, channels) : 0;
+    if (result == 0)
+        result = start->broker.listener = keeper_start(keeper, &start->launch.plan, channels);
+    close_at(&channels[0]);
+    close_at(&channels[1]);
+    TRY(result);
     start->keeper = TAKE_FD(keeper);
     if (!context_is_live(&start->context, &start->account))
         return fail(ESRCH, "the context ended before it could be entered");
-    return 0;
+    return brokered ? broker_link_start(&start->broker, &start->launch) : 0;
 }
 
 static int furnish(struct start *start)
@@ -120,6 +124,7 @@ static int create(struct start *start, bool detached)
 {
     TRY(context_create(&start->context));
     describe_run(start, detached);
+    TRY(context_save_terms(&start->context, &start->launch.terms));
     TRY(context_save(&start->context, &start->launch.plan));
     TRY(start_keeper(start));
     return furnish(start);
@@ -142,6 +147,7 @@ static int resume(struct start *start, bool detached)
     TRY(furnish(start));
     /* Only now: a plan that was refused must not come back with every later resume. */
     strings_free(&plan->lent);
+    TRY(context_save_terms(&start->context, &start->launch.terms));
     return context_save(&start->context, plan);
 }
 
@@ -186,6 +192,7 @@ int start_end(struct start *start)
 
 void start_free(struct start *start)
 {
+    broker_link_close(&start->broker);
     close_at(&start->usher);
     close_at(&start->keeper);
     launch_free(&start->launch);

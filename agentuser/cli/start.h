@@ -2,6 +2,7 @@
  * live already. All fail with a message. */
 #pragma once
 
+#include "cli/broker_link.h"
 #include "cli/request.h"
 #include "history/store.h"
 
@@ -14,8 +15,9 @@ struct start {
     bool exists, was_live;
     int keeper; /* our connection, which holds the context or our session in it */
     int usher;
+    struct broker_link broker;
 };
-#define START_EMPTY ((struct start){.keeper = -1, .usher = -1})
+#define START_EMPTY ((struct start){.keeper = -1, .usher = -1, .broker = BROKER_LINK_EMPTY})
 
 /* Finds the context that the request names, and makes the launch. Changes nothing. */
 int start_prepare(struct start *start);

@@ -339,6 +339,26 @@ int context_load_plan(const struct context *context, struct plan *ret)
     return result < 0 ? fail(result, "cannot read %s: %s", path, failure()) : 0;
 }
 
+int context_save_terms(const struct context *context, const struct terms *terms)
+{
+    AUTO_FREE char *path = path_join(context->store, TERMS_NAME);
+    AUTO_BUF struct buf text = {0};
+    if (terms->count == 0)
+        return unlink(path) < 0 && errno != ENOENT ? fail(errno, "cannot remove %s: %m", path) : 0;
+    terms_write(terms, &text);
+    return replace_file(context->store, TERMS_NAME, &text);
+}
+
+int context_load_terms(const struct context *context, struct terms *ret)
+{
+    AUTO_FREE char *path = path_join(context->store, TERMS_NAME);
+    AUTO_BUF struct buf text = {0};
+    int result = read_file(AT_FDCWD, path, PLAN_BYTES, &text);
+    if (result < 0)
+        return result == -ENOENT ? 0 : fail(result, "cannot read %s: %m", path);
+    return terms_read(&text, ret);
+}
+
 bool context_is_live(const struct context *context, struct account *ret_account)
 {
     char name[ACCOUNT_NAME_SIZE];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/account.h"
+#include "policy/terms.h"
 
 struct context {
     char uuid[UUID_SIZE];
@@ -24,6 +25,9 @@ int context_create(struct context *context);
  * read as a UUID or an account's name. */
 int context_save(const struct context *context, const struct plan *plan);
 int context_load_plan(const struct context *context, struct plan *ret);
+/* A context with no terms has no such file. */
+int context_save_terms(const struct context *context, const struct terms *terms);
+int context_load_terms(const struct context *context, struct terms *ret);
 /* By name, account name, UUID or unique prefix; with NULL, the latest started in this directory
  * (else in the nearest one above it that has any). */
 int context_find(const char *word, struct context *ret);

@@ -23,6 +23,7 @@ struct key {
     int (*set)(const struct change *change); /* NULL where only the loader reads it */
     size_t detail;                           /* the field that it sets, or a path's use */
     const char *words[2];                    /* for a choice: false and true */
+    int (*check)(const char *value);         /* for a term; may be NULL */
 };
 
 static void *field(const struct change *change)
@@ -102,15 +103,15 @@ static int set_choice(const struct change *change)
 
 static int set_kind(const struct change *change)
 {
-    static const enum zone_kind kinds[] = {ZONE_HIDE, ZONE_READ, ZONE_PRIVATE, ZONE_PROTECT,
-                                           ZONE_WRITE};
+    static const enum zone_kind kinds[] = {ZONE_HIDE,    ZONE_READ, ZONE_PRIVATE,
+                                           ZONE_PROTECT, ZONE_ASK,  ZONE_WRITE};
     for (size_t i = 0; i < COUNT(kinds); i++) {
         if (strcasecmp(change->value, zone_kind_name(kinds[i])) == 0) {
             *(enum zone_kind *)field(change) = kinds[i];
             return 0;
         }
     }
-    return fail(EINVAL, "\"%s\" is not a zone (write hide, read, private, protect or write)",
+    return fail(EINVAL, "\"%s\" is not a zone (write hide, read, private, protect, ask or write)",
                 change->value);
 }
 
@@ -188,36 +189,72 @@ static int set_variable(const struct change *change)
     return 0;
 }
 
+static int add_term(const struct change *change)
+{
+    const struct key *key = change->key;
+    if (key->check)
+        TRY(key->check(change->value));
+    terms_add(&change->profile->terms, key->section, key->name, change->value,
+              change->source->origin);
+    return 0;
+}
+
+static int check_ruling(const char *value)
+{
+    return ruling_parse(value) < 0 ? fail(EINVAL, "\"%s\" is not allow, ask or deny", value) : 0;
+}
+
+static int check_ask_or_deny(const char *value)
+{
+    return ruling_parse(value) < RULING_ASK ? fail(EINVAL, "\"%s\" is neither ask nor deny", value)
+                                            : 0;
+}
+
+static int check_duration(const char *value)
+{
+    int64_t seconds;
+    return parse_duration(value, &seconds);
+}
+
+#define TERM(section, name, check)                                                                 \
+    {                                                                                              \
+        section, name, add_term, 0, {0}, check                                                     \
+    }
+
 /* Every key of a profile. docs/man/agentuser-profile.5 describes each. */
 static const struct key keys[] = {
-    {"profile", "description", NULL, 0, {0}},
-    {"profile", "extends", NULL, 0, {0}},
-    {"profile", "commands", NULL, 0, {0}},
-    {"profile", "work-tree", set_kind, FIELD(work_tree), {0}},
-    {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}},
-    {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}},
-    {"profile", "ttl", set_duration, FIELD(ttl), {0}},
-    {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}},
-    {"profile", "undo", set_bool, FIELD(undo), {0}},
-    {"profile", "saved-limit", set_size, FIELD(saved_limit), {0}},
-    {"profile", "allow-basic", set_bool, FIELD(allow_basic), {0}},
-    {"paths", "hide", add_path, ZONE_HIDE, {0}},
-    {"paths", "read", add_path, ZONE_READ, {0}},
-    {"paths", "private", add_path, ZONE_PRIVATE, {0}},
-    {"paths", "protect", add_path, ZONE_PROTECT, {0}},
-    {"paths", "write", add_path, ZONE_WRITE, {0}},
-    {"paths", "secret", add_path, PATH_SECRET, {0}},
-    {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}},
-    {"paths", "guard", add_path, PATH_GUARD, {0}},
-    {"paths", "no-undo", add_pattern, 0, {0}},
-    {"environment", "allow", allow_variables, 0, {0}},
-    {"environment", "set", set_variable, 0, {0}},
-    {"limits", "processes", cap_count, FIELD(caps.processes), {0}},
-    {"limits", "memory", cap_size, FIELD(caps.memory), {0}},
-    {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}},
-    {"limits", "cpu-time", cap_duration, FIELD(caps.cpu_time), {0}},
-    {"limits", "file-size", cap_size, FIELD(caps.file_size), {0}},
-    {"limits", "tmp", cap_size, FIELD(caps.temporary), {0}},
+    {"profile", "description", NULL, 0, {0}, NULL},
+    {"profile", "extends", NULL, 0, {0}, NULL},
+    {"profile", "commands", NULL, 0, {0}, NULL},
+    {"profile", "work-tree", set_kind, FIELD(work_tree), {0}, NULL},
+    {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}, NULL},
+    {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}, NULL},
+    {"profile", "ttl", set_duration, FIELD(ttl), {0}, NULL},
+    {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}, NULL},
+    {"profile", "undo", set_bool, FIELD(undo), {0}, NULL},
+    {"profile", "saved-limit", set_size, FIELD(saved_limit), {0}, NULL},
+    {"profile", "allow-basic", set_bool, FIELD(allow_basic), {0}, NULL},
+    TERM("profile", "exec", check_ruling),
+    TERM("profile", "requests", check_ask_or_deny),
+    TERM("profile", "ask-timeout", check_duration),
+    {"paths", "hide", add_path, ZONE_HIDE, {0}, NULL},
+    {"paths", "read", add_path, ZONE_READ, {0}, NULL},
+    {"paths", "private", add_path, ZONE_PRIVATE, {0}, NULL},
+    {"paths", "protect", add_path, ZONE_PROTECT, {0}, NULL},
+    {"paths", "ask", add_path, ZONE_ASK, {0}, NULL},
+    {"paths", "write", add_path, ZONE_WRITE, {0}, NULL},
+    {"paths", "secret", add_path, PATH_SECRET, {0}, NULL},
+    {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}, NULL},
+    {"paths", "guard", add_path, PATH_GUARD, {0}, NULL},
+    {"paths", "no-undo", add_pattern, 0, {0}, NULL},
+    {"environment", "allow", allow_variables, 0, {0}, NULL},
+    {"environment", "set", set_variable, 0, {0}, NULL},
+    {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
+    {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
+    {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},
+    {"limits", "cpu-time", cap_duration, FIELD(caps.cpu_time), {0}, NULL},
+    {"limits", "file-size", cap_size, FIELD(caps.file_size), {0}, NULL},
+    {"limits", "tmp", cap_size, FIELD(caps.temporary), {0}, NULL},
 };
 
 int profile_check_section(const char *section)
@@ -306,5 +343,6 @@ void profile_free(struct profile *profile)
     strings_free(&profile->files);
     strings_free(&profile->variables);
     strings_free(&profile->no_undo);
+    terms_free(&profile->terms);
     *profile = (struct profile){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/plan.h"
+#include "policy/terms.h"
 
 /* Where a setting comes from. */
 struct source {
@@ -39,6 +40,7 @@ struct profile {
     int64_t ttl, saved_limit;
     struct caps caps;
     struct strings no_undo;
+    struct terms terms;
     bool acl_only, undo, allow_basic, lasting_home;
 };
 #define AGENT_HOME "\x01"

@@ -154,13 +154,16 @@ static int start(struct keeper *keeper)
         return fail(errno, "cannot watch for signals: %m");
     TRY(config_admit(live->config, &live->owner));
     contexts_collect(live->connection, &live->owner, false, false, false);
-    TRY(launch(live, &watch[AT_LISTENER].fd));
+    AUTO_CLOSE int broker_socket = -1;
+    TRY(launch(live, &watch[AT_LISTENER].fd, &broker_socket));
     watch[AT_INIT].fd = live->init;
     watch[AT_GATE].fd = live->gate_process;
     watch[AT_CREATOR].fd = live->connection;
     clients[AT_CREATOR] = (struct client){live->connection, live->owner.uid, NO_SESSION};
-    channel_say(live->connection, "ready", "susl", live->account.name, live->account.uid,
-                live->basic ? "basic" : "full", live->account.expires);
+    AUTO_BUF struct buf ready = {0};
+    record_add(&ready, "ready", "susl", live->account.name, live->account.uid,
+               live->basic ? "basic" : "full", live->account.expires);
+    channel_send(live->connection, &ready, &broker_socket, 1);
     return 0;
 }
 

@@ -261,7 +261,7 @@ static void start_free(struct start *start)
     close_at(&start->lifeline[1]);
 }
 
-int launch(struct live *live, int *ret_listener)
+int launch(struct live *live, int *ret_listener, int *ret_broker)
 {
     CLEANUP(start_free) struct start start = {live, {0}, -1, -1, {-1, -1}};
     TRY(login_check(live));
@@ -274,6 +274,7 @@ int launch(struct live *live, int *ret_listener)
     TRY(user_assume_groups(&live->owner)); /* A module may have changed them. */
     TRY(start.usher_socket = listen_at(&live->account, "usher"));
     TRY(*ret_listener = listen_at(&live->account, "keeper"));
+    TRY(*ret_broker = listen_at(&live->account, "broker"));
     /* By descriptor, since a zone may cover its path. */
     start.usher = open(USHER_PATH, O_PATH | O_CLOEXEC);
     if (start.usher < 0)

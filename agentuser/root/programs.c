@@ -47,6 +47,8 @@ static int make_copy(const struct live *live, struct approval *it)
     }
     TRY(from);
     ACTING_AS(ROOT);
+    AUTO_FREE char *closed = state_live_path(&live->account, "programs");
+    mkdir(closed, 0700);
     AUTO_CLOSE int to = or_errno(open(it->copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                       it->node.mode & S_IXUSR ? 0555 : 0444));
     TRY(to);
@@ -75,7 +77,7 @@ int program_approve(struct live *live, int fd, const struct node *seen)
     if (count >= MOST_APPROVED || seen->size > LARGEST_PROGRAM)
         return fail(E2BIG, "a context has at most %d approved programs, of 1 GiB each",
                     MOST_APPROVED);
-    AUTO_FREE char *name = xprintf("stage/program-%u", serial++);
+    AUTO_FREE char *name = xprintf("programs/%u", serial++);
     struct approval it = {or_errno(dup(fd)), -1, .node = *seen,
                           .copy = state_live_path(&live->account, name)};
     struct node now;

@@ -1,0 +1,46 @@
+/* One context, as the broker serves it. Each connection has a thread, which may block. */
+#pragma once
+
+#include "base/account.h"
+#include "base/channel.h"
+#include "policy/terms.h"
+
+#include <pthread.h>
+
+/* It is never freed, so any thread may keep a pointer to it. */
+struct broker {
+    struct broker *parent; /* NULL for the context that the user started */
+    struct account account;
+    struct terms terms;
+    int listener;     /* the account's broker socket */
+    int warden, gate; /* the channels of base/helper.h, or -1 */
+    _Atomic bool ended;
+
+    pthread_mutex_t lock; /* for all below */
+    struct plan plan;
+    int keeper;
+    struct strings notices; /* for the summary */
+    unsigned connections;
+};
+
+/* Takes the plan, the terms and the descriptors. Fails with a message, giving NULL. */
+struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms *terms,
+                          int listener, int warden, int gate);
+/* Starts its services, and adds what they need in the agent's environment. Fails with a message. */
+int broker_start(struct broker *broker, struct strings *variables);
+/* Its context is over: stops the services. */
+void broker_stop(struct broker *broker);
+
+/* Sends one record to the keeper and waits for `done`. Fails with a message. */
+int broker_ask_keeper(struct broker *broker, const struct buf *request);
+/* EVENT is one that base/helper.h names. Never pass a secret. */
+PRINTF(4, 5)
+void broker_audit(struct broker *broker, const char *event, const char *subject, const char *detail,
+                  ...);
+/* Adds a line to the summary of the user's run, once. At most 32 are kept. */
+PRINTF(2, 3) void broker_note(struct broker *broker, const char *format, ...);
+
+/* Runs `job` in a detached thread. Fails with a message. */
+int broker_thread(void *(*job)(void *data), void *data);
+/* Ends a request with `done`, or with failure() if `result` is an error. */
+void broker_reply(int connection, int result);

@@ -1,0 +1,66 @@
+#include "broker/changes.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "broker/questions.h"
+
+#include <string.h>
+
+struct waiting_call {
+    struct broker *broker;
+    struct message message;
+};
+
+static void *ask_for_call(void *data)
+{
+    AUTO_FREE struct waiting_call *call = data;
+    AUTO_MESSAGE struct message message = call->message;
+    int64_t number;
+    const char *act, *path;
+    if (record_get(&message.record, 0, "lss", &number, &act, &path) < 0)
+        return NULL;
+    const bool is_exec = strcmp(act, "exec") == 0;
+    const struct question question = {is_exec ? "exec" : "file", path, is_exec ? NULL : act, NULL};
+    channel_say(call->broker->warden, "verdict", "li", number,
+                question_put(call->broker, &question) != ANSWER_NO);
+    return NULL;
+}
+
+/* The warden lets only so many calls wait, which bounds the threads. */
+static void *hear_warden(void *data)
+{
+    struct broker *broker = data;
+    AUTO_MESSAGE struct message message = {0};
+    while (channel_receive(broker->warden, &message) > 0) {
+        struct waiting_call *call = xcalloc(1, sizeof *call);
+        *call = (struct waiting_call){broker, TAKE(message, (struct message){.fd_count = 0})};
+        if (broker_thread(ask_for_call, call) < 0)
+            ask_for_call(call);
+    }
+    return NULL;
+}
+
+int changes_start(struct broker *broker, struct strings *variables)
+{
+    (void)variables;
+    return broker->warden < 0 ? 0 : broker_thread(hear_warden, broker);
+}
+
+int changes_serve_exec(struct broker *broker, int connection, struct message *request)
+{
+    const char *path, *reason;
+    (void)connection;
+    if (record_get(&request->record, 0, "ss", &path, &reason) < 0 || !path_is_clean(path))
+        return fail(EINVAL, "a program is asked for by its absolute path");
+    if (terms_ruling(&broker->terms, "exec", RULING_ALLOW) == RULING_ALLOW)
+        return 0;
+    const int64_t asked = time_now();
+    const enum ruling ruling = terms_ruling(&broker->terms, "requests", RULING_ASK);
+    if (!question_settle(broker, ruling, "requests",
+                         &(struct question){"exec", path, NULL, reason}))
+        return fail(EACCES, "running %s was not allowed", path);
+    AUTO_BUF struct buf approval = {0};
+    record_add(&approval, "approve", "sl", path, asked);
+    return broker_ask_keeper(broker, &approval);
+}

@@ -1,0 +1,29 @@
+/* Questions to the user, from all threads and contexts of this broker. Whoever listens may answer:
+ * the terminal of the run, `agentuser approve`, or the profile's own program. */
+#pragma once
+
+#include "broker/broker.h"
+
+enum answer { ANSWER_NO, ANSWER_ONCE, ANSWER_CONTEXT, ANSWER_ALWAYS };
+
+struct question {
+    /* file (a change in an ask zone), exec, path, host, credential, command or child */
+    const char *topic;
+    const char *subject; /* what a lasting answer is remembered for */
+    const char *act;     /* what is to be done with it, in a word or a few; may be NULL */
+    const char *reason;  /* the agent's own words; may be NULL */
+};
+
+/* Waits for the answer, and logs it. An answer for the context is not asked for again; the same
+ * question is asked once for all who wait; a no holds for a few seconds. No answer in the time of
+ * `ask-timeout`, and a question beyond 16 open ones, is a no. */
+enum answer question_put(struct broker *broker, const struct question *question);
+/* Goes by a ruling: asks only for RULING_ASK, and logs the others. `rule` says where it is from. */
+bool question_settle(struct broker *broker, enum ruling ruling, const char *rule,
+                     const struct question *question);
+
+/* Takes the owner's `listen` or `answer`. */
+void questions_hear(int connection, const struct record *message);
+void questions_forget(int connection);
+/* Answers no to all of that context's. */
+void questions_cancel(const struct broker *broker);
