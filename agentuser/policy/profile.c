@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "policy/hosts.h"
 
 #include <string.h>
 
@@ -249,6 +250,11 @@ static const struct key keys[] = {
     {"paths", "no-undo", add_pattern, 0, {0}, NULL},
     {"environment", "allow", allow_variables, 0, {0}, NULL},
     {"environment", "set", set_variable, 0, {0}, NULL},
+    TERM("network", "hosts", hosts_check_choice),
+    TERM("network", "allow", hosts_check_list),
+    TERM("network", "ask", hosts_check_list),
+    TERM("network", "deny", hosts_check_list),
+    TERM("network", "publish", hosts_check_publish),
     {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
     {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
     {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},
