@@ -42,6 +42,8 @@ SHELL_SOURCES := $(wildcard agentuser/shell/*.c)
 PAM_SOURCES := $(wildcard pam-module/*.c)
 SOURCES += $(SHELL_SOURCES) $(PAM_SOURCES)
 SOURCES += $(BROKER_SOURCES)
+REQUEST_SOURCES := $(wildcard agentuser/request/*.c)
+SOURCES += $(REQUEST_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
@@ -59,7 +61,7 @@ quoted = '$(subst ','\'',$(1))'
 BASE := $(BUILD)/libbase.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher \
 	agentuser-shell)
-PROGRAMS += $(BUILD)/bin/agentuser-broker
+PROGRAMS += $(BUILD)/bin/agentuser-broker $(BUILD)/bin/agentuser-request
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
 PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -104,6 +106,7 @@ $(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
 	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay session streams terminal))
 $(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli.a
 $(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
+$(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c)
 $(PROGRAMS): $(BASE)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
@@ -135,6 +138,7 @@ include packaging/rules.mk
 install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, and add the group
 	$(call replace,755,$(BUILD)/bin/agentuser,$(BINDIR)/agentuser)
 	$(call replace,755,$(BUILD)/bin/agentuser-tag,$(BINDIR)/agentuser-tag)
+	$(call replace,755,$(BUILD)/bin/agentuser-request,$(BINDIR)/agentuser-request)
 	$(call replace,755,$(BUILD)/bin/agentuser-usher,$(LIBEXECDIR)/agentuser-usher)
 	$(call replace,755,$(BUILD)/bin/agentuser-broker,$(LIBEXECDIR)/agentuser-broker)
 	$(call replace,4755,$(BUILD)/bin/agentuser-helper,$(LIBEXECDIR)/agentuser-helper)
@@ -166,7 +170,7 @@ endif
 		"$(DESTDIR)$(LIBEXECDIR)/agentuser-broker" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
-	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag"
+	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag" "$(DESTDIR)$(BINDIR)/agentuser-request"
 	$(RM) "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell" "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	$(uninstall_integration)

@@ -118,16 +118,26 @@ enum { SEALS = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK };
 int parcel_make(const struct buf *text)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create("agentuser", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    const bool sealable = fd != -ENOSYS;
+    if (!sealable)
+        fd = or_errno(open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
     TRY(fd);
     TRY(write_all(fd, text->data, text->size));
-    TRY(or_errno(fcntl(fd, F_ADD_SEALS, SEALS)));
+    if (sealable)
+        TRY(or_errno(fcntl(fd, F_ADD_SEALS, SEALS)));
     return TAKE_FD(fd);
 }
 
 int parcel_read(int fd, size_t limit, struct buf *out)
 {
     int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || (seals & SEALS) != SEALS || lseek(fd, 0, SEEK_SET) < 0)
+    return seals < 0 || (seals & SEALS) != SEALS ? -EBADMSG : parcel_read_unsealed(fd, limit, out);
+}
+
+int parcel_read_unsealed(int fd, size_t limit, struct buf *out)
+{
+    /* Only a regular file in memory answers this. */
+    if (fcntl(fd, F_GET_SEALS) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return -EBADMSG;
     return read_all(fd, limit, out);
 }

@@ -238,6 +238,7 @@ static const struct key keys[] = {
     TERM("profile", "exec", check_ruling),
     TERM("profile", "requests", check_ask_or_deny),
     TERM("profile", "ask-timeout", check_duration),
+    TERM("profile", "ask-with", NULL),
     {"paths", "hide", add_path, ZONE_HIDE, {0}, NULL},
     {"paths", "read", add_path, ZONE_READ, {0}, NULL},
     {"paths", "private", add_path, ZONE_PRIVATE, {0}, NULL},

@@ -50,7 +50,7 @@ static int plant(const char *home, const char *name, int parcel)
     if (!*name || !path_is_clean(rooted))
         return -EINVAL;
     AUTO_BUF struct buf content = {0};
-    TRY(parcel_read(parcel, SETTING_BYTES, &content));
+    TRY(parcel_read_unsealed(parcel, SETTING_BYTES, &content));
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
     return replace(directory, path_name(rooted), &content);

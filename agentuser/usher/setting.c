@@ -49,7 +49,7 @@ static int read_record(const struct record *record, struct setting *setting)
 int setting_read(int parcel, struct setting *setting)
 {
     AUTO_BUF struct buf text = {0};
-    int result = parcel_read(parcel, SETTING_BYTES, &text);
+    int result = parcel_read_unsealed(parcel, SETTING_BYTES, &text);
     if (result < 0)
         return fail(result, "cannot read the command and its environment: %m");
     struct record_reader reader = record_reader(&text, false);
