@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/hosts.h"
 
 #include <string.h>
@@ -256,6 +257,9 @@ static const struct key keys[] = {
     TERM("network", "ask", hosts_check_list),
     TERM("network", "deny", hosts_check_list),
     TERM("network", "publish", hosts_check_publish),
+    TERM("credentials", "allow", credential_check),
+    TERM("credentials", "ask", credential_check),
+    TERM("credentials", "deny", credential_check_denial),
     {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
     {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
     {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},
