@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "policy/credentials.h"
+#include "policy/commands.h"
 #include "policy/hosts.h"
 
 #include <string.h>
@@ -260,6 +261,9 @@ static const struct key keys[] = {
     TERM("credentials", "allow", credential_check),
     TERM("credentials", "ask", credential_check),
     TERM("credentials", "deny", credential_check_denial),
+    TERM("commands", "allow", commands_check_pattern),
+    TERM("commands", "ask", commands_check_pattern),
+    TERM("commands", "deny", commands_check_pattern),
     {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
     {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
     {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},

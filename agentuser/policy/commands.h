@@ -1,0 +1,29 @@
+/* The rules of [commands]: which argument lists the broker runs as the user. Pure.
+ *
+ * A pattern is words parted by blanks. The first is a program's name. In the others `*` is any
+ * text, and a last `...` is the remaining words. A wildcard matches no word that starts with "-"
+ * or holds a control character. A word in 'single quotes' is literal; '' in it is one quote. */
+#pragma once
+
+#include "policy/terms.h"
+
+#define COMMANDS_SECTION "commands"
+#define COMMANDS_LINKS ".agentuser/bin"        /* in the agent's home */
+#define COMMANDS_VARIABLE "AGENTUSER_COMMANDS" /* the patterns, one a line */
+enum { COMMAND_BYTES = 8192 };
+
+/* Fails with a message. */
+int commands_check_pattern(const char *pattern);
+/* `argv` ends with NULL. A malformed pattern matches nothing. */
+bool commands_match(const char *pattern, char *const *argv);
+/* The strictest line that matches, or NULL. */
+const struct term *commands_find(const struct terms *terms, char *const *argv);
+/* Whether the pattern spells out its word number `index`, with no wildcard. */
+bool commands_spells(const char *pattern, size_t index);
+/* The pattern that matches just this, to be freed. */
+NEVER_NULL char *commands_quote(char *const *argv);
+/* Adds the programs that the patterns name, each once. */
+void commands_programs(const struct terms *terms, struct strings *out);
+/* Fails with a message unless each allow and ask of the child's lies within one of the parent's.
+ * The parent's rulings still apply to each call. */
+int commands_within(const struct terms *child, const struct terms *parent);

@@ -1,0 +1,7 @@
+/* The git command lines that the broker can run safely. Pure. */
+#pragma once
+
+#include <stddef.h>
+
+/* Fails with a message for any other. Gives the index of the word that names the remote, or 0. */
+int gitcall_check(char *const *argv, size_t *ret_remote);
