@@ -103,7 +103,7 @@ $(BUILD)/bin/agentuser-helper: $(call objects,$(ROOT_SOURCES))
 $(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
 $(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
 $(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
-	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay session streams terminal))
+	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay screen session streams terminal))
 $(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli.a
 $(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
 $(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c)

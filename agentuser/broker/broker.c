@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "broker/changes.h"
+#include "broker/paths.h"
 #include "broker/questions.h"
 #include "cli/keeper.h"
 
@@ -19,6 +20,7 @@ static const struct {
     int (*serve)(struct broker *broker, int connection, struct message *request);
 } requests[] = {
     {"exec", changes_serve_exec},
+    {"path", paths_serve},
 };
 
 /* What runs beside the requests, in order. `stop` may be NULL. */

@@ -130,6 +130,8 @@ static enum answer await_answer(const struct broker *broker, const struct questi
 enum answer question_put(struct broker *broker, const struct question *question)
 {
     const bool is_file = strcmp(question->topic, "file") == 0;
+    /* A granted path lasts by itself, and must be asked for again once it is revoked. */
+    const bool is_path = strcmp(question->topic, "path") == 0;
     /* A path can be asked for again with a wider right; one file's save takes several acts. */
     AUTO_FREE char *name =
         xprintf("%s %s %s %s", broker->account.context, question->topic,
@@ -141,7 +143,8 @@ enum answer question_put(struct broker *broker, const struct question *question)
     enum answer answer = known ? known->answer : ANSWER_NO;
     if (!known || known->until < time_steady()) {
         answer = await_answer(broker, question, key, &outcome);
-        int64_t until = answer >= ANSWER_CONTEXT            ? INT64_MAX
+        int64_t until = answer != ANSWER_NO && is_path      ? 0
+                        : answer >= ANSWER_CONTEXT          ? INT64_MAX
                         : answer == ANSWER_ONCE && !is_file ? 0
                                                             : time_steady() + ECHO_TIME;
         if (known || until)

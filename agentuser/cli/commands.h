@@ -11,6 +11,7 @@ int command_diff(int argc, char **argv);
 int command_checkpoint(int argc, char **argv);
 int command_grant(int argc, char **argv);
 int command_revoke(int argc, char **argv);
+int command_approve(int argc, char **argv);
 int command_revert(int argc, char **argv);
 int command_redo(int argc, char **argv);
 int command_keep(int argc, char **argv);

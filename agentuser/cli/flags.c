@@ -23,6 +23,8 @@ static bool take_switch(const char *word, unsigned accepted, struct flags *flags
         {"--follow", TAKES_FOLLOW, &flags->follow},
         {"-f", TAKES_FOLLOW, &flags->follow},
         {"--list", TAKES_NAME, &flags->list},
+        {"--list", TAKES_ANSWER, &flags->list},
+        {"--wait", TAKES_ANSWER, &flags->wait},
     };
     for (size_t i = 0; i < COUNT(switches); i++)
         if (!(switches[i].need & ~accepted) && strcmp(word, switches[i].name) == 0)
@@ -40,9 +42,11 @@ static int take_value(char **word, unsigned accepted, struct flags *flags)
         unsigned need;
         const char **field;
     } options[] = {
-        {"--to", TAKES_TO, &flags->checkpoint}, {"--since", TAKES_SINCE, &flags->checkpoint},
-        {"--name", TAKES_NAME, &flags->name},   {"--older-than", TAKES_AGE, &flags->older_than},
-        {"--read", TAKES_RIGHTS, &right.path},  {"--write", TAKES_RIGHTS, &right.path},
+        {"--to", TAKES_TO, &flags->checkpoint},     {"--since", TAKES_SINCE, &flags->checkpoint},
+        {"--name", TAKES_NAME, &flags->name},       {"--older-than", TAKES_AGE, &flags->older_than},
+        {"--read", TAKES_RIGHTS, &right.path},      {"--write", TAKES_RIGHTS, &right.path},
+        {"--answer", TAKES_ANSWER, &flags->answer}, {"--number", TAKES_ANSWER, &flags->number},
+        {"--exec", TAKES_ANSWER, &flags->exec},
     };
     const size_t length = strcspn(*word, "=");
     for (size_t i = 0; i < COUNT(options); i++) {

@@ -18,6 +18,7 @@ enum {
     TAKES_AGE = 2048,
     TAKES_RIGHTS = 4096, /* --read, --write */
     TAKES_FOLLOW = 8192,
+    TAKES_ANSWER = 16384, /* --list, --wait, --answer, --number, --exec */
 };
 
 enum { MOST_RIGHTS = 256 };
@@ -28,8 +29,8 @@ struct right {
 };
 
 struct flags {
-    bool json, dry_run, yes, force, all, stat, binary, list, follow;
-    const char *context, *checkpoint, *name, *older_than;
+    bool json, dry_run, yes, force, all, stat, binary, list, follow, wait;
+    const char *context, *checkpoint, *name, *older_than, *answer, *number, *exec;
     char **paths; /* what follows "--", ending with NULL; or NULL */
     struct right rights[MOST_RIGHTS];
     unsigned right_count;

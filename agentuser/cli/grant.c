@@ -1,4 +1,6 @@
 /* agentuser grant and revoke: change the zones of a live context. */
+#include "cli/grant.h"
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/keeper.h"
@@ -60,12 +62,9 @@ static int plan_right(struct regrant *it, const struct right *right, bool giving
     return 0;
 }
 
-static int rezone(struct regrant *it, const struct flags *flags, bool giving)
+static int apply(struct regrant *it)
 {
     struct context *context = &it->subject.context;
-    TRY(context_load_plan(context, &it->plan));
-    for (unsigned i = 0; i < flags->right_count; i++)
-        TRY(plan_right(it, &flags->rights[i], giving));
     if (!it->delta.zone_count)
         return 0;
     if (it->plan.zone_count > PLAN_ZONES)
@@ -75,6 +74,29 @@ static int rezone(struct regrant *it, const struct flags *flags, bool giving)
     it->delta.store = xstrdup(context->store);
     TRY(keeper_ask(it->subject.keeper, "rezone", &it->delta));
     return context_save(context, &it->plan);
+}
+
+static int rezone(struct regrant *it, const struct flags *flags, bool giving)
+{
+    TRY(context_load_plan(&it->subject.context, &it->plan));
+    for (unsigned i = 0; i < flags->right_count; i++)
+        TRY(plan_right(it, &flags->rights[i], giving));
+    return apply(it);
+}
+
+int grant_path(const char *uuid, const char *path, bool write)
+{
+    CLEANUP(regrant_free) struct regrant it = {.subject = SUBJECT_INIT};
+    TRY(subject_open(&(struct flags){.context = uuid}, true, &it.subject));
+    if (!it.subject.frozen)
+        return fail(ESRCH, "the context has ended");
+    int result = context_load_plan(&it.subject.context, &it.plan);
+    if (result >= 0)
+        result = give(&it, path, write);
+    if (result >= 0)
+        result = apply(&it);
+    TRY(subject_thaw(&it.subject));
+    return result;
 }
 
 static void report(const struct regrant *it, bool json)

@@ -43,6 +43,10 @@ static const struct command commands[] = {
      "let a live context read or write more", NULL},
     {"revoke", command_revoke, "CONTEXT [--read PATH]... [--write PATH]... [--json]",
      "take such rights from a live context", NULL},
+    {"approve", command_approve,
+     "[CONTEXT] [--list | --answer no|once|context|always] [--number N] [--wait] [--json]\n"
+     "       agentuser approve [CONTEXT] --exec PATH [--json]",
+     "answer a live context's questions, or let it run a new program", NULL},
     {"log", command_log, "[CONTEXT] [--follow] [--json]",
      "show the audit trail, of all your contexts or of one", NULL},
     {"explain", command_explain, "[OPTION...] PATH",

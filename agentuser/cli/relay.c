@@ -205,8 +205,7 @@ static void serve_others(struct relay *relay, struct pollfd *watch)
         if (!watch[i].revents)
             continue;
         terminal_release(&relay->terminal);
-        if (!other->ready(other->data))
-            watch[i].fd = -1;
+        watch[i].fd = other->ready(other->data) ? other->fd : -1;
     }
 }
 

@@ -1,5 +1,6 @@
 /* agentuser run: one command in a context, which ends with it unless it was live before. */
 #include "base/error.h"
+#include "cli/attend.h"
 #include "cli/commands.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
@@ -27,15 +28,6 @@ static bool show_notice(void *data)
     return keeper_show_notice(start->keeper);
 }
 
-/* Somebody has connected to the broker's socket. */
-static bool start_broker(void *data)
-{
-    struct start *start = data;
-    if (broker_link_start(&start->broker, &start->launch) < 0)
-        report_failure();
-    return false;
-}
-
 static int run_command(struct start *start, struct ending *ret)
 {
     char **operands = start->request.operands;
@@ -51,9 +43,8 @@ static int run_command(struct start *start, struct ending *ret)
     else
         session.watches[session.watch_count++] =
             (struct session_watch){start->keeper, show_notice, start};
-    if (start->broker.listener >= 0)
-        session.watches[session.watch_count++] =
-            (struct session_watch){start->broker.listener, start_broker, start};
+    CLEANUP(attendant_leave) struct attendant attendant;
+    attendant_join(&attendant, start, &session);
     return session_run(start->usher, &session, ret);
 }
 

@@ -169,9 +169,13 @@ int session_run(int usher, const struct session *session, struct ending *ret)
     relay->usher = usher;
     relay->session = session;
     relay->signals = -1;
+    if (session->terminal)
+        *session->terminal = &relay->terminal;
     int result = start(relay);
     if (result >= 0)
         result = relay_run(relay, ret);
+    if (session->terminal)
+        *session->terminal = NULL;
     terminal_close(&relay->terminal);
     streams_close(&relay->streams);
     relay_release_signals(relay);

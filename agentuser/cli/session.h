@@ -12,7 +12,7 @@ struct surroundings {
 };
 
 /* A descriptor to serve while the command runs. `ready` has the terminal in its usual modes, and
- * returns false if it should not be called again. */
+ * returns false if it should not be called again. It may put another watch in its place. */
 struct session_watch {
     int fd;
     bool (*ready)(void *data);
@@ -26,6 +26,7 @@ struct session {
     struct surroundings surroundings; /* on top of the context's defaults */
     struct session_watch watches[SESSION_WATCHES];
     size_t watch_count;
+    struct terminal **terminal; /* if not NULL, is set for the watches while the command runs */
 };
 
 struct ending {

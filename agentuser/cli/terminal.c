@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { RECHECK_MILLISECONDS = 200, LINE_BYTES = 4096 };
+enum { RECHECK_MILLISECONDS = 200, LINE_BYTES = 4096, REDRAW_MICROSECONDS = 100000 };
 #define UNCLAIMED_NANOSECONDS (NANOSECONDS / 2)
 
 /* /dev/tty gives a description of our own, which may be non-blocking without harm to others. */
@@ -46,9 +46,8 @@ bool terminal_open(struct terminal *terminal)
 }
 
 /* The pty has already put a return before each newline. A terminal that is not raw adds another. */
-static void drop_doubled_returns(struct pump *screen, void *owner)
+static void drop_doubled_returns(struct pump *screen, const struct terminal *terminal)
 {
-    const struct terminal *terminal = owner;
     struct termios modes;
     if (tcgetattr(terminal->output, &modes) < 0 || ~modes.c_oflag & (OPOST | ONLCR))
         return;
@@ -57,6 +56,13 @@ static void drop_doubled_returns(struct pump *screen, void *owner)
         if (screen->data[i] != '\r' || i + 1 == screen->end || screen->data[i + 1] != '\n')
             screen->data[kept++] = screen->data[i];
     screen->end = kept;
+}
+
+static void note_output(struct pump *screen, void *owner)
+{
+    struct terminal *terminal = owner;
+    screen_follow(&terminal->modes, screen->data, screen->end);
+    drop_doubled_returns(screen, terminal);
 }
 
 static void note_interrupt(struct pump *keys, void *owner)
@@ -92,7 +98,7 @@ int terminal_attach(struct terminal *terminal, int master)
     connect_pump(&terminal->keys, terminal->input, master, terminal);
     connect_pump(&terminal->screen, master, terminal->output, terminal);
     terminal->keys.filter = note_interrupt;
-    terminal->screen.filter = drop_doubled_returns;
+    terminal->screen.filter = note_output;
     struct termios modes;
     if (tcgetattr(terminal->input, &modes) == 0)
         lend_modes(terminal, &modes);
@@ -107,6 +113,18 @@ void terminal_copy_size(const struct terminal *terminal)
         ioctl(terminal->master, TIOCSWINSZ, &size);
 }
 
+/* Many programs ignore SIGWINCH unless they find another size. */
+void terminal_ask_for_redraw(const struct terminal *terminal)
+{
+    struct winsize size;
+    if (terminal->master < 0 || ioctl(terminal->master, TIOCGWINSZ, &size) < 0 || size.ws_col < 2)
+        return;
+    size.ws_col--;
+    ioctl(terminal->master, TIOCSWINSZ, &size);
+    usleep(REDRAW_MICROSECONDS);
+    terminal_copy_size(terminal);
+}
+
 bool terminal_has_job_control(const struct terminal *terminal)
 {
     return tcgetpgrp(terminal->input) >= 0;
@@ -116,6 +134,11 @@ static bool in_foreground(const struct terminal *terminal)
 {
     pid_t group = tcgetpgrp(terminal->input);
     return group < 0 || group == getpgrp();
+}
+
+bool terminal_is_ours(const struct terminal *terminal)
+{
+    return terminal->input >= 0 && in_foreground(terminal);
 }
 
 static bool has_modes(int fd, const struct termios *modes)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cli/pump.h"
+#include "cli/screen.h"
 
 #include <stdint.h>
 #include <termios.h>
@@ -20,6 +21,7 @@ struct terminal {
     struct termios lent; /* the modes that the pty was given */
     struct termios saved, raw;
     struct pump keys, screen;
+    struct screen modes;
 };
 
 /* Fills a zeroed terminal. False if the user has none. Call terminal_close either way. */
@@ -27,7 +29,11 @@ bool terminal_open(struct terminal *terminal);
 /* Takes over a pty's master, and gives it the terminal's modes and size. Fails with a message. */
 int terminal_attach(struct terminal *terminal, int master);
 void terminal_copy_size(const struct terminal *terminal);
+/* Makes the command draw its screen anew, as after a change of size. */
+void terminal_ask_for_redraw(const struct terminal *terminal);
 
+/* Whether there is one, and we are in its foreground. */
+bool terminal_is_ours(const struct terminal *terminal);
 /* Whether it is our controlling terminal, so that a shell can stop and continue us. */
 bool terminal_has_job_control(const struct terminal *terminal);
 /* Holds it or lets it go, as is now right. Returns the milliseconds after which to call again,

@@ -1,0 +1,75 @@
+#include "broker/paths.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "broker/questions.h"
+#include "cli/grant.h"
+#include "history/store.h"
+#include "policy/place.h"
+#include "policy/regrant.h"
+
+#include <string.h>
+
+int paths_refresh(struct broker *broker)
+{
+    AUTO_CONTEXT struct context context = {0};
+    AUTO_PLAN struct plan plan = {0};
+    TRY(context_find(broker->account.context, &context));
+    TRY(context_load_plan(&context, &plan));
+    pthread_mutex_lock(&broker->lock);
+    struct zone *old = TAKE(broker->plan.zones, plan.zones);
+    plan.zone_count = TAKE(broker->plan.zone_count, plan.zone_count);
+    plan.zones = old;
+    pthread_mutex_unlock(&broker->lock);
+    return 0;
+}
+
+/* All of it: a grant would not repeat what is hidden from the parent below that path. */
+static bool has_all(struct broker *broker, const char *path, bool write)
+{
+    if (paths_refresh(broker) < 0)
+        return false;
+    pthread_mutex_lock(&broker->lock);
+    const struct plan *plan = &broker->plan;
+    const struct zone *top = plan_zone_at(plan, path);
+    bool has = regrant_is_given(plan, path, write);
+    for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
+        if (it == top || path_below(path, it->path))
+            has &= regrant_is_given(plan, it->path, write) && !(it->flags & ZONE_SENSITIVE);
+    pthread_mutex_unlock(&broker->lock);
+    return has;
+}
+
+static int grant(struct broker *broker, const char *path, bool write)
+{
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&one_at_a_time);
+    int result = grant_path(broker->account.context, path, write);
+    pthread_mutex_unlock(&one_at_a_time);
+    return result < 0 ? result : paths_refresh(broker);
+}
+
+int paths_serve(struct broker *broker, int connection, struct message *request)
+{
+    const char *kind, *typed, *reason;
+    (void)connection;
+    if (record_get(&request->record, 0, "sss", &kind, &typed, &reason) < 0 ||
+        (strcmp(kind, "read") != 0 && strcmp(kind, "write") != 0) ||
+        (*typed != '/' && *typed != '~'))
+        return fail(EINVAL, "a request is to read or write an absolute path");
+    const bool write = strcmp(kind, "write") == 0;
+    AUTO_PLACE struct place place = {0};
+    TRY(place_find(&place));
+    AUTO_FOUND struct found found = place_resolve(&place, "/", typed);
+    const char *bar = found.error ? "the lack of such a path"
+                      : broker->parent && !has_all(broker->parent, found.path, write)
+                          ? "the parent's rights"
+                          : NULL;
+    const enum ruling ruling =
+        bar ? RULING_DENY : terms_ruling(&broker->terms, "requests", RULING_ASK);
+    /* One message for all, which tells nothing of what is hidden. */
+    if (!question_settle(broker, ruling, bar ? bar : "requests",
+                         &(struct question){"path", found.path, kind, reason}))
+        return fail(EACCES, "to %s %s was not allowed, or there is no such path", kind, typed);
+    return grant(broker, found.path, write);
+}

@@ -1,0 +1,19 @@
+/* Brings a context's questions to the user while a command runs in it. */
+#pragma once
+
+#include "cli/inbox.h"
+#include "cli/session.h"
+#include "cli/start.h"
+
+struct attendant {
+    struct start *start;
+    struct session_watch *watch;
+    struct terminal *terminal;
+    struct inbox inbox;
+    int connection; /* to the broker of a context that was live before */
+    int64_t told;   /* the last question that we named on standard error */
+};
+
+/* Adds a watch to the session, which also starts a late broker. */
+void attendant_join(struct attendant *attendant, struct start *start, struct session *session);
+void attendant_leave(struct attendant *attendant);
