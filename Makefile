@@ -190,8 +190,9 @@ bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start
 	packaging/install-packages bench
 	tests/run shell tests/bench/run $(ONLY)
 
+$(BUILD)/tests/unit/network_test: $(call objects,agentuser/broker/proxy_syntax.c)
 $(UNITS): %: %.o $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
+	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
 
 $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
 	@mkdir -p $(@D)

@@ -2,8 +2,11 @@
 
 #include "base/error.h"
 #include "broker/changes.h"
+#include "broker/network.h"
 #include "broker/paths.h"
+#include "broker/proxy.h"
 #include "broker/questions.h"
+#include "broker/stream.h"
 #include "cli/keeper.h"
 
 #include <stdarg.h>
@@ -19,6 +22,7 @@ static const struct {
     const char *key;
     int (*serve)(struct broker *broker, int connection, struct message *request);
 } requests[] = {
+    {"host", network_serve_host},
     {"exec", changes_serve_exec},
     {"path", paths_serve},
 };
@@ -29,6 +33,8 @@ static const struct {
     void (*stop)(struct broker *broker);
 } services[] = {
     {changes_start, NULL},
+    {proxy_start, stream_stop},
+    {publish_start, NULL},
 };
 
 int broker_thread(void *(*job)(void *data), void *data)
@@ -212,6 +218,7 @@ void broker_stop(struct broker *broker)
         return;
     shutdown(broker->listener, SHUT_RDWR);
     questions_cancel(broker);
+    network_stop(broker);
     for (size_t i = COUNT(services); i-- > 0;)
         if (services[i].stop)
             services[i].stop(broker);

@@ -15,6 +15,7 @@ struct broker {
     int listener;     /* the account's broker socket */
     int warden, gate; /* the channels of base/helper.h, or -1 */
     _Atomic bool ended;
+    struct network *network; /* private to broker/network.c */
 
     pthread_mutex_t lock; /* for all below */
     struct plan plan;

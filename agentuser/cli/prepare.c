@@ -8,6 +8,7 @@
 #include "policy/environment.h"
 #include "policy/gitconfig.h"
 #include "policy/gitseed.h"
+#include "policy/hosts.h"
 #include "policy/survey.h"
 
 #include <string.h>
@@ -99,6 +100,26 @@ static void seed_git(const struct survey *survey, const struct strings *masked,
         (struct seed){xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->place, &global, masked)};
 }
 
+/* These would look names up, or open connections, on the agent's behalf. */
+static void hide_network_services(struct plan *plan)
+{
+    static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/dbus",
+                                        "/run/avahi-daemon"};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        AUTO_FREE char *real = realpath(paths[i], NULL);
+        if (real)
+            plan_set_zone(plan, ZONE_HIDE, real, ZONE_OPTIONAL,
+                          BUILT_IN "a way out of its network");
+    }
+}
+
+void launch_own_network(struct launch *launch)
+{
+    launch->plan.own_network = true;
+    hide_network_services(&launch->plan);
+    environment_drop_proxies(&launch->environment);
+}
+
 int launch_prepare(const struct request *request, const struct plan *earlier,
                    const char *earlier_profile, struct launch *ret)
 {
@@ -138,6 +159,8 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     choose_directory(&survey, ret);
     environment_select(&survey.variables, environ, &ret->environment);
     environment_select(&profile.variables, environ, &ret->environment);
+    if (ret->plan.own_network || hosts_restrict(&ret->terms))
+        launch_own_network(ret);
     seed_git(&survey, &outcome.masked, ret);
     return 0;
 }

@@ -15,6 +15,8 @@ const char request_help[] =
     "      --private PATH       it may add files of its own, but not read yours\n"
     "      --read PATH          it may only read\n"
     "      --hide PATH          it sees nothing there\n"
+    "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
+    "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
     "      --env NAME[=VALUE]   pass on or set a variable\n"
     "      --name NAME          name the context\n"
     "      --context CONTEXT    enter or resume a context\n"
@@ -27,7 +29,7 @@ const char request_help[] =
     "  -q, --quiet              print no notices and no summary\n"
     "  -h, --help               print this help\n";
 
-enum { ZONE = 256, SETTING, ENV, NAME, CONTEXT, NO_UNDO, DRY_RUN, JSON };
+enum { ZONE = 256, SETTING, NET, PUBLISH, ENV, NAME, CONTEXT, NO_UNDO, DRY_RUN, JSON };
 
 static const struct option options[] = {
     {"profile", required_argument, NULL, 'p'},
@@ -37,6 +39,8 @@ static const struct option options[] = {
     {"private", required_argument, NULL, ZONE},
     {"read", required_argument, NULL, ZONE},
     {"hide", required_argument, NULL, ZONE},
+    {"net", required_argument, NULL, NET},
+    {"publish", required_argument, NULL, PUBLISH},
     {"env", required_argument, NULL, ENV},
     {"name", required_argument, NULL, NAME},
     {"context", required_argument, NULL, CONTEXT},
@@ -70,6 +74,15 @@ static int set_once(const char **field, const char *option, const char *value)
     return 0;
 }
 
+/* The first list takes the place of the profile's, and later ones add to it. */
+static const char *net_key(const struct request *request, const char *value)
+{
+    const struct term *earlier = terms_last(&request->rules->terms, "network", "hosts");
+    const bool adds = earlier && strcasecmp(earlier->value, "all") != 0 &&
+                      strcasecmp(value, "all") != 0 && strcasecmp(value, "none") != 0;
+    return adds ? "allow" : "hosts";
+}
+
 static int take_option(struct request *request, int code, const char *name, const char *value)
 {
     switch (code) {
@@ -77,6 +90,10 @@ static int take_option(struct request *request, int code, const char *name, cons
         return set(request, name, "paths", name, value);
     case SETTING:
         return set(request, name, "profile", name, value);
+    case NET:
+        return set(request, name, "network", net_key(request, value), value);
+    case PUBLISH:
+        return set(request, name, "network", name, value);
     case ENV:
         return set(request, name, "environment", strchr(value, '=') ? "set" : "allow", value);
     case NO_UNDO:

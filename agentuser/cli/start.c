@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "history/lendable.h"
+#include "policy/environment.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -43,6 +44,8 @@ int start_prepare(struct start *start)
     struct launch *launch = &start->launch;
     plan_free(&launch->plan);
     launch->plan = TAKE(start->earlier, (struct plan){0});
+    if (launch->plan.own_network)
+        environment_drop_proxies(&launch->environment);
     free(launch->directory);
     launch->directory = getcwd(NULL, 0);
     const struct zone *zone =

@@ -56,3 +56,19 @@ void environment_select(const struct strings *variables, char *const *users, str
             pass_on(variables->item[i], users, out);
     }
 }
+
+void environment_drop_proxies(struct strings *list)
+{
+    static const char *const names[] = {
+        "http_proxy=", "https_proxy=", "ftp_proxy=", "all_proxy=", "no_proxy="};
+    struct strings kept = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        bool is_proxy = false;
+        for (size_t name = 0; name < COUNT(names); name++)
+            is_proxy |= strncasecmp(list->item[i], names[name], strlen(names[name])) == 0;
+        if (!is_proxy)
+            strings_add(&kept, list->item[i]);
+    }
+    strings_free(list);
+    *list = kept;
+}

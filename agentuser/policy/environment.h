@@ -8,3 +8,5 @@ void environment_put(struct strings *out, const char *entry);
 /* Applies a profile's `variables` to the user's environment, in order. A pattern passes on nothing
  * that describes the account, and nothing that `out` has already. */
 void environment_select(const struct strings *variables, char *const *users, struct strings *out);
+/* Removes the variables that name a proxy, which may hold its password. */
+void environment_drop_proxies(struct strings *list);

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static int malformed(void)
@@ -58,6 +59,14 @@ static int open_terminal(struct job *job)
     return send_descriptor(job->client, "terminal", master);
 }
 
+static int send_socket(int client, int usher, int version)
+{
+    if (usher < 0)
+        return fail(EPERM, "only the context's owner may ask for a socket");
+    AUTO_CLOSE int fd = socket(version == 6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd < 0 ? fail(errno, "cannot make a socket: %m") : send_descriptor(client, "socket", fd);
+}
+
 static int take_streams(struct job *job, const char *kinds, struct message *message)
 {
     if (strlen(kinds) != STREAMS)
@@ -101,12 +110,15 @@ static int serve(struct job *job, int usher, struct setting *setting)
     AUTO_MESSAGE struct message message = {0};
     const struct record *record = &message.record;
     const char *name;
+    int version;
     while (channel_receive(job->client, &message) > 0) {
         bool has_parcel = message.fd_count > 0;
         if (record_is(record, "terminal") && job->terminal < 0) {
             TRY(open_terminal(job));
         } else if (record_is(record, "environment")) {
             return send_environment(job->client, setting);
+        } else if (record_is(record, "socket") && record_get(record, 0, "i", &version) >= 0) {
+            return send_socket(job->client, usher, version);
         } else if (has_parcel && record_is(record, "defaults")) {
             TRY(set_defaults(job->client, usher, message.fd[0], setting));
         } else if (has_parcel && record_is(record, "seed") &&

@@ -5,8 +5,10 @@
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
  *   environment                What a command would get. Ends the session.
- *                                                                    -> variable NAME=VALUE...,
- * done terminal                   Opens the session's pty.              -> terminal + its master
+ *                              -> variable NAME=VALUE ... done
+ *   socket 4|6                 A fresh TCP socket of the context's network. Ends the session. Not
+ *                              from the account itself.              -> socket + the socket
+ *   terminal                   Opens the session's pty.              -> terminal + its master
  *   start KINDS FOREGROUND + a setting + descriptors
  *                              KINDS has a stream_kind for each of descriptors 0 to 2.
  *
