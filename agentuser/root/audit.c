@@ -10,12 +10,13 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/acl.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
-enum { MOST_OF_A_KIND = 1000 };
+enum { MOST_OF_A_KIND = 1000, FULL_OF_REFUSALS = 64 << 20 };
 
 /* Opened for each event, so that it can be rotated at any time. */
 static int open_trail(uid_t owner)
@@ -66,6 +67,9 @@ int audit(const struct account *account, const char *event, const char *subject,
     record_add(&record, AUDIT_FORMAT, "ilssss", AUDIT_VERSION, time_now(), account->context, event,
                subject, text);
     AUTO_CLOSE int trail = open_trail(account->owner);
+    /* Anyone can be refused at will, and is not to fill the disk that way. */
+    if (trail >= 0 && strcmp(event, "refuse") == 0 && lseek(trail, 0, SEEK_END) > FULL_OF_REFUSALS)
+        return 0;
     int result = trail < 0 ? trail : append(trail, &record);
     return result < 0 ? fail(result, "cannot write the audit trail in " LOG_DIR ": %m") : 0;
 }

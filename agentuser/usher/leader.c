@@ -25,14 +25,19 @@ static int send_descriptor(int socket, const char *key, int fd)
     return result < 0 ? fail(result, "cannot pass on the %s: %m", key) : 0;
 }
 
+static int say_done(int client)
+{
+    int result = channel_say(client, "done", "");
+    return result < 0 ? fail(result, "cannot answer: %m") : 0;
+}
+
 static int set_defaults(int client, int usher, int parcel, struct setting *setting)
 {
     if (usher < 0)
         return fail(EPERM, "only the context's owner may set its defaults");
     TRY(setting_read_defaults(parcel, setting));
     TRY(send_descriptor(usher, "defaults", parcel));
-    channel_say(client, "done", "");
-    return 0;
+    return say_done(client);
 }
 
 static int send_environment(int client, const struct setting *setting)
@@ -44,8 +49,7 @@ static int send_environment(int client, const struct setting *setting)
             return fail(result, "cannot pass on the variable %.*s: %m (try su)",
                         (int)strcspn(*entry, "="), *entry);
     }
-    channel_say(client, "done", "");
-    return 0;
+    return say_done(client);
 }
 
 static int open_terminal(struct job *job)

@@ -54,18 +54,26 @@ int spot_look(struct spot *spot)
     return spot->place ? reach_stat(spot->directory->fd, spot->name, &spot->node) : 0;
 }
 
+static bool is_absence(int error)
+{
+    return error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -EACCES;
+}
+
 /* Takes `path`. Only a directory in a zone, or with `always` any, is opened. */
 static struct directory *open_on_host(const struct live *live, char *path, bool always)
 {
     struct directory *directory = xcalloc(1, sizeof *directory);
-    *directory = (struct directory){.users = 1, .fd = -1, .path = path};
+    *directory = (struct directory){.users = 1, .fd = -ENOENT, .path = path};
     const struct place *place = place_at(live, path);
     if (place_is_shown(place))
         directory->fd = reach(place->fd, path_below(place->path, path), O_PATH);
     else if (always)
         directory->fd = reach(AT_FDCWD, path, O_PATH);
-    if (directory->fd >= 0 && node_stat(directory->fd, "", &directory->node) < 0)
-        close_at(&directory->fd);
+    int result = directory->fd < 0 ? 0 : node_stat(directory->fd, "", &directory->node);
+    if (result < 0) {
+        close(directory->fd);
+        directory->fd = result;
+    }
     return directory;
 }
 
@@ -149,7 +157,8 @@ static int directory_of(const struct live *live, int fd, struct directory **ret)
             return -ENAMETOOLONG;
         struct directory *found = open_on_host(live, path, false);
         const int64_t device = (int64_t)makedev(status.stx_dev_major, status.stx_dev_minor);
-        if (found->fd == -EMFILE || found->fd == -ENFILE || found->fd == -ENOMEM) {
+        /* A failure must not pass for a directory that lies outside the zones. */
+        if (found->fd < 0 && !is_absence(found->fd)) {
             int error = found->fd;
             directory_release(&found);
             return error;
