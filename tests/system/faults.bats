@@ -1,0 +1,111 @@
+#!/usr/bin/env bats
+# One of our processes is killed, or one of its system calls fails, at each step in turn. To stay
+# quick this takes every STRIDE-th step, from one that SEED picks; STRIDE=1 takes them all.
+
+load helpers
+
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=800
+WORKLOAD='echo new >>edited; rm gone; mv dir moved; mkdir made; echo new >made/file
+    chmod 600 mode; echo new >kept/new; echo new >../private/new; ! echo new >>kept/open'
+
+plant() {
+    user_sh 'mkdir dir kept ../private; chmod 777 kept
+        for name in edited gone mode dir/file kept/open kept/closed; do echo "$name" >$name; done
+        chmod 666 kept/open; chmod 600 kept/closed; setfacl -m u:peer:rw,m::r kept/closed'
+    remember --content "$PROJECT" "$USER_HOME/private"
+    RUN=(agentuser run -q --protect kept --private ../private)
+}
+
+# faulty PROGRAM STEP FAULT COMMAND...: fails once STEP is past the last one.
+faulty() {
+    local code=0
+    echo "$1: $3 at step $2"
+    become tester
+    timeout -k 5 $COMMAND_TIME_LIMIT inject "${@:1:3}" "${BECOME[@]}" "${@:4}" </dev/null 3>&- || code=$?
+    ((code == 0 || code == 3)) || complain "status $code: it hung or could not be traced" || exit
+    return $code
+}
+
+# After gc nothing of the account is left, and a revert gives the tree back.
+assert_recovers() {
+    as_user agentuser gc >/dev/null
+    assert_no_residue
+    as_user agentuser revert --yes >/dev/null || true
+    assert_unchanged
+    rm -rf "$USER_HOME/.local/state"
+}
+
+# each_step STRIDE FUNCTION ARGUMENT...: calls the function with a step first, while it sets MORE.
+each_step() {
+    local stride=${STRIDE:-$1} step
+    plant
+    MORE=1
+    for ((step = ${SEED:-1} % stride + 1; MORE; step += stride)); do
+        "$2" $step "${@:3}"
+        assert_recovers
+    done
+    ((step > stride + stride + 1)) || complain "only one step was ever reached"
+}
+
+# in_run STEP PROGRAM METHOD FAULT...: the faults take turns.
+in_run() {
+    local faults=("${@:4}")
+    faulty "$2" "$1" "${faults[$1 % ${#faults[@]}]}" "${RUN[@]}" --method "$3" -- \
+        bash -c "$WORKLOAD" || MORE=0
+}
+
+# in_gc STEP FAULT...
+in_gc() {
+    local faults=("${@:2}")
+    METHOD=acl start_agent -q --protect kept --private ../private
+    step "$WORKLOAD" >/dev/null
+    as_user agentuser files >/dev/null
+    local keeper
+    keeper=$(pgrep -o -P "$CLI_PID")
+    kill -KILL "$CLI_PID" "$keeper"
+    stop_agent || true
+    eventually is_gone "$keeper"
+    faulty agentuser-helper "$1" "${faults[$1 % ${#faults[@]}]}" agentuser gc || MORE=0
+}
+
+# in_revert STEP FAULT...
+in_revert() {
+    local faults=("${@:2}")
+    as_user "${RUN[@]}" -- bash -c "$WORKLOAD" 2>/dev/null
+    faulty agentuser "$1" "${faults[$1 % ${#faults[@]}]}" agentuser revert --yes || MORE=0
+}
+
+ERRORS=(ENOSPC EIO ENOMEM EMFILE)
+
+@test "killing the keeper at any step loses nothing, under the view" {
+    each_step 13 in_run agentuser-helper auto kill
+}
+
+@test "killing the keeper at any step loses nothing, under ACL grants" {
+    each_step 13 in_run agentuser-helper acl kill
+}
+
+@test "a system call of the keeper's that fails loses nothing, under the view" {
+    each_step 13 in_run agentuser-helper auto "${ERRORS[@]}"
+}
+
+@test "a system call of the keeper's that fails loses nothing, under ACL grants" {
+    each_step 13 in_run agentuser-helper acl "${ERRORS[@]}"
+}
+
+@test "killing the command or failing its calls at any step loses nothing" {
+    each_step 23 in_run agentuser auto kill "${ERRORS[@]}"
+}
+
+@test "killing the usher or failing its calls at any step loses nothing" {
+    each_step 3 in_run agentuser-usher auto kill "${ERRORS[@]}"
+}
+
+@test "a gc that is killed or fails at any step is completed by the next" {
+    each_step 11 in_gc kill "${ERRORS[@]}"
+}
+
+@test "a revert that is killed or fails at any step is completed by the next" {
+    each_step 7 in_revert kill "${ERRORS[@]}"
+}
