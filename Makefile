@@ -54,6 +54,7 @@ MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
 CLI_LIBS := -linih -luuid
 ROOT_LIBS := -linih -lacl -lpam -lseccomp
+BROKER_LIBS := -lcurl
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 quoted = '$(subst ','\'',$(1))'

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "broker/changes.h"
+#include "broker/credentials.h"
 #include "broker/network.h"
 #include "broker/paths.h"
 #include "broker/proxy.h"
@@ -35,6 +36,7 @@ static const struct {
     {changes_start, NULL},
     {proxy_start, stream_stop},
     {publish_start, NULL},
+    {credentials_start, credentials_stop},
 };
 
 int broker_thread(void *(*job)(void *data), void *data)

@@ -16,6 +16,7 @@ struct broker {
     int warden, gate; /* the channels of base/helper.h, or -1 */
     _Atomic bool ended;
     struct network *network; /* private to broker/network.c */
+    struct keyring *keyring; /* of broker/credentials.c */
 
     pthread_mutex_t lock; /* for all below */
     struct plan plan;

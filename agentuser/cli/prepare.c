@@ -9,6 +9,7 @@
 #include "policy/gitconfig.h"
 #include "policy/gitseed.h"
 #include "policy/hosts.h"
+#include "policy/keys.h"
 #include "policy/survey.h"
 
 #include <string.h>
@@ -161,6 +162,10 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     environment_select(&profile.variables, environ, &ret->environment);
     if (ret->plan.own_network || hosts_restrict(&ret->terms))
         launch_own_network(ret);
+    keys_withhold(&request->earlier_terms, &ret->environment);
+    keys_withhold(&ret->terms, &ret->environment);
+    keys_make_way(&place, &ret->terms, &ret->environment);
+    ret->wants_keys = keys_are_wanted(&place, &ret->terms);
     seed_git(&survey, &outcome.masked, ret);
     return 0;
 }

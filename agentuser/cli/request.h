@@ -29,6 +29,7 @@ struct seed {
 struct launch {
     struct plan plan; /* context, store, detached and lent are left to the caller */
     struct terms terms;
+    bool wants_keys; /* a credential needs the broker */
     char *profile;   /* its name */
     char *directory; /* where the command starts; NULL for the agent's home */
     /* NAME=VALUE, on top of the usher's own. In a value, "\x01" stands for the agent's home. */

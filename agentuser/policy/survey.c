@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/keys.h"
 #include "policy/sensitive.h"
 #include "policy/tools.h"
 
@@ -236,6 +237,7 @@ int survey_run(struct survey *survey)
     TRY(claim_rules(survey, true));
     tools_find(survey->place, survey->command, &survey->claims, &survey->variables);
     sensitive_find(survey->place, survey->profile, &survey->claims, &survey->notices);
+    keys_claim(survey->place, &survey->profile->terms, &survey->claims);
     claim_state(survey);
     return 0;
 }
