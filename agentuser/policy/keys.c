@@ -37,8 +37,7 @@ void keys_claim(const struct place *place, const struct terms *terms, struct cla
             continue;
         AUTO_FOUND struct found found = key_find(place, &all.item[i]);
         if (!found.error && S_ISREG(found.mode))
-            claims_add(claims, ROLE_SECRET, ZONE_HIDE, found.path, 0,
-                       BUILT_IN "a credential's key");
+            claims_add(claims, ROLE_SECRET, ZONE_HIDE, found.path, 0, KEY_RULE);
     }
 }
 

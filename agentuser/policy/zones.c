@@ -227,15 +227,16 @@ static int check_absent(struct deciding *d, const struct claim *claim)
     return 0;
 }
 
-/* Leaves out each hide that lies directly in another. That of an option stays: nothing else
- * remembers it when a grant or a resume opens what is around it. */
+/* Leaves out each hide that lies directly in another. That of an option or a key stays: nothing
+ * else remembers it when a grant or a resume opens what is around it. */
 static void drop_redundant(struct plan *plan)
 {
     AUTO_PLAN struct plan all = {.zones = TAKE_PTR(plan->zones), .zone_count = plan->zone_count};
     plan->zone_count = 0;
     for (size_t i = 0; i < all.zone_count; i++) {
         const struct zone *zone = &all.zones[i], *outer = plan_zone_at(plan, zone->path);
-        if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE || *zone->rule == '-')
+        if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE || *zone->rule == '-' ||
+            strcmp(zone->rule, KEY_RULE) == 0)
             plan_set_zone(plan, zone->kind, zone->path, zone->flags, zone->rule);
     }
 }

@@ -22,6 +22,7 @@ enum role {
 
 /* How the rule of a zone starts when no setting asked for it. */
 #define BUILT_IN "built in: "
+#define KEY_RULE BUILT_IN "a credential's key"
 
 struct claim {
     enum role role;

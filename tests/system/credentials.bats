@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# Credentials: real curl in a context, against an API over TLS on the sandbox's loopback.
+# shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
+
+load helpers
+
+KEY=sk-real-0f9e8d7c6b5a49382716
+API=/run/sandbox/api
+# For an agent's script: call PATH [OPTION...]
+CALL='call() { curl -sS -m 20 -H "Authorization: Bearer $API_KEY" "${@:2}" "$API_URL$1"; }; '
+
+setup_file() {
+    local name
+    install -d $API
+    for name in server stranger; do
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name \
+            -addext subjectAltName=IP:127.0.0.1 -keyout $API/$name.key -out $API/$name.crt 2>/dev/null
+    done
+    chmod 644 $API/*.crt
+    node "$BATS_TEST_DIRNAME/api-server.js" $API >$API/log 2>&1 3>&- &
+    export SERVER=$!
+    eventually test -s $API/ports
+    read -r PORT PROXY_PORT <$API/ports
+    export PORT PROXY_PORT
+}
+
+teardown_file() {
+    kill "$SERVER"
+    rm -r $API
+}
+
+setup() {
+    common_setup
+    : >$API/seen
+    LINE="API_KEY url=https://127.0.0.1:$PORT/v1 base=API_URL ca=$API/server.crt"
+    profile "allow = $LINE"
+}
+
+profile() {
+    user_sh 'mkdir -p ~/.config/agentuser/profiles
+        printf "%s\n" "[profile]" "extends = default" "[credentials]" "$@" \
+            >~/.config/agentuser/profiles/api.ini' "$@"
+}
+
+# with_key [OPTION...] SCRIPT. The user's environment has the key, and $ALSO.
+with_key() {
+    as_user API_KEY=$KEY ${ALSO:+"$ALSO"} agentuser run --quiet --profile api "${@:1:$#-1}" -- \
+        bash -ec "$CALL${!#}"
+}
+
+seen() {
+    jq -r "$1 // empty" $API/seen
+}
+
+@test "the host gets the key in the placeholder's header alone, also with no network" {
+    run with_key --net none 'call "/a?k=$API_KEY" -H "Host: other" -H "X-Other: $API_KEY"
+        curl -sS -H "x-api-key: $API_KEY" "$API_URL/b"'
+    assert_equal "$output" finefine
+    assert_equal "$(seen '.headers.authorization')" "Bearer $KEY"
+    assert_equal "$(seen '.headers["x-api-key"]')" "$KEY"
+    assert_equal "$(seen .headers.host | uniq)" "127.0.0.1:$PORT"
+    assert_equal "$(grep -o $KEY $API/seen | wc -l)" 2
+}
+
+@test "the key is nowhere in the context, the store, the audit trail or the plan" {
+    ALSO="COPY=x$KEY" with_key --env API_KEY --env COPY 'call /a; env >found
+        cat /proc/*/environ /proc/*/cmdline >>found 2>/dev/null || true
+        grep -rah "" ~ /tmp >>found || true'
+    grep -aq API_KEY=agentuser- found
+    grep -rq 'broker-allow.*API_KEY' /var/log/agentuser
+    as_user API_KEY=$KEY agentuser run --dry-run --profile api >plan
+    grep -q API_KEY plan
+    refused grep -ra $KEY /home $STATE /var/log/agentuser
+}
+
+@test "a key that the host echoes is masked in headers, across chunks and when compressed" {
+    run curl -sS --cacert $API/server.crt -H "Authorization: $KEY" "https://127.0.0.1:$PORT/v1/echo"
+    assert_equal "$output" $KEY
+    run with_key 'call /echo -D - | tr -d "\r" | grep Bearer; call /gzip'
+    local masked="Bearer ${KEY//?/*}"
+    assert_equal "$output" "x-echo: $masked"$'\n'"$masked"$'\n'"$masked"
+}
+
+@test "bodies stream both ways, connections are kept, and hanging up cancels" {
+    with_key 'head -c 3000000 /dev/urandom >/tmp/big
+        call /mirror -T - </tmp/big | cmp - /tmp/big
+        call /mirror --data-binary @/tmp/big | cmp - /tmp/big
+        call /events -N | { read -r first; call /release; grep -q last; test "$first" = "data: first"; }
+        test "$(call /kept -w "%{num_connects}" "$API_URL/kept")" = fine1fine0
+        call /a -I | grep -q "^HTTP/1.1 200"
+        call /events -N -m 0.5 || true
+        for _ in {1..200}; do grep -q early '$API'/seen && exit; sleep 0.05; done; exit 1'
+    assert_equal "$(seen 'select(.url == "/v1/kept").port' | uniq | wc -l)" 1
+}
+
+@test "other paths, TRACE, upgrades and requests without the placeholder never reach the host" {
+    run with_key 'status() { call "$@" -o /dev/null -w "%{http_code} " --path-as-is; }
+        status /moved; status /../x; status /%2e%2e%2fx; status 0; status /a -X TRACE
+        status /a -H "Upgrade: websocket"; API_KEY=wrong status /a; API_KEY="pad$API_KEY" status /a
+        status /a -X "no method"'
+    assert_equal "$output" '307 403 403 403 403 403 401 401 400 '
+    assert_equal "$(seen .url)" /v1/moved
+}
+
+@test "a certificate from another authority or for another name gets no key" {
+    local line
+    for line in "${LINE/server.crt/stranger.crt}" "${LINE% *}" "${LINE/127.0.0.1/localhost}"; do
+        profile "allow = $line"
+        run with_key 'call /a -w "%{http_code}"'
+        assert_output_has certificate
+        assert_output_has 502
+    done
+    assert_equal "$(seen .url)" ''
+}
+
+@test "a key comes from another variable, a hidden file or a command" {
+    user_sh 'printf "\xef\xbb\xbf%s\r\n" file-key-1234 >key; cat key >~/other'
+    profile "allow = $LINE from=env:SOURCE header=X-Token"
+    ALSO=SOURCE=env-key-1234 with_key --env SOURCE 'call /a; test -z "$SOURCE"'
+    assert_equal "$(seen '.headers["x-token"]')$(seen .headers.authorization)" env-key-1234
+    agent_sh 'grep -q file-key key'
+    profile "allow = $LINE from=file:~/project/key"
+    with_key 'call /a; ! grep file-key key'
+    run with_key --read key true
+    assert_output_has 'a rule shows'
+    profile "allow = $LINE from=command:sh -c 'echo \"\$0\$(pwd)\"' \$HOME optional"
+    with_key 'call /a'
+    assert_equal "$(seen .headers.authorization)" $'Bearer file-key-1234\nBearer $HOME/'
+}
+
+@test "a key's file stays hidden when its directory is granted later" {
+    user_sh 'mkdir ~/notes; echo file-key-1234 | tee ~/notes/key >~/notes/other'
+    profile "allow = $LINE from=file:~/notes/key"
+    start_agent --profile api
+    as_user agentuser grant "$CONTEXT" --read $USER_HOME/notes
+    step "grep file-key $USER_HOME/notes/other"
+    refused step "grep file-key $USER_HOME/notes/key"
+}
+
+@test "a key's command that the agent could rewrite is not run" {
+    user_sh 'printf "#!/bin/sh\ntouch ~/ran; echo key\n" >get; chmod +x get'
+    local command
+    for command in '~/project/get' 'sh ~/project/get'; do
+        profile "allow = $LINE from=command:$command"
+        run with_key true
+        assert_status 125
+        assert_output_has 'where the agent can write'
+    done
+    test ! -e $USER_HOME/ran
+    with_key --read get true
+    test -e $USER_HOME/ran
+}
+
+@test "a missing key is an error, unless it is optional: then no broker starts" {
+    run agent --profile api -- true
+    assert_status 125
+    assert_output_has 'API_KEY is not set'
+    profile "allow = $LINE optional"
+    start_agent --profile api
+    step 'test -z "$API_KEY$API_URL"'
+    refused pgrep -r R,S,D agentuser-brok
+}
+
+@test "a denied credential, a denied host and an unanswered question send nothing" {
+    profile "allow = $LINE" 'deny = API_KEY'
+    with_key --env API_KEY 'test -z "$API_KEY$API_URL"'
+    profile "allow = $LINE" '[network]' 'deny = 127.0.0.1'
+    run with_key 'call /a'
+    assert_output_has '127.0.0.1 is denied by'
+    profile "ask = $LINE" '[profile]' 'ask-timeout = 1s'
+    run with_key 'call /a'
+    assert_output_has 'did not allow'
+    assert_equal "$(seen .url)" ''
+}
+
+@test "the user's proxy is used, and sees no key" {
+    ALSO=https_proxy=http://127.0.0.1:$PROXY_PORT with_key 'call /a'
+    assert_equal "$(seen .tunnel) $(seen .url)" "127.0.0.1:$PORT /v1/a"
+    assert_equal "$(grep -c $KEY $API/seen)" 1
+}
