@@ -5,7 +5,7 @@
 load helpers
 
 KEY=sk-real-0f9e8d7c6b5a49382716
-API=/run/sandbox/api
+API=/run/test-api
 # For an agent's script: call PATH [OPTION...]
 CALL='call() { curl -sS -m 20 -H "Authorization: Bearer $API_KEY" "${@:2}" "$API_URL$1"; }; '
 
