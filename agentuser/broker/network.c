@@ -218,7 +218,7 @@ static void refuse(struct broker *broker, const struct goal *goal, const char *s
     if (rule || terms_ruling(&broker->terms, "requests", RULING_ASK) != RULING_ASK)
         fail_with(EACCES, "%s", why);
     else
-        fail_with(EACCES, "%s (ask with: agentuser-request host %s REASON)", why, subject);
+        fail_with(EACCES, "%s (ask with: agentuser-request host %s --reason WHY)", why, subject);
 }
 
 static bool settle(struct broker *broker, const struct goal *goal)

@@ -81,9 +81,8 @@ profile() {
 @test "git clones through the proxy, and large files arrive whole" {
     head -c 5000000 /dev/urandom >big
     make_repository
-    git clone -q --bare -c safe.directory='*' --upload-pack 'git -c safe.directory=* upload-pack' \
-        "$PROJECT" "$WORK/www/repo"
-    git -C "$WORK/www/repo" update-server-info
+    as_user git update-server-info
+    cp -r .git "$WORK/www/repo"
     agent_sh --net $WEB 'git clone -q http://web.test:8080/repo ~/copy; cmp big ~/copy/big'
 }
 
