@@ -107,7 +107,8 @@ $(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
 	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay screen session streams terminal))
 $(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli.a
 $(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
-$(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c)
+$(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c \
+	$(patsubst %,agentuser/policy/%.c,commands gitcall terms))
 $(PROGRAMS): $(BASE)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)

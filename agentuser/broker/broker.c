@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "broker/changes.h"
+#include "broker/commands.h"
 #include "broker/credentials.h"
 #include "broker/network.h"
 #include "broker/paths.h"
@@ -25,6 +26,7 @@ static const struct {
 } requests[] = {
     {"host", network_serve_host},
     {"exec", changes_serve_exec},
+    {"command", commands_serve},
     {"path", paths_serve},
 };
 
@@ -220,6 +222,7 @@ void broker_stop(struct broker *broker)
         return;
     shutdown(broker->listener, SHUT_RDWR);
     questions_cancel(broker);
+    commands_stop(broker);
     network_stop(broker);
     for (size_t i = COUNT(services); i-- > 0;)
         if (services[i].stop)

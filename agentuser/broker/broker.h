@@ -15,8 +15,9 @@ struct broker {
     int listener;     /* the account's broker socket */
     int warden, gate; /* the channels of base/helper.h, or -1 */
     _Atomic bool ended;
-    struct network *network; /* private to broker/network.c */
-    struct keyring *keyring; /* of broker/credentials.c */
+    struct network *network;   /* private to broker/network.c */
+    struct keyring *keyring;   /* of broker/credentials.c */
+    _Atomic unsigned commands; /* how many run as the user now */
 
     pthread_mutex_t lock; /* for all below */
     struct plan plan;

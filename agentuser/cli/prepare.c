@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "cli/stand_ins.h"
 #include "policy/catalog.h"
 #include "policy/config.h"
 #include "policy/environment.h"
@@ -96,9 +97,9 @@ static void seed_git(const struct survey *survey, const struct strings *masked,
     CLEANUP(strings_free) struct strings global = {0};
     gitconfig_read_global(survey->place, survey->repository.git_dir, &global);
     *PUSH(launch->seeds, launch->seed_count) =
-        (struct seed){xstrdup(GITSEED_CONFIG), gitseed_config(&global)};
-    *PUSH(launch->seeds, launch->seed_count) =
-        (struct seed){xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->place, &global, masked)};
+        (struct seed){xstrdup(GITSEED_CONFIG), gitseed_config(&global), false};
+    *PUSH(launch->seeds, launch->seed_count) = (struct seed){
+        xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->place, &global, masked), false};
 }
 
 /* These would look names up, or open connections, on the agent's behalf. */
@@ -167,6 +168,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     keys_make_way(&place, &ret->terms, &ret->environment);
     ret->wants_keys = keys_are_wanted(&place, &ret->terms);
     seed_git(&survey, &outcome.masked, ret);
+    stand_ins_add(ret);
     return 0;
 }
 

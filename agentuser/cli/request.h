@@ -23,6 +23,7 @@ extern const char request_help[];
 struct seed {
     char *name; /* relative to that home */
     char *content;
+    bool is_link; /* then the content is its target */
 };
 
 /* All that is needed to start a context and a command in it. */

@@ -46,11 +46,11 @@ static int await(int usher, const char *key, struct message *message)
     return 0;
 }
 
-int session_seed(int usher, const char *name, const char *content)
+int session_seed(int usher, const char *name, const char *content, bool is_link)
 {
     AUTO_BUF struct buf request = {0};
     AUTO_BUF struct buf bytes = {0};
-    record_add(&request, "seed", "s", name);
+    record_add(&request, is_link ? "link" : "seed", "s", name);
     buf_text(&bytes, content);
     return send_parcel(usher, &request, &bytes, NULL);
 }

@@ -37,7 +37,7 @@ struct ending {
 
 int session_connect(const struct account *account);
 /* Puts a file in the agent's home. A failure there shows in the next call. */
-int session_seed(int usher, const char *name, const char *content);
+int session_seed(int usher, const char *name, const char *content, bool is_link);
 int session_set_defaults(int usher, const struct surroundings *surroundings);
 /* Runs the command to its end. SIGPIPE is ignored afterwards. */
 int session_run(int usher, const struct session *session, struct ending *ret);

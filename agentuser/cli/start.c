@@ -117,7 +117,8 @@ static int furnish(struct start *start)
     start->usher = session_connect(&start->account);
     TRY(start->usher);
     for (size_t i = 0; i < launch->seed_count; i++)
-        TRY(session_seed(start->usher, launch->seeds[i].name, launch->seeds[i].content));
+        TRY(session_seed(start->usher, launch->seeds[i].name, launch->seeds[i].content,
+                         launch->seeds[i].is_link));
     return session_set_defaults(
         start->usher,
         &(struct surroundings){.directory = launch->directory, .variables = &launch->environment});

@@ -80,6 +80,7 @@ struct reading {
     const char *git_dir;
     int files_left;
     struct strings *out;
+    const struct trust *trust; /* or NULL */
 };
 
 /* The file that a setting includes, or NULL. Of the conditions, only gitdir is known. */
@@ -103,8 +104,8 @@ static void read_one(struct reading *reading, const char *directory, const char 
 {
     AUTO_FOUND struct found file = place_resolve(reading->place, directory, name);
     AUTO_BUF struct buf text = {0};
-    if (file.error || reading->files_left-- <= 0 ||
-        disk_read("/", file.path, FILE_LIMIT, &text) < 0)
+    if (file.error || (reading->trust && !trust_holds(reading->trust, &file)) ||
+        reading->files_left-- <= 0 || disk_read("/", file.path, FILE_LIMIT, &text) < 0)
         return;
     CLEANUP(strings_free) struct strings settings = {0};
     gitconfig_parse(text.data ? text.data : "", &settings);
@@ -122,15 +123,27 @@ static void read_one(struct reading *reading, const char *directory, const char 
 void gitconfig_read(const struct place *place, const char *directory, const char *name,
                     const char *git_dir, struct strings *out)
 {
-    read_one(&(struct reading){place, git_dir, INCLUDE_LIMIT, out}, directory, name);
+    read_one(&(struct reading){place, git_dir, INCLUDE_LIMIT, out, NULL}, directory, name);
+}
+
+static void read_global(struct reading *reading)
+{
+    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
+    if (!chosen)
+        read_one(reading, reading->place->config, "git/config");
+    read_one(reading, reading->place->home, chosen ? chosen : ".gitconfig");
 }
 
 void gitconfig_read_global(const struct place *place, const char *git_dir, struct strings *out)
 {
-    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
-    if (!chosen)
-        gitconfig_read(place, place->config, "git/config", git_dir, out);
-    gitconfig_read(place, place->home, chosen ? chosen : ".gitconfig", git_dir, out);
+    read_global(&(struct reading){place, git_dir, INCLUDE_LIMIT, out, NULL});
+}
+
+void gitconfig_read_trusted(const struct place *place, const struct trust *trust,
+                            const char *git_dir, const char *config, struct strings *out)
+{
+    read_global(&(struct reading){place, git_dir, INCLUDE_LIMIT, out, trust});
+    read_one(&(struct reading){place, git_dir, INCLUDE_LIMIT, out, trust}, "/", config);
 }
 
 const char *gitconfig_get(const struct strings *settings, const char *key)

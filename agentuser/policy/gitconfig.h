@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/place.h"
+#include "policy/trust.h"
 
 /* Adds "section.key=value" for each setting in `text`, or "section.subsection.key=value", with the
  * section and key in lower case. Pure. */
@@ -12,6 +13,9 @@ void gitconfig_read(const struct place *place, const char *directory, const char
                     const char *git_dir, struct strings *out);
 /* The user's global settings. */
 void gitconfig_read_global(const struct place *place, const char *git_dir, struct strings *out);
+/* The global settings and then those of `config`, but none from a file that does not hold. */
+void gitconfig_read_trusted(const struct place *place, const struct trust *trust,
+                            const char *git_dir, const char *config, struct strings *out);
 /* The last value of a key, or NULL. */
 const char *gitconfig_get(const struct strings *settings, const char *key);
 /* Appends a line that sets a key. */

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "cli/output.h"
 #include "request/client.h"
+#include "request/command.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -61,16 +62,20 @@ static int ask_for_host(const struct wish *wish)
     return send_and_wait(&request);
 }
 
+static int ask_for_command(const struct wish *wish)
+{
+    return command_ask(wish->operands.item, wish->reason);
+}
+
 /* `ask` fails with a message, or gives the status to exit with. */
 static const struct verb {
     const char *name;
     int (*ask)(const struct wish *wish);
     bool takes_command; /* options end at the first of any number of operands */
 } verbs[] = {
-    {"read", ask_for_path, false},
-    {"write", ask_for_path, false},
-    {"exec", ask_for_exec, false},
-    {"host", ask_for_host, false},
+    {"read", ask_for_path, false},      {"write", ask_for_path, false},
+    {"exec", ask_for_exec, false},      {"host", ask_for_host, false},
+    {"command", ask_for_command, true},
 };
 
 static int parse(const struct verb *verb, char **word, struct wish *ret)
@@ -132,6 +137,8 @@ static int serve(const struct verb *verb, char **words)
 
 int main(int argc, char **argv)
 {
+    if (argc > 0 && strcmp(path_name(argv[0]), "agentuser-request") != 0)
+        return command_stand_in(argv);
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "--version") == 0)
         return puts("agentuser-request " VERSION) < 0;

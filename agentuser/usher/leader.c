@@ -125,9 +125,9 @@ static int serve(struct job *job, int usher, struct setting *setting)
             return send_socket(job->client, usher, version);
         } else if (has_parcel && record_is(record, "defaults")) {
             TRY(set_defaults(job->client, usher, message.fd[0], setting));
-        } else if (has_parcel && record_is(record, "seed") &&
+        } else if (has_parcel && (record_is(record, "seed") || record_is(record, "link")) &&
                    record_get(record, 0, "s", &name) >= 0) {
-            TRY(seed_plant(name, message.fd[0]));
+            TRY(seed_plant(name, message.fd[0], record_is(record, "link")));
         } else if (has_parcel && record_is(record, "start")) {
             close_at(&usher);
 

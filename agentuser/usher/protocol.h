@@ -2,6 +2,7 @@
  * account's usher socket. One connection is one session, served by a leader of its own.
  *
  *   seed NAME + a parcel       Replaces the file NAME, below the home, with the parcel's bytes.
+ *   link NAME + a parcel       The same, with a symlink to the path in the parcel.
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
  *   environment                What a command would get. Ends the session.

@@ -28,15 +28,20 @@ static int open_parent(const char *home, const char *name)
     return TAKE_FD(directory);
 }
 
-static int replace(int directory, const char *name, const struct buf *content)
+static int write_new(int directory, const char *name, const struct buf *content)
+{
+    AUTO_CLOSE int fd =
+        or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    return fd < 0 ? fd : write_all(fd, content->data, content->size);
+}
+
+static int replace(int directory, const char *name, const struct buf *content, bool is_link)
 {
     uint64_t suffix;
     TRY(or_errno(getrandom(&suffix, sizeof suffix, 0)));
     AUTO_FREE char *draft = xprintf(".agentuser-%016" PRIx64, suffix);
-    AUTO_CLOSE int fd =
-        or_errno(openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    TRY(fd);
-    int result = write_all(fd, content->data, content->size);
+    int result = is_link && content->data ? or_errno(symlinkat(content->data, directory, draft))
+                                          : write_new(directory, draft, content);
     if (result >= 0)
         result = or_errno(renameat(directory, draft, directory, name));
     if (result < 0)
@@ -44,7 +49,7 @@ static int replace(int directory, const char *name, const struct buf *content)
     return result;
 }
 
-static int plant(const char *home, const char *name, int parcel)
+static int plant(const char *home, const char *name, int parcel, bool is_link)
 {
     AUTO_FREE char *rooted = xprintf("/%s", name);
     if (!*name || !path_is_clean(rooted))
@@ -53,15 +58,15 @@ static int plant(const char *home, const char *name, int parcel)
     TRY(parcel_read_unsealed(parcel, SETTING_BYTES, &content));
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
-    return replace(directory, path_name(rooted), &content);
+    return replace(directory, path_name(rooted), &content, is_link);
 }
 
-int seed_plant(const char *name, int parcel)
+int seed_plant(const char *name, int parcel, bool is_link)
 {
     const char *home = getenv("HOME");
     if (!home)
         return fail(ENOENT, "cannot write %s: the agent has no home", name);
-    int result = plant(home, name, parcel);
+    int result = plant(home, name, parcel, is_link);
     if (result == -EISDIR || result == -ENOTDIR || result == -ELOOP)
         return fail(result, "cannot write %s/%s: %m (remove what is in its way)", home, name);
     return result < 0 ? fail(result, "cannot write %s/%s: %m", home, name) : 0;

@@ -1,0 +1,116 @@
+#include "broker/commands.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "broker/private_git.h"
+#include "broker/questions.h"
+#include "policy/commands.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_AT_ONCE = 4, STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
+
+static int read_words(int parcel, struct strings *words)
+{
+    AUTO_BUF struct buf text = {0};
+    if (parcel_read(parcel, COMMAND_BYTES, &text) < 0 || !text.size || text.data[text.size - 1])
+        return fail(E2BIG, "a command must have 1 to %d bytes", COMMAND_BYTES);
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+        strings_add(words, text.data + at);
+    return 0;
+}
+
+struct verdict {
+    enum ruling ruling;
+    const char *rule;
+    bool matched; /* in the context and all its ancestors */
+};
+
+/* Only the user's own context has patterns that the user wrote. */
+static struct verdict judge(const struct broker *broker, struct errand *errand, bool typed)
+{
+    struct verdict verdict = {RULING_ALLOW, "", true};
+    for (; broker; broker = broker->parent) {
+        const struct term *term = commands_find(&broker->terms, errand->words.item);
+        const enum ruling ruling = term    ? (enum ruling)ruling_parse(term->key)
+                                   : typed ? RULING_ALLOW
+                                           : terms_ruling(&broker->terms, "requests", RULING_ASK);
+        verdict.matched &= term != NULL;
+        if (ruling >= verdict.ruling) {
+            verdict.ruling = ruling;
+            verdict.rule = term ? term->origin : "the profile's key requests";
+        }
+        errand->pattern = term ? term->value : NULL;
+    }
+    return verdict;
+}
+
+static void survey_zones(struct errand *errand)
+{
+    trust_free(&errand->trust);
+    for (struct broker *it = errand->broker; it; it = it->parent) {
+        pthread_mutex_lock(&it->lock);
+        trust_add(&errand->trust, &it->plan);
+        if (!it->parent && !errand->store)
+            errand->store = xstrdup(it->plan.store);
+        pthread_mutex_unlock(&it->lock);
+    }
+}
+
+static bool is_git(const struct errand *errand)
+{
+    return strcmp(errand->words.item[0], "git") == 0;
+}
+
+static int run(struct errand *errand)
+{
+    survey_zones(errand); /* They may have grown while the user was asked. */
+    TRY(errand_equip(errand));
+    if (is_git(errand))
+        return private_git_run(errand);
+    return errand_run(errand, "/");
+}
+
+static int run_counted(struct errand *errand)
+{
+    struct broker *broker = errand->broker;
+    int result = ++broker->commands > MOST_AT_ONCE
+                     ? fail(EBUSY, "%d commands run as the user already (try again)", MOST_AT_ONCE)
+                     : run(errand);
+    broker->commands--;
+    return result < 0 ? result : 0;
+}
+
+int commands_serve(struct broker *broker, int connection, struct message *request)
+{
+    CLEANUP(errand_free) struct errand errand = {.broker = broker, .connection = connection};
+    const char *directory, *reason;
+    int typed;
+    if (record_get(&request->record, 0, "ssi", &directory, &reason, &typed) < 0 ||
+        request->fd_count != 1)
+        return fail(EBADMSG, "that is no request for a command");
+    TRY(read_words(request->fd[0], &errand.words));
+    const struct verdict verdict = judge(broker, &errand, typed);
+    AUTO_FREE char *subject = commands_quote(errand.words.item);
+    if (verdict.ruling != RULING_DENY) {
+        survey_zones(&errand);
+        int astray = is_git(&errand) ? private_git_check_place(&errand, directory) : 0;
+        if (typed && (!verdict.matched || astray < 0))
+            return channel_say(connection, "local", "");
+        TRY(commands_check_pattern(subject));
+        TRY(astray);
+    }
+    const struct question question = {"command", subject, "run as you", reason};
+    if (!question_settle(broker, verdict.ruling, verdict.rule, &question))
+        return fail(EPERM, "cannot run %s as the user: %s%s", subject,
+                    verdict.ruling == RULING_DENY ? "denied by " : "the user did not agree",
+                    verdict.ruling == RULING_DENY ? verdict.rule : "");
+    return run_counted(&errand);
+}
+
+void commands_stop(struct broker *broker)
+{
+    for (int tick = 0; broker->commands && tick < STOP_TICKS; tick++)
+        usleep(TICK_MICROSECONDS);
+}

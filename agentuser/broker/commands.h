@@ -1,0 +1,18 @@
+/* Commands that run as the user. The agent's request:
+ *
+ *   command DIRECTORY REASON TYPED + a parcel of words, each ended by a NUL
+ *                      TYPED is 1 if it was just typed, and 0 if it was asked for.
+ *   -> local           Only if TYPED: no rule is about it, so the agent runs it itself.
+ *   -> output + two pipes
+ *   -> exited STATUS
+ *   -> pack GIT_DIR + a pack, refs GIT_DIR + a parcel for update-ref, fetched GIT_DIR + FETCH_HEAD
+ *                      What git brought. The agent stores it, with its own rights.
+ *
+ * The command is killed if the agent sends anything more, or hangs up. */
+#pragma once
+
+#include "broker/broker.h"
+
+int commands_serve(struct broker *broker, int connection, struct message *request);
+/* Waits a moment for those under way to be killed and tidied away. */
+void commands_stop(struct broker *broker);

@@ -1,0 +1,138 @@
+#include "broker/errand.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "policy/environment.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICK_MILLISECONDS = 10, CAPTURE_BYTES = 64 << 20, KILLED_BY = 128 };
+
+void errand_free(struct errand *errand)
+{
+    strings_free(&errand->words);
+    strings_free(&errand->environment);
+    trust_free(&errand->trust);
+    free_at(&errand->store);
+    free_at(&errand->program);
+}
+
+int errand_equip(struct errand *errand)
+{
+    const char *users = getenv("PATH"), *name = errand->words.item[0];
+    AUTO_FREE char *path = trust_search_path(&errand->trust, users ? users : "");
+    errand->program = trust_find_program(&errand->trust, path, name);
+    if (!errand->program)
+        return fail(ENOENT, "cannot find %s on the user's PATH, outside what the agent can write",
+                    name);
+    for (char **entry = environ; *entry; entry++)
+        strings_add(&errand->environment, *entry);
+    AUTO_FREE char *entry = xprintf("PATH=%s", path);
+    environment_put(&errand->environment, entry);
+    environment_put(&errand->environment, "PWD=/");
+    return 0;
+}
+
+int errand_is_wanted(const struct errand *errand, int milliseconds)
+{
+    struct pollfd agent = {errand->connection, POLLIN, 0};
+    return poll(&agent, 1, milliseconds) > 0 || errand->broker->ended
+               ? fail(ECANCELED, "the agent went away")
+               : 0;
+}
+
+/* In a session of its own it has no terminal, and can be killed with all that it starts. */
+static int spawn(const struct errand *errand, const char *directory, char *const *words,
+                 const int output[2])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    pid_t pid = 0;
+    int error = ENOMEM;
+    if (!posix_spawn_file_actions_adddup2(&actions, output[0], STDOUT_FILENO) &&
+        !posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO) &&
+        !posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
+        !posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) &&
+        !posix_spawn_file_actions_addchdir_np(&actions, directory))
+        error = posix_spawn(&pid, errand->program, &actions, &attributes, words,
+                            errand->environment.item);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error ? fail(error, "cannot run %s: %m", errand->program) : pid;
+}
+
+/* The process is reaped last, so that its number still names its group when we kill that. */
+static int await_exit(const struct errand *errand, pid_t pid)
+{
+    siginfo_t info = {0};
+    int result = 0, status = 0;
+    while (result == 0 && !info.si_pid)
+        result = waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0
+                     ? fail(errno, "cannot wait for %s: %m", errand->program)
+                     : errand_is_wanted(errand, info.si_pid ? 0 : TICK_MILLISECONDS);
+    if (result != -ECHILD)
+        kill(-pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    TRY(result);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : KILLED_BY + WTERMSIG(status);
+}
+
+static int start_piped(const struct errand *errand, const char *directory)
+{
+    int out[2] = {-1, -1}, err[2] = {-1, -1};
+    AUTO_BUF struct buf text = {0};
+    record_add(&text, "output", "");
+    int result = pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0
+                     ? or_errno(-1)
+                     : channel_send(errand->connection, &text, (int[]){out[0], err[0]}, 2);
+    result = result < 0 ? fail(result, "cannot relay the command's output: %m")
+                        : spawn(errand, directory, errand->words.item, (int[]){out[1], err[1]});
+    for (size_t i = 0; i < COUNT(out); i++) {
+        close_at(&out[i]);
+        close_at(&err[i]);
+    }
+    return result;
+}
+
+int errand_run(const struct errand *errand, const char *directory)
+{
+    TRY(errand_is_wanted(errand, 0));
+    int pid = start_piped(errand, directory);
+    TRY(pid);
+    int status = await_exit(errand, pid);
+    if (status >= 0)
+        channel_say(errand->connection, "exited", "i", status);
+    return status;
+}
+
+int errand_capture(const struct errand *errand, const char *directory, char *const *words,
+                   struct buf *out)
+{
+    AUTO_CLOSE int printed = memfd_create("output", MFD_CLOEXEC);
+    AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (printed < 0 || nowhere < 0)
+        return fail(errno, "cannot run %s: %m", errand->program);
+    int pid = spawn(errand, directory, words, (int[]){printed, nowhere});
+    TRY(pid);
+    int status = await_exit(errand, pid);
+    TRY(status);
+    if (status || lseek(printed, 0, SEEK_SET) < 0 || read_all(printed, CAPTURE_BYTES, out) < 0)
+        return fail(EIO, "%s %s failed (is the repository sound? try git fsck)", words[0],
+                    words[1]);
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* One command on its way to being run as the user. All fail with a message. */
+#pragma once
+
+#include "broker/broker.h"
+#include "policy/trust.h"
+
+struct errand {
+    struct broker *broker;
+    int connection;
+    struct strings words;
+    const char *pattern; /* the user's own that matches, or NULL */
+    struct trust trust;  /* the context's zones first, the outermost ancestor's last */
+    char *store;         /* a directory that no agent can reach */
+    char *program;
+    struct strings environment;
+};
+void errand_free(struct errand *errand);
+
+/* Finds the program, and takes the user's environment with a PATH that no agent can write to. */
+int errand_equip(struct errand *errand);
+/* Fails once the agent has hung up or the context has ended. Waits for that a little, if asked. */
+int errand_is_wanted(const struct errand *errand, int milliseconds);
+/* Runs it, with `output` and `exited` for the agent. Returns its status. */
+int errand_run(const struct errand *errand, const char *directory);
+/* Runs the same program with other words, and appends what it prints. It must succeed. */
+int errand_capture(const struct errand *errand, const char *directory, char *const *words,
+                   struct buf *out);

@@ -1,0 +1,100 @@
+#include "unit.h"
+
+#include "policy/commands.h"
+
+#define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
+
+TEST(patterns_match_word_by_word)
+{
+    assert_true(commands_match("git push origin *", WORDS("git", "push", "origin", "a/b")));
+    assert_true(commands_match("x  a*c*\t...", WORDS("x", "abcbc", "1", "2")));
+    assert_true(commands_match("x ...", WORDS("x")));
+    assert_false(commands_match("x *", WORDS("x")));
+    assert_false(commands_match("x *", WORDS("x", "a", "b")));
+    assert_false(commands_match("x a*c", WORDS("x", "acb")));
+    assert_false(commands_match("x a b", WORDS("x", "a b")));
+}
+
+TEST(wildcards_match_no_option_and_no_control_character)
+{
+    assert_true(commands_match("x -f *", WORDS("x", "-f", "a-b")));
+    assert_false(commands_match("x *", WORDS("x", "-f")));
+    assert_false(commands_match("x *f", WORDS("x", "-f")));
+    assert_false(commands_match("x ...", WORDS("x", "a", "--b")));
+    assert_false(commands_match("x *", WORDS("x", "a\nb")));
+    assert_false(commands_match("x ...", WORDS("x", "\xc2\x9b")));
+}
+
+TEST(a_quoted_command_matches_only_itself)
+{
+    AUTO_FREE char *text = commands_quote(WORDS("x", "*", "it's a", "", "..."));
+    assert_string_equal(text, "x '*' 'it''s a' '' '...'");
+    assert_true(commands_match(text, WORDS("x", "*", "it's a", "", "...")));
+    assert_false(commands_match(text, WORDS("x", "a", "it's a", "", "...")));
+    assert_false(commands_match(text, WORDS("x", "*", "it's a", "", "a")));
+}
+
+TEST(unsound_patterns_are_refused)
+{
+    static const char *const bad[] = {"",
+                                      "/bin/x",
+                                      "* a",
+                                      "x ... a",
+                                      "x --a=*",
+                                      "x 'a",
+                                      "x \"a\"",
+                                      "git",
+                                      "git *",
+                                      "git status",
+                                      "git -c a=b push",
+                                      "git fetch --upload-pack=x",
+                                      "git push '-f --force'",
+                                      "git fetch origin a:b"};
+    for (size_t i = 0; i < COUNT(bad); i++)
+        assert_true(commands_check_pattern(bad[i]) < 0);
+    assert_int_equal(commands_check_pattern("git push --force-with-lease=a origin ..."), 0);
+}
+
+TEST(the_strictest_line_wins)
+{
+    AUTO_TERMS struct terms terms = {0};
+    terms_add(&terms, "commands", "deny", "x ab", "");
+    terms_add(&terms, "commands", "ask", "x a*", "");
+    terms_add(&terms, "commands", "allow", "x *", "");
+    assert_ptr_equal(commands_find(&terms, WORDS("x", "ab")), &terms.item[0]);
+    assert_ptr_equal(commands_find(&terms, WORDS("x", "ac")), &terms.item[1]);
+    assert_ptr_equal(commands_find(&terms, WORDS("x", "b")), &terms.item[2]);
+    assert_null(commands_find(&terms, WORDS("y")));
+}
+
+static bool within(const char *inner, const char *outer)
+{
+    AUTO_TERMS struct terms child = {0};
+    AUTO_TERMS struct terms parent = {0};
+    terms_add(&child, "commands", "allow", inner, "");
+    terms_add(&parent, "commands", "allow", outer, "");
+    return commands_within(&child, &parent) == 0;
+}
+
+TEST(a_child_gets_no_wider_pattern)
+{
+    assert_true(within("x a*", "x *"));
+    assert_true(within("x a * ...", "x ..."));
+    assert_false(within("x *", "x a*"));
+    assert_false(within("x ...", "x *"));
+    assert_false(within("x *", "x '*'"));
+    assert_false(within("x -f", "x ..."));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(patterns_match_word_by_word),
+        cmocka_unit_test(wildcards_match_no_option_and_no_control_character),
+        cmocka_unit_test(a_quoted_command_matches_only_itself),
+        cmocka_unit_test(unsound_patterns_are_refused),
+        cmocka_unit_test(the_strictest_line_wins),
+        cmocka_unit_test(a_child_gets_no_wider_pattern),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
