@@ -1,6 +1,7 @@
 #include "broker/broker.h"
 
 #include "base/error.h"
+#include "broker/asker.h"
 #include "broker/changes.h"
 #include "broker/commands.h"
 #include "broker/credentials.h"
@@ -39,6 +40,7 @@ static const struct {
     {proxy_start, stream_stop},
     {publish_start, NULL},
     {credentials_start, credentials_stop},
+    {asker_start, NULL},
 };
 
 int broker_thread(void *(*job)(void *data), void *data)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "broker/always.h"
 
 #include <poll.h>
 #include <string.h>
@@ -129,6 +130,10 @@ static enum answer await_answer(const struct broker *broker, const struct questi
 
 enum answer question_put(struct broker *broker, const struct question *question)
 {
+    if (always_was_said(broker, question)) {
+        broker_audit(broker, "allow", question->subject, "%s, by [always]", question->topic);
+        return ANSWER_ALWAYS;
+    }
     const bool is_file = strcmp(question->topic, "file") == 0;
     /* A granted path lasts by itself, and must be asked for again once it is revoked. */
     const bool is_path = strcmp(question->topic, "path") == 0;
@@ -154,6 +159,8 @@ enum answer question_put(struct broker *broker, const struct question *question)
     if (outcome)
         broker_audit(broker, "answer", question->subject, "%s %s: %s", question->topic,
                      question->act ? question->act : "use", outcome);
+    if (outcome && answer == ANSWER_ALWAYS)
+        always_save(broker, question);
     return answer;
 }
 

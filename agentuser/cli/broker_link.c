@@ -13,6 +13,7 @@ bool broker_is_needed(const struct launch *launch)
     const struct plan *plan = &launch->plan;
     bool needed = plan->detached || plan_needs_namespaces(plan) ||
                   terms_have_section(&launch->terms, "commands") || launch->wants_keys;
+    needed |= terms_last(&launch->terms, "profile", "ask-with") != NULL;
     for (size_t i = 0; i < plan->zone_count; i++)
         needed |= plan->zones[i].kind == ZONE_ASK;
     return needed;

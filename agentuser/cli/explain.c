@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "cli/commands.h"
+#include "cli/explain_terms.h"
 #include "cli/output.h"
 #include "cli/start.h"
 #include "policy/place.h"
@@ -62,6 +63,22 @@ static void find_rights(const struct zone *zone, const struct found *found,
                                  disk_allows(nearest, W_OK) || (may_add && !single)};
 }
 
+static bool asks_first(const struct zone *zone, const struct right rights[RIGHTS])
+{
+    return zone && zone->kind == ZONE_ASK && rights[CHANGE].by_mode;
+}
+
+static enum ruling exec_ruling(const struct launch *launch, const struct zone *zone)
+{
+    const bool writable = zone && zone->kind != ZONE_HIDE && zone->kind != ZONE_READ;
+    return writable ? terms_ruling(&launch->terms, "exec", RULING_ALLOW) : RULING_ALLOW;
+}
+
+static bool is_sensitive(const struct zone *zone)
+{
+    return zone && zone->flags & ZONE_SENSITIVE;
+}
+
 static void print_json(const struct launch *launch, const struct zone *zone,
                        const struct found *found, const struct right rights[RIGHTS])
 {
@@ -76,6 +93,9 @@ static void print_json(const struct launch *launch, const struct zone *zone,
               strings_has(&launch->guarded, found->path) || (zone && (zone->flags & ZONE_GUARDED)));
     for (size_t i = 0; i < RIGHTS; i++)
         json_bool(rights[i].key, rights[i].by_zone && rights[i].by_mode);
+    json_bool("ask", asks_first(zone, rights));
+    json_text("exec", ruling_name(exec_ruling(launch, zone)));
+    json_bool("sensitive", is_sensitive(zone));
     json_close('}');
 }
 
@@ -86,10 +106,14 @@ static void print_text(const struct launch *launch, const struct zone *zone,
     for (size_t i = 0; i < RIGHTS; i++) {
         const char *barred = zone ? "no: you may not either" : "no: other accounts may not";
         print_line("  %-18s %s", rights[i].label,
-                   !rights[i].by_zone  ? "no"
-                   : rights[i].by_mode ? "yes"
-                                       : barred);
+                   i == CHANGE && asks_first(zone, rights) ? "once you say yes"
+                   : !rights[i].by_zone                    ? "no"
+                   : rights[i].by_mode                     ? "yes"
+                                                           : barred);
     }
+    if (exec_ruling(launch, zone) != RULING_ALLOW)
+        print_line("  %-18s once you approve the file (exec = %s)", "run or load it",
+                   ruling_name(exec_ruling(launch, zone)));
     if (zone) {
         print_line("  %-18s %s %s", "zone", zone_kind_name(zone->kind), zone->path);
         print_line("  %-18s %s", "rule", zone->rule);
@@ -101,6 +125,8 @@ static void print_text(const struct launch *launch, const struct zone *zone,
         print_line("It is guarded, because it later runs as you.");
     else if (strings_has(&launch->guarded, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
+    if (is_sensitive(zone))
+        print_line("It is sensitive: reading it narrows the context's network.");
     if (zone && zone->kind == ZONE_SCRATCH)
         print_line("The agent gets an empty %s of its own.", zone->path);
 }
@@ -120,9 +146,42 @@ static int explain(struct start *start, const char *typed)
     return 0;
 }
 
+/* Takes --host HOST out of the arguments, and --command with all that follows. */
+static int take_topic(char **argv, const char **ret_host, char ***ret_command)
+{
+    static const char host_is[] = "--host=";
+    char **kept = argv;
+    bool options = true;
+    for (char **word = argv; *word && !*ret_command; word++) {
+        options &= strcmp(*word, "--") != 0;
+        if (options && strcmp(*word, "--command") == 0 && word[1])
+            *ret_command = word + 1;
+        else if (options && strcmp(*word, "--host") == 0 && word[1])
+            *ret_host = *++word;
+        else if (options && strncmp(*word, host_is, strlen(host_is)) == 0)
+            *ret_host = *word + strlen(host_is);
+        else
+            *kept++ = *word;
+    }
+    *kept = NULL;
+    return (int)(kept - argv);
+}
+
+static int explain_topic(struct start *start, const char *host, char **command)
+{
+    TRY(start_prepare(start));
+    if (host)
+        return explain_host(&start->launch, host, start->request.json);
+    explain_command(&start->launch, command, start->request.json);
+    return 0;
+}
+
 int command_explain(int argc, char **argv)
 {
     AUTO_START struct start start = START_EMPTY;
+    const char *host = NULL;
+    char **command = NULL;
+    argc = take_topic(argv, &host, &command);
     if (request_parse(argc, argv, &start.request) < 0) {
         report_failure();
         return EXIT_USAGE;
@@ -130,8 +189,11 @@ int command_explain(int argc, char **argv)
     if (start.request.help)
         return command_help(argv[0]);
     const char *path = start.request.operands[0];
-    if (!path || !*path || start.request.operands[1]) {
-        say("explain takes one path (try agentuser explain --help)");
+    if (!path && !host != !command)
+        return explain_topic(&start, host, command) < 0 ? report_failure() : EXIT_SUCCESS;
+    if (!path || !*path || start.request.operands[1] || host || command) {
+        say("explain takes one path, --host HOST or --command ARG... (try agentuser explain "
+            "--help)");
         return EXIT_USAGE;
     }
     /* The path is no command, and must not choose a profile. */

@@ -32,7 +32,6 @@ static void drop(struct inbox *inbox, size_t index)
     memmove(it, it + 1, (--inbox->count - index) * sizeof *it);
 }
 
-/* 0 for `done`, else 1. */
 int inbox_receive(struct inbox *inbox)
 {
     AUTO_MESSAGE struct message message = {0};
@@ -46,9 +45,11 @@ int inbox_receive(struct inbox *inbox)
     if (record_is(record, "question") &&
         record_get(record, 0, "lsssss", &number, &context, &topic, &subject, &act, &reason) == 0) {
         inbox->item = xrealloc(inbox->item, (inbox->count + 1) * sizeof *inbox->item);
-        inbox->item[inbox->count++] =
-            (struct asked){number,           xstrdup(context), xstrdup(topic),
-                           xstrdup(subject), xstrdup(act),     xstrdup(reason)};
+        struct asked *at = inbox->item + inbox->count++;
+        for (; at > inbox->item && at[-1].number > number; at--)
+            *at = at[-1];
+        *at = (struct asked){number,           xstrdup(context), xstrdup(topic),
+                             xstrdup(subject), xstrdup(act),     xstrdup(reason)};
     } else if (record_is(record, "withdrawn") && record_get(record, 0, "l", &number) == 0) {
         const struct asked *gone = inbox_find(inbox, number);
         if (gone)
@@ -88,7 +89,7 @@ char *asked_wish(const struct asked *asked)
         const char *topic, *act, *object;
     } wishes[] = {
         {"file", "change", "your file"},         {"exec", "run", "the new program"},
-        {"path", "use", "all that is at"},       {"host", "reach", "the host"},
+        {"path", "use", "all that is at"},       {"host", "connect", "to the host"},
         {"credential", "use", "the credential"}, {"command", "run", "a command as you"},
         {"child", "start", "a child context"},
     };

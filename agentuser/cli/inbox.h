@@ -18,7 +18,7 @@ struct inbox {
 int inbox_connect(const struct account *account);
 /* Starts to listen, and returns with the questions that are open now. */
 int inbox_listen(struct inbox *inbox, int broker);
-/* Waits for one message, which may move the items. -ECONNRESET once the broker has gone. */
+/* Waits for one message, which may move the items: 0 for `done`, else 1. */
 int inbox_receive(struct inbox *inbox);
 const struct asked *inbox_find(const struct inbox *inbox, int64_t number);
 /* `word` is no, once, context or always. Returns once that question is closed. */

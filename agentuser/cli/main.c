@@ -49,7 +49,7 @@ static const struct command commands[] = {
      "answer a live context's questions, or let it run a new program", NULL},
     {"log", command_log, "[CONTEXT] [--follow] [--json]",
      "show the audit trail, of all your contexts or of one", NULL},
-    {"explain", command_explain, "[OPTION...] PATH",
+    {"explain", command_explain, "[OPTION...] PATH | --host HOST[:PORT] | --command ARG...",
      "say what an agent could do at a path, and which rule says so", request_help},
     {"profile", command_profile, "list | show [PROFILE] | check [PROFILE] [--json]",
      "list, show or check profiles", NULL},

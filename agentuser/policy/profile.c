@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "policy/credentials.h"
 #include "policy/commands.h"
+#include "policy/credentials.h"
 #include "policy/hosts.h"
 
 #include <string.h>
@@ -264,6 +264,10 @@ static const struct key keys[] = {
     TERM("commands", "allow", commands_check_pattern),
     TERM("commands", "ask", commands_check_pattern),
     TERM("commands", "deny", commands_check_pattern),
+    TERM("always", "host", NULL),
+    TERM("always", "credential", NULL),
+    TERM("always", "command", NULL),
+    TERM("always", "child", NULL),
     {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
     {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
     {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},

@@ -4,45 +4,18 @@
 # shellcheck disable=SC2016 # the scripts are for the terminal's shell and the agent's
 
 load helpers
+load terminal
 
 setup() {
     common_setup
-    as_user tmux -S "$USER_HOME/tmux" -f /dev/null new-session -d -x 120 -y 40 \
-        'PS1="prompt> " exec bash --norc --noprofile'
+    open_terminal
     enter 'a() { agentuser run -q -- "$@"; }; stty -g >~/modes; echo ready-$?'
     shows ready-0
 }
 
 teardown() {
-    screen || true
-    terminal kill-server || true
-    eventually has_no_residue || true
+    close_terminal
     common_teardown
-}
-
-terminal() {
-    as_user tmux -S "$USER_HOME/tmux" "$@"
-}
-
-press() {
-    terminal send-keys "$@"
-}
-
-enter() {
-    press -l "$1"$'\r'
-}
-
-screen() {
-    terminal capture-pane -p -J -S - | sed 's/ *$//; /^$/d'
-}
-
-screen_matches() {
-    screen | grep -Eq -- "$1"
-}
-
-# shows REGEX. The tests' markers hold a number that is computed, so the typed line never matches.
-shows() {
-    eventually screen_matches "$1"
 }
 
 at_prompt() {

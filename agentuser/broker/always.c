@@ -1,0 +1,108 @@
+#include "broker/always.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "cli/request.h"
+#include "history/store.h"
+#include "policy/amend.h"
+#include "policy/hosts.h"
+#include "policy/place.h"
+#include "policy/profile.h"
+
+#include <string.h>
+
+static bool is_about(const struct question *question, const char *topic)
+{
+    return strcmp(question->topic, topic) == 0;
+}
+
+static char *wording(const struct question *question)
+{
+    return question->act && *question->act && !is_about(question, "host")
+               ? xprintf("%s (%s)", question->subject, question->act)
+               : xstrdup(question->subject);
+}
+
+bool always_was_said(const struct broker *broker, const struct question *question)
+{
+    AUTO_FREE char *value = wording(question);
+    for (size_t i = 0; !broker->parent && i < broker->terms.count; i++) {
+        const struct term *it = &broker->terms.item[i];
+        if (strcmp(it->section, "always") == 0 && is_about(question, it->key) &&
+            strcmp(it->value, value) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Not where a stricter rule would win, nor in a profile whose network it would be the first to
+ * restrict. */
+static bool suits_network(const struct terms *terms, const char *host)
+{
+    AUTO_TERMS struct terms saved = {0};
+    struct endpoint at;
+    for (const struct term *it = terms->item; it < terms->item + terms->count; it++)
+        if (*it->origin == '/')
+            terms_add(&saved, it->section, it->key, it->value, it->origin);
+    if (!hosts_restrict(&saved) || endpoint_parse(host, 0, &at) < 0)
+        return false;
+    terms_add(&saved, "network", "allow", host, "");
+    return hosts_judge(&saved, at.host, at.port).ruling == RULING_ALLOW;
+}
+
+static char *project_of(struct broker *broker, const struct context *context)
+{
+    pthread_mutex_lock(&broker->lock);
+    const char *top = launch_work_tree(&broker->plan);
+    char *project = xstrdup(top ? top : context->directory);
+    pthread_mutex_unlock(&broker->lock);
+    return project;
+}
+
+static int save(struct broker *broker, const struct question *question, char **ret_file)
+{
+    if (broker->parent || is_about(question, "exec"))
+        return fail(EPERM, "that is never saved for %s", broker->parent ? "a child" : "a program");
+    AUTO_CONTEXT struct context context = {0};
+    AUTO_PLACE struct place place = {0};
+    TRY(context_find(broker->account.context, &context));
+    TRY(place_find(&place));
+    if (profile_is_path(context.profile))
+        return fail(EPERM, "the profile was given as a file (add the rule to it yourself)");
+    AUTO_FREE char *value = wording(question);
+    AUTO_FREE char *project = project_of(broker, &context);
+    struct amendment line = {"always", NULL, question->topic, value};
+    const bool is_path = is_about(question, "file") || is_about(question, "path");
+    const bool is_default = strcmp(context.profile, "default") == 0;
+    if (is_path)
+        line = (struct amendment){
+            "paths", NULL, is_about(question, "path") ? question->act : "write", question->subject};
+    else if (is_about(question, "host") && suits_network(&broker->terms, value))
+        line = (struct amendment){"network", NULL, "allow", value};
+    /* A line that the loader refuses would stop every later run. */
+    AUTO_PROFILE struct profile trial = {0};
+    TRY(profile_set(&trial, line.section, line.key, line.value, &(struct source){.origin = ""}));
+    if (is_path && is_default) {
+        if (*project != '/')
+            return fail(ENOENT, "the run has no directory to tie it to");
+        line.section = "directory";
+        line.label = project;
+        return amend_file(*ret_file = path_join(place.own_config, "config.ini"), "", &line);
+    }
+    AUTO_FREE char *preamble = xprintf("[profile]\nextends = %s\n", context.profile);
+    *ret_file = xprintf("%s/%s.ini", place.profiles[0], context.profile);
+    return amend_file(*ret_file, is_default ? "" : preamble, &line);
+}
+
+void always_save(struct broker *broker, const struct question *question)
+{
+    AUTO_FREE char *file = NULL;
+    if (save(broker, question, &file) < 0) {
+        broker_note(broker, "\"always\" for %s held only for this context: %s", question->subject,
+                    failure());
+        broker_audit(broker, "answer", question->subject, "not saved: %s", failure());
+        return;
+    }
+    broker_note(broker, "\"always\" for %s is saved in %s", question->subject, file);
+    broker_audit(broker, "answer", question->subject, "saved in %s", file);
+}
