@@ -90,6 +90,8 @@ static int run(const struct place *place, const struct plan *plan, const char *p
     CLEANUP(strings_free) struct strings environment = {0};
     CLEANUP(strings_free) struct strings argv = {0};
     command_environment(plan, &environment);
+    if (!words->count)
+        return fail(EINVAL, "its command is empty");
     for (size_t i = 0; i < words->count; i++) {
         const bool home = strncmp(words->item[i], "~/", 2) == 0;
         AUTO_FREE char *word = xprintf("%s%s", home ? place->home : "", words->item[i] + home);

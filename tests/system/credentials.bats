@@ -70,7 +70,7 @@ seen() {
     grep -rq 'broker-allow.*API_KEY' /var/log/agentuser
     as_user API_KEY=$KEY agentuser run --dry-run --profile api >plan
     grep -q API_KEY plan
-    refused grep -ra $KEY /home $STATE /var/log/agentuser
+    refused grep -ra $KEY /home "$STATE" /var/log/agentuser
 }
 
 @test "a key that the host echoes is masked in headers, across chunks and when compressed" {
@@ -132,7 +132,7 @@ seen() {
     user_sh 'mkdir ~/notes; echo file-key-1234 | tee ~/notes/key >~/notes/other'
     profile "allow = $LINE from=file:~/notes/key"
     start_agent --profile api
-    as_user agentuser grant "$CONTEXT" --read $USER_HOME/notes
+    as_user agentuser grant "$CONTEXT" --read "$USER_HOME/notes"
     step "grep file-key $USER_HOME/notes/other"
     refused step "grep file-key $USER_HOME/notes/key"
 }
@@ -146,9 +146,9 @@ seen() {
         assert_status 125
         assert_output_has 'where the agent can write'
     done
-    test ! -e $USER_HOME/ran
+    test ! -e "$USER_HOME/ran"
     with_key --read get true
-    test -e $USER_HOME/ran
+    test -e "$USER_HOME/ran"
 }
 
 @test "a missing key is an error, unless it is optional: then no broker starts" {
