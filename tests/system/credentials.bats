@@ -178,3 +178,12 @@ seen() {
     assert_equal "$(seen .tunnel) $(seen .url)" "127.0.0.1:$PORT /v1/a"
     assert_equal "$(grep -c $KEY $API/seen)" 1
 }
+
+@test "a request that must ask goes on after a yes" {
+    profile "ask = $LINE from=command:echo asked-key"
+    start_agent --profile api
+    as_user agentuser approve "$CONTEXT" --wait --json --answer context >"$WORK/asked" &
+    assert_equal "$(step "$CALL call /a; call /b")" finefine
+    wait $!
+    grep -q API_KEY "$WORK/asked"
+}
