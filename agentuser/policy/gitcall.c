@@ -21,7 +21,7 @@ static int check_words(char *const *argv, const char *options, size_t *ret_remot
     for (size_t i = 2; argv[i]; i++) {
         const char *word = argv[i];
         AUTO_FREE char *name = xprintf(" %.*s ", (int)strcspn(word, "=") + 1, word);
-        if (*word == '-' && (strchr(name + 1, ' ')[1] || !strstr(options, name)))
+        if (*word == '-' && (strcspn(word, " ") < strcspn(word, "=") || !strstr(options, name)))
             return fail(EINVAL, "git %s cannot run as the user with %s (it can with:%.*s)", argv[1],
                         word, (int)strlen(options) - 1, options);
         if (*word != '-' && !*ret_remote)

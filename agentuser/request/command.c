@@ -28,12 +28,11 @@ static int exec_real(char *const *argv)
         if (!real || strcmp(path_name(real), "agentuser-request") == 0)
             continue;
         /* Some programs find their files by argv[0], which a search would lead back to us. */
-        AUTO_FREE char **words = NULL;
-        size_t count = 0;
-        *PUSH(words, count) = path;
-        for (size_t i = 1; words[count - 1]; i++)
-            *PUSH(words, count) = argv[i];
-        execvp(path, words);
+        CLEANUP(strings_free) struct strings words = {0};
+        strings_add(&words, path);
+        for (size_t i = 1; argv[i]; i++)
+            strings_add(&words, argv[i]);
+        execvp(path, words.item);
         error = errno;
     }
     fail_with(error, "cannot run %s: %m", argv[0]);

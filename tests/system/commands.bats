@@ -11,7 +11,7 @@ setup() {
     common_setup
     make_repository
     user_sh 'git init -q --bare -b main "$1" && git remote add origin "$1"
-        git push -qu origin main' $REMOTE
+        git push -qu origin main' "$REMOTE"
 }
 
 # rules LINE...: the [commands] of the profile "p".
@@ -22,7 +22,7 @@ rules() {
 }
 
 remote_has() {
-    as_user git -C $REMOTE rev-parse -q --verify "$1"
+    as_user git -C "$REMOTE" rev-parse -q --verify "$1"
 }
 
 @test "an allowed push reaches a remote that the agent cannot, and moves the tracking ref" {
@@ -33,14 +33,14 @@ remote_has() {
         if git push --force origin main:forced; then exit 1; fi'
     assert_equal "$(remote_has main)" "$(as_user git rev-parse HEAD)"
     refused remote_has forced
-    assert_equal "$(find $USER_HOME -name 'git-??????')" ""
+    assert_equal "$(find "$USER_HOME" -name 'git-??????')" ""
 }
 
 @test "fetch brings objects, tracking refs, tags and FETCH_HEAD, and prunes" {
     rules 'allow = git fetch --prune' 'allow = git ls-remote origin'
     user_sh 'git push -q origin main:old; git clone -q "$1" ~/other; cd ~/other
         echo news >file; git add file; git commit -qm news; git tag v1
-        git push -q origin main v1 :old' $REMOTE
+        git push -q origin main v1 :old' "$REMOTE"
     run agent_sh --profile p 'git fetch --prune; git ls-remote origin
         git show origin/main:file v1:file FETCH_HEAD:file; git branch -r'
     assert_status 0
@@ -128,7 +128,7 @@ remote_has() {
     run agent_sh --profile p "for name in inside fake; do git init -q --bare \$name
             printf '#!/bin/sh\ntouch $MARKER\n' >\$name/hooks/pre-receive
             chmod +x \$name/hooks/pre-receive; git push \$name main || true; done
-        git clone -q . nested; cd nested; git remote set-url origin $REMOTE
+        git clone -q . nested; cd nested; git remote set-url origin "$REMOTE"
         git push origin main:nested || agentuser-request command git push origin main:nested"
     assert_output_has "transport 'file' not allowed"
     assert_output_has '"fake" is no remote'
@@ -141,7 +141,7 @@ remote_has() {
     rules 'allow = git push origin *' 'allow = git fetch'
     user_sh 'echo mine >~/precious; git init -q ~/secret; cd ~/secret
         git commit -q --allow-empty -m secret'
-    secret=$(as_user git -C $USER_HOME/secret rev-parse HEAD)
+    secret=$(as_user git -C "$USER_HOME/secret" rev-parse HEAD)
     objects=$USER_HOME/secret/.git/objects
     agent_sh --profile p "ln -s $USER_HOME/precious .git/FETCH_HEAD; git fetch || true
         echo $objects >.git/objects/info/alternates
@@ -150,6 +150,27 @@ remote_has() {
         git push origin main:fine; git push origin $secret:refs/heads/leak || true"
     remote_has fine
     refused remote_has leak
-    assert_equal "$(cat $USER_HOME/precious)" mine
+    assert_equal "$(cat "$USER_HOME/precious")" mine
     as_user git push origin "$secret:refs/heads/leak"
+}
+
+@test "a command runs once the user agrees, whether a pattern asks or the agent does" {
+    rules 'ask = git push origin *'
+    user_sh 'sed -i s/1s/20s/ ~/.config/agentuser/profiles/p.ini'
+    start_agent --profile p
+    for script in 'git push origin main:asked' 'agentuser-request command touch /home/tester/marker'; do
+        eventually as_user agentuser approve --answer once &
+        step "$script"
+        wait $!
+    done
+    remote_has asked
+    assert_equal "$(stat -c %U "$MARKER")" tester
+}
+
+@test "a linked work tree pushes its own branch" {
+    rules 'allow = git push origin HEAD'
+    user_sh 'git worktree add -q -b side ~/side'
+    cd "$USER_HOME/side"
+    agent_sh --profile p 'git commit -q --allow-empty -m side; git push origin HEAD'
+    assert_equal "$(remote_has side)" "$(as_user git rev-parse HEAD)"
 }
