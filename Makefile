@@ -96,7 +96,7 @@ $(BASE) $(BUILD)/libcli.a $(BUILD)/libroot.a: $(BUILD)/sources
 	$(RM) $@
 	$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/bin/agentuser: $(call objects,$(CLI_SOURCES))
+$(BUILD)/bin/agentuser: $(call objects,$(CLI_SOURCES) agentuser/request/client.c)
 $(BUILD)/bin/agentuser: LIBS := $(CLI_LIBS)
 $(BUILD)/bin/agentuser-tag: $(call objects,$(TAG_SOURCES)) $(BUILD)/libcli.a
 $(BUILD)/bin/agentuser-tag: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS)

@@ -6,11 +6,13 @@
 #include "cli/changes.h"
 #include "cli/output.h"
 #include "cli/subject.h"
+#include "policy/marks.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 /* The context last asked about, since neighbouring files mostly share theirs. */
 struct records {
@@ -22,6 +24,7 @@ struct records {
 struct origin {
     const char *path;
     char tag[UUID_SIZE], account[ACCOUNT_NAME_SIZE];
+    char mark[1025]; /* empty if it has none */
     int64_t created;
     const struct context *context; /* NULL if its record is gone */
     const struct change *change;   /* NULL if the journal does not know this path */
@@ -64,8 +67,9 @@ static void print_json(const struct origin *origin)
     const struct context *context = origin->context;
     json_open(NULL, '{');
     json_text("path", origin->path);
-    json_text("context", origin->tag);
-    json_text("account", origin->account);
+    json_text("mark", *origin->mark ? origin->mark : NULL);
+    json_text("context", *origin->tag ? origin->tag : NULL);
+    json_text("account", *origin->tag ? origin->account : NULL);
     json_number("created", origin->created / NANOSECONDS);
     json_text("name", context ? context->name : NULL);
     json_text("profile", context ? context->profile : NULL);
@@ -97,6 +101,10 @@ static void print_text(const struct origin *origin)
 {
     AUTO_FREE char *created = local_time(origin->created);
     print_line("%s", origin->path);
+    if (*origin->mark)
+        print_line("  marked:        a reader keeps these hosts: %s", mark_hosts(origin->mark));
+    if (!*origin->tag)
+        return;
     print_line("  context:       %s", origin->tag);
     print_line("  account:       %s", origin->account);
     if (origin->context)
@@ -117,17 +125,20 @@ static int describe(const char *path, bool json, struct records *records)
     AUTO_CLOSE int fd = tool_open(path, O_NOFOLLOW);
     TRY(fd);
     int result = tag_get(fd, origin.tag);
-    if (result == -ENODATA)
+    const bool marked = getxattr(FD_NAME(fd), MARK_XATTR, origin.mark, sizeof origin.mark - 1) > 0;
+    if (result == -ENODATA && !marked)
         return fail(result, "%s has no tag", path);
-    if (result == 0)
+    if (result == 0 || result == -ENODATA)
         result = node_stat(fd, "", &node);
     if (result < 0)
         return tool_fail_to_read(result, path);
-    load_records(records, origin.tag);
-    account_name(origin.tag, origin.account);
     origin.created = node.birth ? node.birth : node.mtime;
-    origin.context = records->subject.context.profile ? &records->subject.context : NULL;
-    origin.change = find_change(records, fd);
+    if (*origin.tag) {
+        load_records(records, origin.tag);
+        account_name(origin.tag, origin.account);
+        origin.context = records->subject.context.profile ? &records->subject.context : NULL;
+        origin.change = find_change(records, fd);
+    }
     (json ? print_json : print_text)(&origin);
     return 0;
 }

@@ -17,7 +17,7 @@ static const char usage[] =
     "       agentuser-tag find [--context CONTEXT] [--newer-than DURATION]\n"
     "                          [--older-than DURATION] [-0 | --json] [PATH...]\n"
     "       agentuser-tag set CONTEXT PATH...\n"
-    "       agentuser-tag clear PATH...\n\n"
+    "       agentuser-tag clear [--mark] PATH...\n\n"
     "Shows, finds, sets and removes the tags on files that agents created.\n"
     "See agentuser-tag(1).\n";
 
@@ -69,7 +69,7 @@ static int tool_set(const struct order *order)
 
 static int tool_clear(const struct order *order)
 {
-    return retag_all(order->paths, NULL);
+    return order->mark ? tool_unmark(order) : retag_all(order->paths, NULL);
 }
 
 static const struct verb {
@@ -81,13 +81,14 @@ static const struct verb {
     {"get", tool_get, "j", 1},
     {"find", tool_find, "j0cno", 0},
     {"set", tool_set, "", 2},
-    {"clear", tool_clear, "", 1},
+    {"clear", tool_clear, "m", 1},
 };
 
 static int parse(const struct verb *verb, int argc, char **argv, struct order *ret)
 {
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
+        {"mark", no_argument, NULL, 'm'},
         {"null", no_argument, NULL, '0'},
         {"context", required_argument, NULL, 'c'},
         {"newer-than", required_argument, NULL, 'n'},
@@ -100,6 +101,7 @@ static int parse(const struct verb *verb, int argc, char **argv, struct order *r
         if (!strchr(verb->options, code))
             return fail(EINVAL, "%s does not take \"%s\"", verb->name, argv[optind - 1]);
         ret->json |= code == 'j';
+        ret->mark |= code == 'm';
         ret->null |= code == '0';
         if (code == 'c')
             ret->context = optarg;

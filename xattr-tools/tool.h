@@ -5,7 +5,7 @@
 
 /* The command line. Zero means that an option was not given. */
 struct order {
-    bool json, null;
+    bool json, null, mark;
     const char *context;
     int64_t newer_than, older_than; /* seconds */
     char **paths;                   /* ends with NULL */
@@ -14,6 +14,7 @@ struct order {
 /* Each returns the exit status. */
 int tool_get(const struct order *order);
 int tool_find(const struct order *order);
+int tool_unmark(const struct order *order);
 
 /* An O_PATH descriptor for a path as typed, of any length. Fails with a message. */
 int tool_open(const char *path, int flags);

@@ -5,8 +5,10 @@
 #include "broker/changes.h"
 #include "broker/commands.h"
 #include "broker/credentials.h"
+#include "broker/children.h"
 #include "broker/network.h"
 #include "broker/paths.h"
+#include "broker/provenance.h"
 #include "broker/proxy.h"
 #include "broker/questions.h"
 #include "broker/stream.h"
@@ -28,6 +30,7 @@ static const struct {
     {"host", network_serve_host},
     {"exec", changes_serve_exec},
     {"command", commands_serve},
+    {"child", children_serve},
     {"path", paths_serve},
 };
 
@@ -41,6 +44,8 @@ static const struct {
     {publish_start, NULL},
     {credentials_start, credentials_stop},
     {asker_start, NULL},
+    {provenance_start, provenance_stop},
+    {children_start, children_stop}, /* last, so that children are gone before the rest stops */
 };
 
 int broker_thread(void *(*job)(void *data), void *data)

@@ -116,6 +116,11 @@ static bool needs_tunnel(const struct proxy_request *request)
 int route_open(struct route *route, const struct proxy_request *request)
 {
     const struct endpoint *to = &request->to;
+    if (hosts_children_only(&route->broker->terms))
+        return fail(EACCES,
+                    "%s was refused: this context's hosts are for its children (try "
+                    "agentuser run --net)",
+                    to->host);
     if (!network_may_reach(route->broker, to->host, to->port))
         return -EACCES;
     const char *upstream = upstream_for(request);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/changes.h"
 #include "cli/commands.h"
+#include "cli/kin.h"
 #include "cli/output.h"
 #include "cli/subject.h"
 
@@ -47,25 +48,30 @@ static void print_changes(const struct subject *subject, bool json)
         say("%s has no changes", label);
 }
 
+static int list_files(const struct flags *flags)
+{
+    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    if (subject_open(flags, false, &subject) < 0 ||
+        subject_review(&subject, flags, (struct scope){0}) < 0)
+        return report_failure();
+    if (flags->json) {
+        json_open(NULL, '{');
+        history_json(&subject.history);
+        json_open("files", '[');
+    }
+    print_changes(&subject, flags->json);
+    if (flags->json) {
+        json_close(']');
+        json_close('}');
+    }
+    return EXIT_SUCCESS;
+}
+
 int command_files(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
     if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_SINCE, &flags))
         return EXIT_USAGE;
-    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
-    if (subject_open(&flags, false, &subject) < 0 ||
-        subject_review(&subject, &flags, (struct scope){0}) < 0)
-        return report_failure();
-    if (flags.json) {
-        json_open(NULL, '{');
-        history_json(&subject.history);
-        json_open("files", '[');
-    }
-    print_changes(&subject, flags.json);
-    if (flags.json) {
-        json_close(']');
-        json_close('}');
-    }
-    return EXIT_SUCCESS;
+    return kin_each(&flags, KIN_LOOK, list_files);
 }

@@ -12,11 +12,12 @@
 #include <time.h>
 
 #define ROW "%-*s  %-8s  %-16s  %7s  %s  %s"
-enum { COMMAND_WIDTH = 60 };
+enum { COMMAND_WIDTH = 60, INDENT = 2 };
 
 struct row {
     const struct context *context;
-    bool live;
+    bool live, wanted;
+    int depth;
     const char *state;
     struct account account;
     struct remains remains;
@@ -42,6 +43,7 @@ static void print_json(const struct row *row)
     json_open(NULL, '{');
     json_text("context", context->uuid);
     json_text("name", context->name);
+    json_text("parent", context->parent);
     json_text("state", row->state);
     json_text("account", row->live ? row->account.name : NULL);
     if (row->live) {
@@ -76,7 +78,8 @@ static void print_row(const struct row *row, int label_width)
         buf_cut(&command, COMMAND_WIDTH);
         buf_text(&command, "...");
     }
-    AUTO_FREE char *label = context_label(context);
+    AUTO_FREE char *name = context_label(context);
+    AUTO_FREE char *label = xprintf("%*s%s", INDENT * row->depth, "", name);
     AUTO_FREE char *changes = xprintf("%zu", row->remains.changes);
     AUTO_FREE char *directory =
         path_is_clean(context->directory) ? short_path(context->directory) : xstrdup("-");
@@ -88,13 +91,37 @@ static void print_row(const struct row *row, int label_width)
 static void print_table(const struct row *rows, size_t count)
 {
     int width = 8;
-    for (size_t i = 0; i < count; i++)
-        if (rows[i].context->name && (int)strlen(rows[i].context->name) > width)
-            width = (int)strlen(rows[i].context->name);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *label = context_label(rows[i].context);
+        const int needed = INDENT * rows[i].depth + (int)strlen(label);
+        width = needed > width ? needed : width;
+    }
     if (count)
         print_line(ROW, width, "CONTEXT", "STATE", "STARTED", "CHANGES", "DIRECTORY", "COMMAND");
     for (size_t i = 0; i < count; i++)
         print_row(&rows[i], width);
+}
+
+/* Moves the last row behind its parent's other descendants. Its ancestors are wanted if it is. */
+static void place_row(struct row *rows, size_t last)
+{
+    struct row row = rows[last];
+    size_t at = 0;
+    while (at < last && strcmp(rows[at].context->uuid, row.context->parent) != 0)
+        at++;
+    if (at == last)
+        return;
+    row.depth = rows[at].depth + 1;
+    for (size_t i = at + 1, depth = (size_t)row.depth; depth && i-- > 0;) {
+        if ((size_t)rows[i].depth < depth) {
+            rows[i].wanted |= row.wanted;
+            depth--;
+        }
+    }
+    while (++at < last && rows[at].depth >= row.depth)
+        continue;
+    memmove(rows + at + 1, rows + at, (last - at) * sizeof row);
+    rows[at] = row;
 }
 
 int command_list(int argc, char **argv)
@@ -109,12 +136,23 @@ int command_list(int argc, char **argv)
         return report_failure();
     AUTO_FREE struct row *rows = xcalloc(count, sizeof *rows);
     bool sound = true;
-    for (size_t i = 0; i < count; i++) {
-        struct row *row = &rows[shown];
-        sound &= fill_row(&all[i], row);
-        shown += flags.all || row->live || row->remains.changes || row->remains.redo ||
-                 row->remains.damaged;
+    size_t filled = 0;
+    /* A parent that was resumed has started later than its children. */
+    for (int children = 0; children <= 1; children++) {
+        for (size_t i = 0; i < count; i++) {
+            if ((all[i].parent != NULL) != children)
+                continue;
+            struct row *row = &rows[filled++];
+            sound &= fill_row(&all[i], row);
+            row->wanted = flags.all || row->live || row->remains.changes || row->remains.redo ||
+                          row->remains.damaged;
+            if (children)
+                place_row(rows, filled - 1);
+        }
     }
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].wanted)
+            rows[shown++] = rows[i];
     if (flags.json) {
         json_open(NULL, '{');
         json_open("contexts", '[');

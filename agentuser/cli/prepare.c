@@ -11,6 +11,7 @@
 #include "policy/gitseed.h"
 #include "policy/hosts.h"
 #include "policy/keys.h"
+#include "policy/marked.h"
 #include "policy/survey.h"
 
 #include <string.h>
@@ -103,7 +104,7 @@ static void seed_git(const struct survey *survey, const struct strings *masked,
 }
 
 /* These would look names up, or open connections, on the agent's behalf. */
-static void hide_network_services(struct plan *plan)
+void launch_hide_network_services(struct plan *plan)
 {
     static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/dbus",
                                         "/run/avahi-daemon"};
@@ -118,8 +119,46 @@ static void hide_network_services(struct plan *plan)
 void launch_own_network(struct launch *launch)
 {
     launch->plan.own_network = true;
-    hide_network_services(&launch->plan);
+    launch_hide_network_services(&launch->plan);
     environment_drop_proxies(&launch->environment);
+}
+
+static int flag_sensitive(const struct survey *survey, const struct path_rule *rule,
+                          struct launch *launch)
+{
+    const char *top = survey->claims.work_tree;
+    const char *base = rule->base ? rule->base : top ? top : survey->place->here;
+    AUTO_FOUND struct found found = place_resolve(survey->place, base, rule->path);
+    AUTO_FREE char *text = xprintf(BUILT_IN "sensitive by %s", rule->origin);
+    if (found.error == -ENOENT) {
+        AUTO_FREE char *notice =
+            xprintf("%s: skipped sensitive %s: it does not exist", rule->origin, found.path);
+        strings_add(&launch->notices, notice);
+        return 0;
+    }
+    if (found.error)
+        return fail(found.error, "%s: cannot look at %s: %m", rule->origin, found.path);
+    if (!plan_zone_at(&launch->plan, found.path))
+        return fail(EINVAL, "%s: %s is in no zone, so it cannot be watched (add read = %s)",
+                    rule->origin, found.path, found.path);
+    zones_flag(&launch->plan, found.path, ZONE_SENSITIVE, text);
+    return 0;
+}
+
+/* Only a network of the context's own can be narrowed later. */
+static int watch_reads(const struct survey *survey, struct launch *launch)
+{
+    struct plan *plan = &launch->plan;
+    for (size_t i = 0; i < survey->profile->path_count; i++)
+        if (survey->profile->paths[i].use == PATH_SENSITIVE)
+            TRY(flag_sensitive(survey, &survey->profile->paths[i], launch));
+    TRY(marked_watch(plan, &launch->notices));
+    bool needed = hosts_children_only(&launch->terms);
+    for (size_t i = 0; i < plan->zone_count; i++)
+        needed |= (plan->zones[i].flags & (ZONE_SENSITIVE | ZONE_WATCHED)) != 0;
+    if (needed && !plan->own_network)
+        launch_own_network(launch);
+    return 0;
 }
 
 int launch_prepare(const struct request *request, const struct plan *earlier,
@@ -169,7 +208,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     ret->wants_keys = keys_are_wanted(&place, &ret->terms);
     seed_git(&survey, &outcome.masked, ret);
     stand_ins_add(ret);
-    return 0;
+    return watch_reads(&survey, ret);
 }
 
 int launch_make_state(const struct launch *launch)

@@ -17,6 +17,7 @@ const char request_help[] =
     "      --hide PATH          it sees nothing there\n"
     "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
     "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
+    "      --no-files           inside a context: the child gets only the zones that you name\n"
     "      --env NAME[=VALUE]   pass on or set a variable\n"
     "      --name NAME          name the context\n"
     "      --context CONTEXT    enter or resume a context\n"
@@ -29,7 +30,7 @@ const char request_help[] =
     "  -q, --quiet              print no notices and no summary\n"
     "  -h, --help               print this help\n";
 
-enum { ZONE = 256, SETTING, NET, PUBLISH, ENV, NAME, CONTEXT, NO_UNDO, DRY_RUN, JSON };
+enum { ZONE = 256, SETTING, NET, PUBLISH, ENV, NAME, CONTEXT, NO_UNDO, NO_FILES, DRY_RUN, JSON };
 
 static const struct option options[] = {
     {"profile", required_argument, NULL, 'p'},
@@ -48,6 +49,7 @@ static const struct option options[] = {
     {"ttl", required_argument, NULL, SETTING},
     {"method", required_argument, NULL, SETTING},
     {"no-undo", no_argument, NULL, NO_UNDO},
+    {"no-files", no_argument, NULL, NO_FILES},
     {"dry-run", no_argument, NULL, DRY_RUN},
     {"json", no_argument, NULL, JSON},
     {"quiet", no_argument, NULL, 'q'},
@@ -106,6 +108,7 @@ static int take_option(struct request *request, int code, const char *name, cons
         return set_once(&request->context, name, value);
     default:
         request->resume_latest |= code == 'c';
+        request->no_files |= code == NO_FILES;
         request->dry_run |= code == DRY_RUN;
         request->json |= code == JSON;
         request->quiet |= code == 'q';

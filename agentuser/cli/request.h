@@ -7,7 +7,7 @@
 /* The options, as typed. */
 struct request {
     const char *profile, *name, *context;
-    bool resume_latest, dry_run, quiet, json, help;
+    bool resume_latest, no_files, dry_run, quiet, json, help;
     bool shapes_plan;           /* a zone, --ttl, --method or --no-undo was given */
     char **operands;            /* the command, or explain's path; ends with NULL */
     struct profile *rules;      /* zones, environment, ttl, method */
@@ -50,6 +50,8 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
 void launch_own_network(struct launch *launch);
 /* Makes what the plan needs on disk: the profile's lasting home. */
 int launch_make_state(const struct launch *launch);
+/* Hides the sockets that lead out of a network. */
+void launch_hide_network_services(struct plan *plan);
 /* Prints it for --dry-run, with no variable's value. */
 void launch_print(const struct launch *launch, bool json);
 void launch_free(struct launch *launch);

@@ -1,7 +1,16 @@
 /* agentuser revert: takes back what a context changed. */
 #include "cli/commands.h"
+#include "cli/kin.h"
 #include "cli/output.h"
 #include "cli/undo.h"
+
+static int revert(const struct flags *flags)
+{
+    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    if (subject_open(flags, !flags->dry_run, &subject) < 0)
+        return report_failure();
+    return undo(&subject, flags, (struct scope){0});
+}
 
 int command_revert(int argc, char **argv)
 {
@@ -11,8 +20,5 @@ int command_revert(int argc, char **argv)
             argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_DRY_RUN | TAKES_YES | TAKES_FORCE | TAKES_TO,
             &flags))
         return EXIT_USAGE;
-    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
-    if (subject_open(&flags, !flags.dry_run, &subject) < 0)
-        return report_failure();
-    return undo(&subject, &flags, (struct scope){0});
+    return kin_each(&flags, KIN_REVERT, revert);
 }

@@ -1,6 +1,7 @@
 /* agentuser run: one command in a context, which ends with it unless it was live before. */
 #include "base/error.h"
 #include "cli/attend.h"
+#include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
@@ -78,6 +79,16 @@ static void leave(const struct start *start, struct ending *ending)
         ending->status = own_failure();
 }
 
+static int run_child(const struct request *request)
+{
+    AUTO_FREE char *shell = user_shell();
+    char *just_shell[] = {shell, NULL};
+    struct ending ending;
+    if (child_run(request, *request->operands ? request->operands : just_shell, &ending) < 0)
+        return own_failure();
+    return session_exit(&ending);
+}
+
 int command_run(int argc, char **argv)
 {
     AUTO_START struct start start = START_EMPTY;
@@ -85,6 +96,8 @@ int command_run(int argc, char **argv)
         return own_failure();
     if (start.request.help)
         return command_help(argv[0]);
+    if (child_is_due())
+        return run_child(&start.request);
     if (start_prepare(&start) < 0)
         return own_failure();
     if (start.request.dry_run) {

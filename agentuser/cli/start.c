@@ -20,6 +20,9 @@ static int find_earlier(struct start *start)
     start->exists = true;
     start->was_live =
         context_is_live(&start->context, &start->account) && keeper_is_alive(&start->account);
+    if (!start->was_live && start->context.parent)
+        return fail(EINVAL, "a child context cannot be resumed (resume its parent, %.8s)",
+                    start->context.parent);
     if (!start->was_live || !(request->shapes_plan || request->profile || request->name))
         return 0;
     AUTO_FREE char *label = context_label(&start->context);
@@ -31,6 +34,8 @@ static int find_earlier(struct start *start)
 
 int start_prepare(struct start *start)
 {
+    if (start->request.no_files)
+        return fail(EINVAL, "--no-files is for a child, started inside a context (try --hide .)");
     if (start->request.context || start->request.resume_latest)
         TRY(find_earlier(start));
     if (!start->was_live && !start->request.dry_run)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/changes.h"
 #include "cli/output.h"
+#include "history/family.h"
 #include "history/scan.h"
 
 enum { NAMES_SHOWN = 3 };
@@ -122,13 +123,30 @@ static void summarize(const struct context *context, enum form form)
         call_out(&review);
 }
 
+static void summarize_family(const struct context *context, enum form form)
+{
+    AUTO_FAMILY struct family family = {0};
+    if (family_load(context, &family) < 0)
+        say("cannot tell what its children changed: %s", failure());
+    for (size_t i = 0; i <= family.count; i++) {
+        const struct context *member = i < family.count ? &family.member[i] : context;
+        AUTO_FREE char *label = context_label(member);
+        if (form == FORM_TEXT && family.count)
+            say("%s%s:", member == context ? "parent " : "child ", label);
+        if (form != FORM_WARNINGS ||
+            (member->guarded.count && scan_may_name(member->store, &member->guarded)))
+            summarize(member, form);
+        if (form == FORM_TEXT && family.count && member == context)
+            say("agentuser revert %s covers its children too", label);
+    }
+}
+
 void summary_print(const struct context *context, bool json)
 {
-    summarize(context, json ? FORM_JSON : FORM_TEXT);
+    summarize_family(context, json ? FORM_JSON : FORM_TEXT);
 }
 
 void summary_warn(const struct context *context)
 {
-    if (context->guarded.count && scan_may_name(context->store, &context->guarded))
-        summarize(context, FORM_WARNINGS);
+    summarize_family(context, FORM_WARNINGS);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "history/family.h"
 #include "history/review.h"
 #include "history/scan.h"
 
@@ -55,7 +56,9 @@ static int judge(const struct context *context, int64_t age, const char **ret_wh
         return 0;
     }
     TRY(history_remains(context, &remains));
-    if (!remains.changes && !remains.redo && !remains.damaged)
+    AUTO_FAMILY struct family family = {0};
+    TRY(family_load(context, &family));
+    if (!remains.changes && !remains.redo && !remains.damaged && !family.count)
         *ret_why = "empty";
     return 0;
 }

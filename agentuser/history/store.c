@@ -78,6 +78,7 @@ static int take_field(struct context *context, const struct record *record)
     TRY(record_get(record, 0, "s", &text));
     char **single = record_is(record, "name")        ? &context->name
                     : record_is(record, "directory") ? &context->directory
+                    : record_is(record, "parent")    ? &context->parent
                     : record_is(record, "profile")   ? &context->profile
                                                      : NULL;
     if (single && !*single)
@@ -195,7 +196,7 @@ static size_t score_name(const struct context *context, const char *name)
 static size_t score_directory(const struct context *context, const char *here)
 {
     bool holds = path_is_clean(context->directory) && path_below(context->directory, here);
-    return holds ? strlen(context->directory) : 0;
+    return holds && !context->parent ? strlen(context->directory) : 0;
 }
 
 /* The start of a UUID that `word` gives, or NULL if it can only be a name. */
@@ -280,7 +281,7 @@ static int check_name(const struct context *context)
     return found < 0 ? found : 0;
 }
 
-static int replace_file(const char *store, const char *name, const struct buf *text)
+int store_replace_file(const char *store, const char *name, const struct buf *text)
 {
     AUTO_FREE char *path = path_join(store, name);
     AUTO_FREE char *draft = xprintf("%s.%d", path, (int)getpid());
@@ -300,6 +301,8 @@ static void write_record(const struct context *context, struct buf *out)
     record_add(out, RECORD_FORMAT, "i", RECORD_VERSION);
     if (context->name)
         record_add(out, "name", "s", context->name);
+    if (context->parent)
+        record_add(out, "parent", "s", context->parent);
     record_add(out, "directory", "s", context->directory);
     record_add(out, "profile", "s", context->profile);
     record_add(out, "started", "l", context->started);
@@ -322,10 +325,10 @@ int context_save(const struct context *context, const struct plan *plan)
     }
     AUTO_BUF struct buf text = {0};
     plan_write(plan, &text);
-    TRY(replace_file(context->store, PLAN_NAME, &text));
+    TRY(store_replace_file(context->store, PLAN_NAME, &text));
     buf_cut(&text, 0);
     write_record(context, &text);
-    return replace_file(context->store, RECORD_NAME, &text);
+    return store_replace_file(context->store, RECORD_NAME, &text);
 }
 
 int context_load_plan(const struct context *context, struct plan *ret)
@@ -346,7 +349,7 @@ int context_save_terms(const struct context *context, const struct terms *terms)
     if (terms->count == 0)
         return unlink(path) < 0 && errno != ENOENT ? fail(errno, "cannot remove %s: %m", path) : 0;
     terms_write(terms, &text);
-    return replace_file(context->store, TERMS_NAME, &text);
+    return store_replace_file(context->store, TERMS_NAME, &text);
 }
 
 int context_load_terms(const struct context *context, struct terms *ret)
@@ -395,6 +398,7 @@ void context_free(struct context *context)
 {
     free(context->store);
     free(context->name);
+    free(context->parent);
     free(context->directory);
     free(context->profile);
     strings_free(&context->command);

@@ -7,8 +7,9 @@
 
 struct context {
     char uuid[UUID_SIZE];
-    char *store; /* its directory, with no symlink in the path */
-    char *name;  /* from --name, or NULL */
+    char *store;  /* its directory, with no symlink in the path */
+    char *name;   /* from --name, or NULL */
+    char *parent; /* the UUID of the context that started it, or NULL */
     char *directory, *profile;
     struct strings command;
     struct strings guarded; /* paths that later run as the user */
@@ -42,6 +43,8 @@ bool context_is_live(const struct context *context, struct account *ret_account)
 char *context_label(const struct context *context);
 /* A descriptor of its store. Until that is closed, other callers get -EWOULDBLOCK. */
 int context_lock(const struct context *context);
+/* Replaces a file of the user's state atomically. */
+int store_replace_file(const char *store, const char *name, const struct buf *text);
 /* Removes its store. */
 int context_remove(const struct context *context);
 void context_free(struct context *context);

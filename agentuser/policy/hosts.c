@@ -1,6 +1,7 @@
 #include "policy/hosts.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "policy/profile.h"
 
 #include <arpa/inet.h>
@@ -263,6 +264,13 @@ bool hosts_restrict(const struct terms *terms)
 {
     AUTO_RULES struct rules rules = {0};
     return read_rules(terms, &rules) < 0 || rules.restricted;
+}
+
+bool hosts_children_only(const struct terms *terms)
+{
+    const struct term *term = terms_last(terms, "network", "children-only");
+    bool yes = false;
+    return term && (parse_bool(term->value, &yes) < 0 || yes);
 }
 
 bool hosts_list_has(const char *list, const char *host, int port)

@@ -37,6 +37,8 @@ struct host_verdict {
 struct host_verdict hosts_judge(const struct terms *terms, const char *host, int port);
 /* Whether they ask for anything less than the user's own network. */
 bool hosts_restrict(const struct terms *terms);
+/* Whether the context holds its hosts only to hand them down. */
+bool hosts_children_only(const struct terms *terms);
 /* Fails with a message that names a host, if `inner` is anywhere less strict than `outer`. */
 int hosts_within(const struct terms *inner, const struct terms *outer);
 /* Whether a pattern of the list matches. Here `*` matches every host. */

@@ -213,6 +213,12 @@ static int check_ask_or_deny(const char *value)
                                             : 0;
 }
 
+static int check_bool(const char *value)
+{
+    bool yes;
+    return parse_bool(value, &yes);
+}
+
 static int check_duration(const char *value)
 {
     int64_t seconds;
@@ -238,6 +244,7 @@ static const struct key keys[] = {
     {"profile", "saved-limit", set_size, FIELD(saved_limit), {0}, NULL},
     {"profile", "allow-basic", set_bool, FIELD(allow_basic), {0}, NULL},
     TERM("profile", "exec", check_ruling),
+    TERM("profile", "children", check_ruling),
     TERM("profile", "requests", check_ask_or_deny),
     TERM("profile", "ask-timeout", check_duration),
     TERM("profile", "ask-with", NULL),
@@ -250,6 +257,7 @@ static const struct key keys[] = {
     {"paths", "secret", add_path, PATH_SECRET, {0}, NULL},
     {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}, NULL},
     {"paths", "guard", add_path, PATH_GUARD, {0}, NULL},
+    {"paths", "sensitive", add_path, PATH_SENSITIVE, {0}, NULL},
     {"paths", "no-undo", add_pattern, 0, {0}, NULL},
     {"environment", "allow", allow_variables, 0, {0}, NULL},
     {"environment", "set", set_variable, 0, {0}, NULL},
@@ -257,6 +265,8 @@ static const struct key keys[] = {
     TERM("network", "allow", hosts_check_list),
     TERM("network", "ask", hosts_check_list),
     TERM("network", "deny", hosts_check_list),
+    TERM("network", "children-only", check_bool),
+    TERM("network", "after-sensitive", hosts_check_list),
     TERM("network", "publish", hosts_check_publish),
     TERM("credentials", "allow", credential_check),
     TERM("credentials", "ask", credential_check),

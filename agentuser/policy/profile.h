@@ -12,7 +12,7 @@ struct source {
 };
 
 /* What a path in a profile is for, if it is not a zone_kind. */
-enum { PATH_SECRET = ZONE_KINDS, PATH_UNTRACKED_SECRET, PATH_GUARD };
+enum { PATH_SECRET = ZONE_KINDS, PATH_UNTRACKED_SECRET, PATH_GUARD, PATH_SENSITIVE };
 
 struct path_rule {
     int use;

@@ -95,7 +95,7 @@ static void search_top(struct search *search, const char *top)
         return;
     for (size_t i = 0; i < search->profile->path_count; i++) {
         const struct path_rule *rule = &search->profile->paths[i];
-        if (rule->use >= ZONE_KINDS && is_relative(rule))
+        if (rule->use >= ZONE_KINDS && rule->use != PATH_SENSITIVE && is_relative(rule))
             look_for(search, top, rule);
     }
     guard_repository(search, top);
@@ -117,7 +117,7 @@ void sensitive_find(const struct place *place, const struct profile *profile, st
         search_top(&search, tops.item[i]);
     for (size_t i = 0; i < profile->path_count; i++) {
         const struct path_rule *rule = &profile->paths[i];
-        if (rule->use >= ZONE_KINDS && !is_relative(rule))
+        if (rule->use >= ZONE_KINDS && rule->use != PATH_SENSITIVE && !is_relative(rule))
             look_for(&search, rule->base ? rule->base : "/", rule);
     }
     guard(&search, place->config, "agentuser", BUILT_IN "agentuser's settings");

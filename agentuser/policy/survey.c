@@ -73,7 +73,7 @@ static void claim_machine(struct survey *survey)
     for (size_t i = 0; i < USER_DIRS; i++)
         if (survey->place->user_dirs[i])
             claims_add(&survey->claims, ROLE_USER_DIR, survey->profile->user_dirs,
-                       survey->place->user_dirs[i], 0, BUILT_IN "your documents");
+                       survey->place->user_dirs[i], 0, USER_DIR_RULE);
 }
 
 /* Whether a directory holds too much to be given away only because the user stands in it. */
@@ -200,7 +200,8 @@ static void claim_earlier(struct survey *survey, bool options)
         const struct zone *zone = &survey->earlier->zones[i];
         if ((*zone->rule == '-') != options)
             continue;
-        if (zone->flags || strncmp(zone->rule, BUILT_IN, strlen(BUILT_IN)) == 0 ||
+        if (zone->flags & ~(unsigned)(ZONE_SENSITIVE | ZONE_WATCHED) ||
+            strncmp(zone->rule, BUILT_IN, strlen(BUILT_IN)) == 0 ||
             (zone->kind == ZONE_HIDE && is_secret_rule(survey->profile, zone->rule)))
             continue;
         AUTO_FOUND struct found found = disk_find("/", zone->path);

@@ -227,16 +227,16 @@ static int check_absent(struct deciding *d, const struct claim *claim)
     return 0;
 }
 
-/* Leaves out each hide that lies directly in another. That of an option or a key stays: nothing
- * else remembers it when a grant or a resume opens what is around it. */
-static void drop_redundant(struct plan *plan)
+/* Only its zone remembers the hide of an option or a key when a grant or a resume opens what is
+ * around it. */
+void zones_drop_redundant(struct plan *plan, bool options_too)
 {
     AUTO_PLAN struct plan all = {.zones = TAKE_PTR(plan->zones), .zone_count = plan->zone_count};
     plan->zone_count = 0;
     for (size_t i = 0; i < all.zone_count; i++) {
         const struct zone *zone = &all.zones[i], *outer = plan_zone_at(plan, zone->path);
-        if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE || *zone->rule == '-' ||
-            strcmp(zone->rule, KEY_RULE) == 0)
+        if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE ||
+            (*zone->rule == '-' && !options_too) || strcmp(zone->rule, KEY_RULE) == 0)
             plan_set_zone(plan, zone->kind, zone->path, zone->flags, zone->rule);
     }
 }
@@ -257,7 +257,7 @@ static int decide_all(struct deciding *d)
     for (const struct claim *claim = first; claim < end; claim++)
         if (claim->error)
             TRY(check_absent(d, claim));
-    drop_redundant(d->plan);
+    zones_drop_redundant(d->plan, false);
     if (d->plan->zone_count > PLAN_ZONES)
         return fail(E2BIG, "the plan has more than %d zones (name their parents instead)",
                     PLAN_ZONES);
@@ -270,4 +270,19 @@ int zones_decide(const struct claims *claims, struct plan *plan, struct outcome 
     int error = decide_all(&deciding);
     plan_free(&deciding.named);
     return error;
+}
+
+bool zones_flag(struct plan *plan, const char *path, unsigned flag, const char *rule)
+{
+    const struct zone *ruling = plan_zone_at(plan, path);
+    if (ruling && zone_shows(ruling) && strcmp(ruling->path, path) != 0)
+        plan_set_zone(plan, ruling->kind, path, ruling->flags, rule);
+    bool shown = false;
+    for (size_t i = 0; i < plan->zone_count; i++) {
+        if (zone_shows(&plan->zones[i]) && path_below(path, plan->zones[i].path)) {
+            plan->zones[i].flags |= flag;
+            shown = true;
+        }
+    }
+    return shown;
 }

@@ -23,6 +23,7 @@ enum role {
 /* How the rule of a zone starts when no setting asked for it. */
 #define BUILT_IN "built in: "
 #define KEY_RULE BUILT_IN "a credential's key"
+#define USER_DIR_RULE BUILT_IN "your documents"
 
 struct claim {
     enum role role;
@@ -55,6 +56,12 @@ void outcome_free(struct outcome *outcome);
 
 /* Sets the zones of a plan that has none, and fills a zeroed outcome. Fails with a message. */
 int zones_decide(const struct claims *claims, struct plan *plan, struct outcome *ret);
+
+/* Leaves out each hide that lies directly in another; an option's only if asked. */
+void zones_drop_redundant(struct plan *plan, bool options_too);
+/* Gives a flag to all that the plan shows at or below a path that exists, making a zone there of
+ * the kind that rules it, if any does. Returns whether it flagged any. */
+bool zones_flag(struct plan *plan, const char *path, unsigned flag, const char *rule);
 
 /* What the agent may do in a zone, at most. NULL stands for the rest of the system. */
 bool zone_shows(const struct zone *zone); /* see the names of the user's files */

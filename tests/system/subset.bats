@@ -80,3 +80,21 @@ check_kind() {
 @test "in a hidden zone the agent can do nothing" {
     check_kind hide ""
 }
+
+@test "down a chain of children nobody has a right that its parent lacks" {
+    local kind command="" above=user
+    plant "${SEED:-1}"
+    rights_of tester >"$WORK/user"
+    dump "$ZONE" | sort >"$WORK/before"
+    start_agent --write "$ZONE"
+    for kind in write protect read hide; do
+        command+="agentuser run --$kind $ZONE -- "
+        step "$command try-rights ${NAMES[*]/#./$ZONE}" >"$WORK/raw"
+        sed "s| $ZONE| .|" "$WORK/raw" | sort >"$WORK/$kind"
+        assert_within $kind $above "a $kind child can do what its parent cannot"
+        above=$kind
+    done
+    grep -q '^write ' "$WORK/write"
+    grep -q '^read ' "$WORK/read"
+    [[ ! -s $WORK/hide ]]
+}

@@ -1,0 +1,10 @@
+/* agentuser run inside a context: the agent's end of broker/children.h. */
+#pragma once
+
+#include "cli/request.h"
+#include "cli/session.h"
+
+/* Whether we are an agent. */
+bool child_is_due(void);
+/* Runs the command in a new child context, and ends that. Fails with a message. */
+int child_run(const struct request *request, char *const *command, struct ending *ret);
