@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "broker/asker.h"
 #include "broker/changes.h"
+#include "broker/children.h"
 #include "broker/commands.h"
 #include "broker/credentials.h"
-#include "broker/children.h"
 #include "broker/network.h"
 #include "broker/paths.h"
 #include "broker/provenance.h"
@@ -27,11 +27,8 @@ static const struct {
     const char *key;
     int (*serve)(struct broker *broker, int connection, struct message *request);
 } requests[] = {
-    {"host", network_serve_host},
-    {"exec", changes_serve_exec},
-    {"command", commands_serve},
-    {"child", children_serve},
-    {"path", paths_serve},
+    {"host", network_serve_host}, {"exec", changes_serve_exec}, {"command", commands_serve},
+    {"child", children_serve},    {"path", paths_serve},
 };
 
 /* What runs beside the requests, in order. `stop` may be NULL. */
