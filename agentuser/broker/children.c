@@ -105,8 +105,9 @@ static int plan_child(const struct broker *parent, struct child *child)
     TRY(context_find(parent->account.context, &child->parent));
     TRY(context_load_plan(&child->parent, &held));
     TRY(subset_terms(&parent->terms, wishes, &child->terms));
-    TRY(subset_plan(&held, parent->account.expires - time_now() / NANOSECONDS, wishes,
-                    &child->plan));
+    /* Rounded up, as the keeper does when it turns the ttl into an expiry. */
+    const int64_t now = (time_now() + NANOSECONDS - 1) / NANOSECONDS;
+    TRY(subset_plan(&held, parent->account.expires - now, wishes, &child->plan));
     for (size_t i = 0; i < wishes->options.path_count; i++)
         TRY(check_in_sight(&held, wishes->options.paths[i].path));
     if (child->plan.own_network && !held.own_network)

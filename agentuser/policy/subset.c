@@ -94,6 +94,9 @@ static void add_zone(const struct plan *parent, const struct plan *wished, bool 
     enum zone_kind kind = wish ? meet(held->kind, wish->kind) : held->kind;
     if (!is_handed_down(parent, path) || (no_files && !wish && !is_tool(held)))
         kind = meet(kind, ZONE_HIDE);
+    /* ACL grants can give less than the user has, and the view would give the child all of it. */
+    all->acl_only |=
+        kind == ZONE_READ && held->kind != ZONE_READ && !(held->kind == ZONE_WRITE && parent->undo);
     const char *rule = kind == held->kind ? held->rule : wish ? wish->rule : "--no-files";
     plan_set_zone(all, kind, path, held->flags & ~(unsigned)ZONE_UNTRACKED, rule);
 }

@@ -19,7 +19,7 @@ setup() {
             if $place/t; then echo RAN; fi
             if $place/s; then echo RAN; fi
             if '$LOADER' $place/t; then echo RAN; fi
-            if LD_PRELOAD=$place/l.so grep -q "/l.so" /proc/self/maps; then echo RAN; fi
+            if LD_PRELOAD=$place/l.so grep -q " r-xp .*/l.so" /proc/self/maps; then echo RAN; fi
             rm $place/{t,s,l.so}
         done 2>/dev/null'
     assert_equal "$(agent_sh "$script" | grep -c RAN)" 20
@@ -56,6 +56,6 @@ setup() {
     refused step './t || exit 1'
     wait $!
     as_user agentuser approve "$CONTEXT" --wait --answer once &
-    step 'agentuser-request exec l.so; LD_PRELOAD=./l.so grep -q /l.so /proc/self/maps'
+    step 'agentuser-request exec l.so; LD_PRELOAD=./l.so grep -q " r-xp .*/l.so" /proc/self/maps'
     wait $!
 }

@@ -90,7 +90,7 @@ check_kind() {
     for kind in write protect read hide; do
         command+="agentuser run --$kind $ZONE -- "
         step "$command try-rights ${NAMES[*]/#./$ZONE}" >"$WORK/raw"
-        sed "s| $ZONE| .|" "$WORK/raw" | sort >"$WORK/$kind"
+        sed "/^agentuser: /d; s| $ZONE| .|" "$WORK/raw" | sort >"$WORK/$kind"
         assert_within $kind $above "a $kind child can do what its parent cannot"
         above=$kind
     done
