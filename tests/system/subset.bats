@@ -81,9 +81,10 @@ check_kind() {
     check_kind hide ""
 }
 
-@test "down a chain of children nobody has a right that its parent lacks" {
+check_chain() {
     local kind command="" above=user
-    plant "${SEED:-1}"
+    echo "seed $1"
+    plant "$1"
     rights_of tester >"$WORK/user"
     dump "$ZONE" | sort >"$WORK/before"
     start_agent --write "$ZONE"
@@ -94,7 +95,13 @@ check_kind() {
         assert_within $kind $above "a $kind child can do what its parent cannot"
         above=$kind
     done
+    stop_agent
     grep -q '^write ' "$WORK/write"
     grep -q '^read ' "$WORK/read"
     [[ ! -s $WORK/hide ]]
+}
+
+@test "down a chain of children nobody has a right that its parent lacks" {
+    check_chain "${SEED:-1}"
+    check_chain $((${SEED:-1} + 1))
 }

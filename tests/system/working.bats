@@ -190,3 +190,9 @@ teardown() {
     as_user agentuser revert --yes
     assert_unchanged
 }
+
+@test "a directory that is open to all but its group can be worked in" {
+    user_sh 'mkdir -m 707 own crews; chgrp crew crews'
+    agent_sh 'echo 1 >own/file; echo 2 >crews/file'
+    assert_equal "$(created_files | xargs)" "$PROJECT/crews/file $PROJECT/own/file"
+}

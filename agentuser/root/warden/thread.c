@@ -16,20 +16,28 @@ enum { PAGE = 4096, SHORT_TEXT = 256, WANTED = STATX_MODE | STATX_INO | STATX_MN
 #define LONGEST_CALL (2 * NANOSECONDS)
 #define LONGEST_RUN (NANOSECONDS / 200)
 
-/* Root in a plain container has no CAP_SYS_PTRACE, so /proc needs the agent's gid as well. */
+/* With the groups too, since a group's bits can deny what others may. Not by glibc's setgroups,
+ * which would change every thread's. */
+static void act_with(uid_t uid, gid_t gid, const gid_t *groups, size_t count)
+{
+    const int saved = errno;
+    act_as(uid);
+    setfsgid(gid);
+    if (syscall(SYS_setgroups, count, groups) < 0 || (gid_t)setfsgid((gid_t)-1) != gid)
+        abort();
+    errno = saved;
+}
+
 const struct live *enter_agent(const struct live *live)
 {
-    act_as(live->account.uid);
-    if (live->basic)
-        setfsgid(live->account.uid);
+    act_with(live->account.uid, live->account.uid, live->view_groups, live->view_group_count);
     return live;
 }
 
 void leave_agent(const struct live *const *live)
 {
-    act_as_before(&(*live)->owner.uid);
-    if ((*live)->basic)
-        setfsgid((*live)->owner.gid);
+    const struct user *owner = &(*live)->owner;
+    act_with(owner->uid, owner->gid, owner->groups, owner->group_count);
 }
 
 int proc_fd(void)

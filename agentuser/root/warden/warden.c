@@ -60,20 +60,12 @@ int warden_wakeup(void)
     return wakeup;
 }
 
-/* This thread's alone: the agent's groups beside the user's, so that acting as the agent finds all
- * that the agent can; and no power to pass the user's quota. */
+/* This thread has no power to pass the user's quota. */
 static void take_credentials(void)
 {
-    AUTO_FREE gid_t *groups = NULL;
-    size_t count = 0;
-    *PUSH(groups, count) = live->account.uid;
-    for (size_t i = 0; i < live->owner.group_count; i++)
-        *PUSH(groups, count) = live->owner.groups[i];
-    for (size_t i = 0; i < live->view_group_count; i++)
-        *PUSH(groups, count) = live->view_groups[i];
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct caps[_LINUX_CAPABILITY_U32S_3];
-    if (syscall(SYS_setgroups, count, groups) < 0 || syscall(SYS_capget, &header, caps) < 0)
+    if (syscall(SYS_capget, &header, caps) < 0)
         abort();
     caps[0].effective &= ~CAP_TO_MASK(CAP_SYS_RESOURCE);
     if (syscall(SYS_capset, &header, caps) < 0)
