@@ -5,7 +5,7 @@
 #include "root/gate.h"
 #include "root/places.h"
 #include "root/processes.h"
-#include "root/warden/calls.h"
+#include "root/warden/forms.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>

@@ -12,5 +12,3 @@ int grants_wake(struct live *live, struct place *place);
 /* Brings one file's grant up to date; with `in_use`, the right to write too. Act as the user. */
 int grants_update(struct live *live, const struct place *place, const struct file *file,
                   bool in_use);
-/* Lends the context its own files from earlier runs, as far as they are still the user's. */
-int grants_lend(struct live *live, const struct strings *paths);

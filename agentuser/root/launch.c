@@ -11,6 +11,7 @@
 #include "root/filter.h"
 #include "root/gate.h"
 #include "root/grants.h"
+#include "root/loans.h"
 #include "root/login.h"
 #include "root/mounts.h"
 #include "root/places.h"
@@ -242,7 +243,7 @@ static int start_context(struct start *start)
     }
     for (size_t i = 0; i < live->place_count; i++)
         live->places[i]->fresh = false;
-    TRY(grants_lend(live, &live->plan->lent));
+    TRY(loans_resume(live, &live->plan->lent));
     TRY(journal_mark(live, MARK_START, ""));
     if (live->warden)
         TRY(warden_start(live, reply.fd_count ? TAKE_FD(reply.fd[0]) : -1));

@@ -5,6 +5,7 @@
 #include "root/audit.h"
 #include "root/caller.h"
 #include "root/grants.h"
+#include "root/loans.h"
 #include "root/programs.h"
 #include "root/rezone.h"
 #include "root/sweep.h"
@@ -82,7 +83,7 @@ static int thaw(struct keeper *keeper, const struct strings *lent)
     sessions_thawed(live);
     int result = grants_make(live);
     if (result == 0)
-        result = grants_lend(live, lent);
+        result = loans_resume(live, lent);
     if (result == 0)
         result = warden_new_epoch();
     if (result < 0)

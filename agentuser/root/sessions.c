@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "root/grants.h"
+#include "root/loans.h"
 #include "root/processes.h"
 #include "root/reach.h"
 #include "root/sweep.h"
@@ -48,7 +49,7 @@ static int lend_again(struct live *live)
     }
     map_clear(&spoiled);
     forget_returned(live);
-    return grants_lend(live, &own);
+    return loans_resume(live, &own);
 }
 
 int session_enter(struct live *live, enum session kind)

@@ -1,4 +1,4 @@
-#include "root/warden/calls.h"
+#include "root/warden/forms.h"
 
 #include <sys/syscall.h>
 

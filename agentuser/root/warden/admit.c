@@ -1,0 +1,165 @@
+#include "root/warden/admit.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "root/acl.h"
+#include "root/audit.h"
+#include "root/caller.h"
+#include "root/grants.h"
+#include "root/places.h"
+#include "root/reach.h"
+#include "root/warden/judge.h"
+#include "root/warden/tracker.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+int admit_refusal(const struct call *call, const struct spot *spot, int error)
+{
+    static int64_t last_told;
+    AUTO_FREE char *cause = xstrdup(failure());
+    audit_limited(&call->live->account, "refuse", spot->path, cause);
+    if (!last_told || time_steady() - last_told > 10 * NANOSECONDS) {
+        notify(call->live->connection, "refused a change to %s: %s", spot->path, cause);
+        last_told = time_steady();
+    }
+    return error;
+}
+bool spot_is_tracked(const struct spot *spot)
+{
+    return spot->place && !(spot->place->flags & ZONE_UNTRACKED);
+}
+
+bool is_agents(const struct call *call, const struct node *node)
+{
+    return node->uid == call->live->account.uid;
+}
+
+/* The kernel refuses all this too, but for what the user did during the run. */
+static int find_objection(const struct call *call, const struct spot *spot, bool loses_name,
+                          int error)
+{
+    const struct place *place = spot->place;
+    if (place->kind == ZONE_HIDE || place->kind == ZONE_READ) {
+        bool itself = loses_name && strcmp(place->path, spot->path) == 0;
+        return itself ? -EBUSY : place->kind == ZONE_READ ? -EROFS : -EACCES;
+    }
+    if (loses_name && spot->node.mode &&
+        (holds_narrower_place(call->live, spot->path) ||
+         (strcmp(place->path, spot->path) == 0 && (place->mount >= 0 || S_ISDIR(spot->node.mode)))))
+        return -EBUSY;
+    if (zone_is_protected(place->kind) && spot->node.mode && !is_agents(call, &spot->node) &&
+        !(place->kind == ZONE_ASK && trap_is_approved(call->trap, spot->path)))
+        return error;
+    return 0;
+}
+
+static const char *act_of(enum operation operation)
+{
+    static const char *const acts[] = {[OP_OPEN] = "write",
+                                       [OP_TRUNCATE] = "write",
+                                       [OP_REMOVE] = "delete",
+                                       [OP_RENAME] = "rename",
+                                       [OP_LINK] = "link"};
+    return operation < COUNT(acts) && acts[operation] ? acts[operation] : "change";
+}
+
+int admit_check(struct call *call, const struct spot *spot, bool loses_name, int error)
+{
+    int objection = find_objection(call, spot, loses_name, error);
+    /* A yes is carried out by a loan, so there is no use in asking about other files. */
+    if (objection == error && spot->place->kind == ZONE_ASK && can_lend(call->live, &spot->node) &&
+        error)
+        call->waits =
+            question_ask(call->live, call->trap, act_of(call->form->operation), spot->path);
+    if (objection < 0 && !call->waits)
+        audit_limited(&call->live->account, "refuse", spot->path,
+                      objection == -EBUSY ? "held in place" : zone_kind_name(spot->place->kind));
+    return objection;
+}
+
+int admit_to_directory(struct call *call, struct place *place, int fd, const char *path)
+{
+    struct file file = {fd, path, {0}};
+    if (!place_is_shown(place) || place->view)
+        return 0;
+    TRY(grants_wake(call->live, place));
+    return node_stat(fd, "", &file.node) < 0 ? 0 : grants_update(call->live, place, &file, true);
+}
+
+static int open_up(struct call *call, const struct spot *spot)
+{
+    struct directory *directory = spot->directory;
+    if (directory->opened_up)
+        return 0;
+    OR_REFUSE(call, spot,
+              admit_to_directory(call, place_at(call->live, directory->path), directory->fd,
+                                 directory->path));
+    directory->opened_up = node_stat(directory->fd, "", &directory->node) == 0;
+    return 0;
+}
+
+/* In an ACL write zone, makes a file of the user's the agent's for the one call: no entry lets
+ * anyone chmod it, and none would leave its mode as it is. Another's file gets an entry. */
+int admit_borrow(struct call *call, const struct spot *spot, int *ret_loan)
+{
+    struct live *live = call->live;
+    if (spot->place->view || (spot->place->kind != ZONE_WRITE && spot->place->kind != ZONE_ASK) ||
+        !spot->node.mode || is_agents(call, &spot->node))
+        return 0;
+    AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
+    struct file file = {fd, spot->path, {0}};
+    TRY(fd);
+    TRY(node_stat(fd, "", &file.node));
+    if (!can_lend(live, &file.node) || (live->basic && holds_narrower_place(live, spot->path))) {
+        OR_REFUSE(call, spot, grants_update(live, spot->place, &file, true));
+        return 0;
+    }
+    ledger_add(&live->ledger, (struct item){ITEM_LENT, spot->path, .node = file.node}, fd);
+    OR_REFUSE(call, spot, ledger_commit(&live->ledger, false));
+    TRY(lend(live, &file));
+    *ret_loan = TAKE_FD(fd);
+    return 0;
+}
+
+bool needs_loan_to_leave(const struct spot *spot)
+{
+    return spot->node.mode && !spot->place->view && spot->directory->node.mode & S_ISVTX;
+}
+
+int admit_prepare(struct call *call, const struct spot *spot, unsigned flags, enum loss loss)
+{
+    if (spot_is_tracked(spot))
+        OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
+    if (flags & CHANGE_NAME)
+        TRY(open_up(call, spot));
+    /* A file that is lent must have no other name, not even in the store. */
+    if (spot_is_tracked(spot) && loss != LOSES_NOTHING)
+        OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot)));
+    return 0;
+}
+
+void admit_expect(const struct call *call, const struct spot *spot, struct expected expected)
+{
+    /* What the agent may do in a directory changes when its loan is called in. */
+    if (expected.loan >= 0 && S_ISDIR(spot->node.mode))
+        expected.flags |= CHANGE_WAY;
+    if (!spot_is_tracked(spot))
+        expected =
+            (struct expected){CHANGE_UNTRACKED | (expected.flags & (CHANGE_WAY | CHANGE_NAME)),
+                              .loan = expected.loan};
+    if (spot_is_tracked(spot) || expected.loan >= 0 || expected.flags & CHANGE_WAY)
+        changes_add(call->thread, spot, expected);
+}
+
+int admit(struct call *call, unsigned flags, enum loss loss, int error)
+{
+    struct spot *spot = &call->spot;
+    TRY(admit_check(call, spot, loss == LOSES_NAME, error));
+    TRY(admit_prepare(call, spot, flags, loss));
+    OR_REFUSE(call, spot, tracker_flush());
+    if (!(flags & CHANGE_NAME) || needs_loan_to_leave(spot))
+        TRY(admit_borrow(call, spot, &call->loan));
+    admit_expect(call, spot, (struct expected){flags, .loan = TAKE_FD(call->loan)});
+    return JUDGE_CONTINUE;
+}
