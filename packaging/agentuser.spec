@@ -11,7 +11,7 @@ BuildRequires:  inih-devel libacl-devel libcurl-devel libseccomp-devel libuuid-d
 Requires:       diffutils pam
 Requires(post): coreutils grep sed shadow-utils
 Requires(preun): coreutils sed
-Recommends:     logrotate
+Recommends:     ca-certificates logrotate
 
 %global places PREFIX=%{_prefix} BINDIR=%{_bindir} LIBEXECDIR=%{_libexecdir}/%{name} NSSDIR=%{_libdir}
 

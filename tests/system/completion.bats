@@ -41,6 +41,7 @@ completes_everything() {
     terminal new-session -d -x 150 -y 50 "$1"
     eventually user_sh 'tmux -S ~/tmux capture-pane -p | grep ^ready'
     completes 'agentuser appr' 'agentuser approve'
+    completes 'agentuser approve --answer al' 'agentuser approve --answer always'
     completes 'agentuser run --pub' 'agentuser run --publish'
     completes 'agentuser run -p zeb' 'agentuser run -p zebra'
     completes 'agentuser run --profile=zeb' 'agentuser run --profile=zebra'
@@ -85,5 +86,8 @@ assert_offered() {
         assert_offered "$(agentuser "$command" --help | grep -oE -- '--[a-z][a-z-]*')" \
             agentuser "$command" --
     done
-    assert_offered "$(agentuser-tag --help | grep -oE -- '--[a-z][a-z-]*')" agentuser-tag find --
+    for command in get find clear; do
+        assert_offered "$(agentuser-tag --help | tr -d '\n' | sed 's/agentuser-tag /\n/g' |
+            grep "^$command " | grep -oE -- '--[a-z][a-z-]*')" agentuser-tag "$command" --
+    done
 }
