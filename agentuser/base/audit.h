@@ -18,8 +18,9 @@
  *     end         the account              "destroyed", "expired", "failed" or "orphaned"
  *     quarantine  the account              why it could not be ended
  *     dropped     an event's name          says that no more of them are logged for this run
+ *     broker-...  the owner's word, not root's: see agentuser-audit(5)
  *
- * Arguments and the environment are never logged: they may hold secrets. */
+ * The agent's arguments and environment are never logged: they may hold secrets. */
 #pragma once
 
 #define AUDIT_FORMAT "agentuser-audit"

@@ -24,13 +24,14 @@
  *                             The agent may ask both.
  *   freeze                    Stops the agent, hands its files back and leaves the journal to the
  *                             caller, until `thaw` or until this connection closes.
- *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of those
- * at the same paths. thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go
- * on.
+ *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of
+ *                             those at the same paths.
+ *   thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go on.
  *   approve PATH SINCE        Lets the agent run a file that it can write, unless the file has
- * changed since that time (nanoseconds since 1970). PATH is as the agent sees it. audit EVENT
- * SUBJECT TEXT  Adds to the audit trail, as "broker-EVENT". EVENT is allow, deny, answer, narrow,
- * child or rule.
+ *                             changed since that time (nanoseconds since 1970). PATH is as the
+ *                             agent sees it.
+ *   audit EVENT SUBJECT TEXT  Adds to the audit trail, as "broker-EVENT". EVENT is allow, deny,
+ *                             answer, narrow, child or rule.
  *
  * Two more descriptors may follow the plan in `start`: channels to the broker. On the first:
  *

@@ -97,6 +97,9 @@ int act_clear(struct restorer *restorer, const struct step *step)
     else if (result == 0)
         result = or_errno(
             unlinkat(place.dirfd, place.name, S_ISDIR(before->node.mode) ? AT_REMOVEDIR : 0));
+    /* A redo can link to the name that stays, whose link count is thus as it was. */
+    if (result == 0 && before->inode && before->inode->stayer)
+        shelf_drop_links(&restorer->review->shelf, before->inode);
     const struct version *after = result < 0 ? before : &no_file;
     settle(restorer, step->change, &after->node, after);
     return result;

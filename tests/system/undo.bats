@@ -198,3 +198,12 @@ has_no_tag() {
     run as_user agentuser revert --yes
     assert_equal "$(echo *) $(xargs <file)" 'file old new'
 }
+
+@test "reverting a new hard link leaves the user's file with one name, and redo links it again" {
+    user_sh 'echo mine >file'
+    agent_sh 'ln file twin'
+    as_user agentuser revert --yes
+    assert_equal "$(stat -c %h file)" 1
+    as_user agentuser redo --yes
+    [[ file -ef twin ]]
+}
