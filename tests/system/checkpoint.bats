@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # checkpoint, and going back to one.
-# variants: auto acl basic
+# variants: auto acl basic auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

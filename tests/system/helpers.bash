@@ -7,6 +7,7 @@
 #
 # A file with the line "# variants: auto acl basic no-undo" is run once for each that it names:
 # `agent` and `start_agent` then use --method auto, --method acl, the basic level, or no warden.
+# With @tmpfs or @overlay after a variant, the homes are on that file system: see homes.bash.
 #
 # A file with its own setup or teardown calls common_setup or common_teardown from it.
 # shellcheck shell=bash disable=SC2034,SC2154 # the tests use these variables, and bats sets others
@@ -17,17 +18,21 @@ STATE=/var/lib/agentuser
 CONFIG=/etc/agentuser/agentuser.conf
 PAM_SERVICE=/etc/pam.d/agentuser
 USER_PATH=/usr/local/bin:/usr/bin:/bin
-COMMAND_TIME_LIMIT=60
+COMMAND_TIME_LIMIT=$((60 * ${PATIENCE:-1}))
 # What Docker leaves to a container's root.
 CONTAINER_CAPABILITIES=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap
 CONTAINER_CAPABILITIES+=,+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap
 
 METHOD=auto LEVEL=full UNDO=()
+[[ ${VARIANT-} != *@* ]] || HOMES=${VARIANT#*@} VARIANT=${VARIANT%@*}
 case ${VARIANT:-auto} in
 acl) METHOD=acl ;;
 basic) LEVEL=basic ;;
 no-undo) UNDO=(--no-undo) ;;
 esac
+
+# shellcheck source=tests/system/homes.bash
+source "$SOURCE/tests/system/homes.bash"
 
 setup() {
     common_setup
@@ -44,7 +49,7 @@ common_setup() {
         return 1
     fi
     cd /
-    find /home /root -mindepth 1 -delete
+    empty_homes
     for user in tester peer outsider; do
         install -d -o $user -g $user /home/$user
     done
@@ -106,6 +111,7 @@ user_sh() {
 
 # agent [OPTION...] -- COMMAND...: a quiet `agentuser run` by the user, in this variant.
 agent() {
+    sink_homes_once
     as_user agentuser run --quiet --method $METHOD "${UNDO[@]}" "$@"
 }
 
@@ -133,6 +139,7 @@ copy_sources() {
 # CLI_PID. What agentuser itself says goes to $WORK/NAME.log ($WORK/main.log).
 start_agent() {
     local name=${AGENT:-main} in out
+    sink_homes_once
     rm -f "$WORK/$name".{in,out}
     mkfifo "$WORK/$name".{in,out}
     become "${OWNER:-tester}"
@@ -188,7 +195,7 @@ complain() {
 
 # eventually COMMAND...: waits up to 20 seconds for something that happens in its own time.
 eventually() {
-    local deadline=$((SECONDS + 20))
+    local deadline=$((SECONDS + 20 * ${PATIENCE:-1}))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || { "$@" || complain "never came true: $*"; return; }
         sleep 0.02
@@ -230,6 +237,7 @@ dump() {
 
 # remember [OPTION...] PATH... takes a dump; assert_unchanged takes it again and compares.
 remember() {
+    sink_homes_once
     REMEMBERED=("$@")
     dump "$@" >"$WORK/remembered"
 }

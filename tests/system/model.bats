@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Random changes to random trees are reverted and redone exactly. SEED="7 8 9" picks other seeds.
-# variants: auto acl basic
+# variants: auto acl basic auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 
@@ -15,6 +15,7 @@ snapshot() {
 plant() {
     find . -mindepth 1 -delete
     user_sh 'mkdir -p {a,b}/{a,b}; random-changes "$1" 150 1 1' "$((1000000 + $1))" >/dev/null
+    sink_homes
 }
 
 # goes_to COMMAND SNAPSHOT

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What the kernel must refuse an agent, each tried first without agentuser.
-# variants: auto acl basic no-undo
+# variants: auto acl basic no-undo auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The subset rule, over random trees. `SEED=N tests/run subset.bats` tries other trees.
-# variants: auto acl basic no-undo
+# variants: auto acl basic no-undo auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

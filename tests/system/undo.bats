@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What the warden records and saves, and that a revert brings it back.
-# variants: auto acl basic
+# variants: auto acl basic auto@tmpfs auto@overlay basic@overlay
 # shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
@@ -72,6 +72,21 @@ has_no_tag() {
     until [[ -e a/1 ]] || ! kill -0 $!; do :; done
     kill -KILL $! || true
     wait $! || true
+    assert_reverts
+}
+
+@test "calls that take the kernel long, as a copy-up of a large file does, are reverted" {
+    user_sh 'head -c 40M /dev/zero | tee moved closed >cut'
+    remember --content --times .
+    agent_sh 'mv moved there; chmod 600 closed; perl -e "truncate q(cut), 39 << 20 or die"'
+    assert_reverts
+}
+
+@test "a directory that was there before the run is moved, and moved back" {
+    user_sh 'mkdir -p old/inner; echo text >old/inner/file; ln -s inner/file old/link'
+    remember --content --times .
+    agent_sh 'mv old new; echo more >>new/link'
+    assert_equal "$(ls) $(xargs <new/inner/file)" 'new text more'
     assert_reverts
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What works, or is refused, only because the warden sees each change first.
-# variants: auto acl basic
+# variants: auto acl basic auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

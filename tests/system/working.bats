@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Everyday work that must not be harder for being done by another uid.
-# variants: auto acl basic no-undo
+# variants: auto acl basic no-undo auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

@@ -34,6 +34,7 @@ struct change {
     enum tagging tagging;
     uint64_t arriving;
     int loan;
+    pid_t opener;
     struct flight flight;
     int64_t due, reported;
     _Atomic enum stage stage;
@@ -129,6 +130,11 @@ static void examine(struct change *change)
     }
     change->open = change->flags & CHANGE_WRITES && has_writers(change->fd);
     node_stat(change->fd, "", &change->now);
+    /* On overlayfs, which gives no birth time, a lease overlooks a mapping of a closed file. */
+    if (!change->open && change->flags & CHANGE_MAPPABLE && !change->now.birth) {
+        change->open = thread_shares_mapping(live, change->opener, change->now.inode);
+        node_stat(change->fd, "", &change->now);
+    }
     change->open &= S_ISREG(change->now.mode) && change->now.links > 0;
     if (is_created(change) || identity_of(&change->now) == change->arriving)
         retag(change->fd, &change->now, TAKE(change->tagging, TAG_LEAVE));
@@ -369,6 +375,7 @@ void changes_add(pid_t thread, const struct spot *spot, struct expected expected
                               .inode_key = identity_of(&spot->node),
                               .flags = expected.flags,
                               .loan = expected.loan,
+                              .opener = thread,
                               .flight = {thread, now, 0},
                               .due = now + SOON,
                               .fd = -1,

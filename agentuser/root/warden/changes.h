@@ -12,6 +12,7 @@ enum change_flag {
     CHANGE_WAY = 8,        /* a directory or a symlink goes, so other paths change their meaning */
     CHANGE_UNTRACKED = 16, /* only a loan is to be called in */
     CHANGE_NAMELESS = 32,  /* only a descriptor leads to the file */
+    CHANGE_MAPPABLE = 64,  /* it is opened for reading too, as a shared mapping needs */
 };
 
 struct expected {

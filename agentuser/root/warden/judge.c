@@ -33,14 +33,15 @@ static int judge_open(struct call *call)
             OR_REFUSE(call, spot, admit_to_directory(call, spot->place, fd, spot->path));
         return JUDGE_CONTINUE;
     }
+    const unsigned writes = CHANGE_WRITES | (flags & O_RDWR ? CHANGE_MAPPABLE : 0);
     if (!spot->node.mode)
         return flags & O_CREAT
-                   ? admit(call, CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES, LOSES_NOTHING, 0)
+                   ? admit(call, CHANGE_NAME | CHANGE_CREATES | writes, LOSES_NOTHING, 0)
                    : -ENOENT;
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
     if (S_ISREG(spot->node.mode) && flags & (O_ACCMODE | O_TRUNC))
-        return admit(call, CHANGE_WRITES, LOSES_CONTENT, -EACCES);
+        return admit(call, writes, LOSES_CONTENT, -EACCES);
     /* It changes nothing, as long as no other call takes the name away first. */
     changes_add(call->thread, spot, (struct expected){CHANGE_UNTRACKED, .loan = -1});
     return JUDGE_CONTINUE;
@@ -241,6 +242,11 @@ static int judge_special_mode(struct call *call)
     TRY(node_stat(fd, "", &node));
     if (node.uid != (spot->place->view ? call->live->owner.uid : call->live->account.uid))
         return -EPERM;
+    /* The bit stays only for a member of the directory's group. */
+    if (!spot->place->view && node.gid == call->live->account.uid) {
+        AS_AGENT(call->live);
+        return or_errno(chmod(FD_NAME(fd), call->value & ALLPERMS));
+    }
     ACTING_AS(node.uid);
     return or_errno(chmod(FD_NAME(fd), call->value & ALLPERMS));
 }

@@ -1,6 +1,7 @@
 #include "root/warden/thread.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -13,8 +14,9 @@
 #include <unistd.h>
 
 enum { PAGE = 4096, SHORT_TEXT = 256, WANTED = STATX_MODE | STATX_INO | STATX_MNT_ID | STATX_UID };
+enum { LARGEST_MAPS = 16 << 20 };
 #define LONGEST_CALL (2 * NANOSECONDS)
-#define LONGEST_RUN (NANOSECONDS / 200)
+enum { LONGEST_RUN = 2 }; /* clock ticks; a single one can come of rounding */
 
 /* With the groups too, since a group's bits can deny what others may. Not by glibc's setgroups,
  * which would change every thread's. */
@@ -140,6 +142,22 @@ static bool read_line(pid_t thread, const char *file, char *ret, size_t size)
     return got > 0;
 }
 
+bool thread_shares_mapping(const struct live *live, pid_t thread, int64_t inode)
+{
+    AS_AGENT(live);
+    AUTO_BUF struct buf maps = {0};
+    AUTO_CLOSE int fd = open_file(thread, "maps");
+    if (fd < 0 || read_all(fd, LARGEST_MAPS, &maps) < 0 || !maps.size)
+        return false;
+    char *rest = NULL, sharing, number[24];
+    /* The device is left out: before Linux 6.8 it is that of the layer below. */
+    for (char *line = strtok_r(maps.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (sscanf(line, "%*s %*3c%c %*s %*s %23s", &sharing, number) == 2 && sharing == 's' &&
+            strtoull(number, NULL, 10) == (uint64_t)inode)
+            return true;
+    return false;
+}
+
 _Atomic pid_t unanswered;
 
 bool flight_is_over(struct flight *flight)
@@ -147,17 +165,19 @@ bool flight_is_over(struct flight *flight)
     const pid_t thread = flight->thread;
     if (!thread || thread == unanswered)
         return !thread;
-    char line[128];
-    const char *name_end = NULL;
-    if (read_line(thread, "stat", line, sizeof line))
-        name_end = strrchr(line, ')');
+    enum { STATE_TO_USER_TIME = 11 }; /* fields */
+    char line[512];
+    const char *field = read_line(thread, "stat", line, sizeof line) ? strrchr(line, ')') : NULL;
     /* Within a call on a file, a thread either runs or waits uninterruptibly. */
-    bool over = !name_end || !name_end[1] || (name_end[2] != 'R' && name_end[2] != 'D') ||
+    bool over = !field || !field[1] || (field[2] != 'R' && field[2] != 'D') ||
                 time_steady() - flight->since > LONGEST_CALL;
-    if (!over && read_line(thread, "schedstat", line, sizeof line)) {
-        int64_t ran = strtoll(line, NULL, 10) + 1;
+    for (int i = 0; field && i <= STATE_TO_USER_TIME; i++)
+        field = strchr(field + 1, ' ');
+    /* Time in the kernel proves nothing: on overlayfs a mere chmod may copy a whole file. */
+    if (!over && field) {
+        int64_t ran = strtoll(field, NULL, 10) + 1;
         flight->ran = flight->ran ? flight->ran : ran;
-        over = ran - flight->ran > LONGEST_RUN;
+        over = ran - flight->ran >= LONGEST_RUN;
     }
     if (over)
         flight->thread = 0;

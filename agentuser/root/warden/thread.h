@@ -28,6 +28,9 @@ int thread_read(const struct live *live, pid_t thread, uint64_t address, void *r
 /* `ret` has room for PATH_MAX bytes, the kernel's own limit for one argument. */
 int thread_read_text(const struct live *live, pid_t thread, uint64_t address, char *ret);
 
+/* Whether its process has a shared mapping of a file with this inode number. */
+bool thread_shares_mapping(const struct live *live, pid_t thread, int64_t inode);
+
 /* The kernel does not tell when a call that was let through has returned. */
 struct flight {
     _Atomic pid_t thread; /* 0 once it is known to have returned */
@@ -35,5 +38,5 @@ struct flight {
 };
 /* The thread that is yet to get its answer, and so sleeps although its call is not over. */
 extern _Atomic pid_t unanswered;
-/* Whether the thread has since slept, died or run for long. */
+/* Whether the thread has since slept, died, or run its own code for a while. */
 bool flight_is_over(struct flight *flight);
