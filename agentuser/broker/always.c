@@ -11,14 +11,9 @@
 
 #include <string.h>
 
-static bool is_about(const struct question *question, const char *topic)
-{
-    return strcmp(question->topic, topic) == 0;
-}
-
 static char *wording(const struct question *question)
 {
-    return question->act && *question->act && !is_about(question, "host")
+    return question->act && *question->act && !question_is_about(question, "host")
                ? xprintf("%s (%s)", question->subject, question->act)
                : xstrdup(question->subject);
 }
@@ -28,7 +23,7 @@ bool always_was_said(const struct broker *broker, const struct question *questio
     AUTO_FREE char *value = wording(question);
     for (size_t i = 0; !broker->parent && i < broker->terms.count; i++) {
         const struct term *it = &broker->terms.item[i];
-        if (strcmp(it->section, "always") == 0 && is_about(question, it->key) &&
+        if (strcmp(it->section, "always") == 0 && question_is_about(question, it->key) &&
             strcmp(it->value, value) == 0)
             return true;
     }
@@ -50,18 +45,9 @@ static bool suits_network(const struct terms *terms, const char *host)
     return hosts_judge(&saved, at.host, at.port).ruling == RULING_ALLOW;
 }
 
-static char *project_of(struct broker *broker, const struct context *context)
-{
-    pthread_mutex_lock(&broker->lock);
-    const char *top = launch_work_tree(&broker->plan);
-    char *project = xstrdup(top ? top : context->directory);
-    pthread_mutex_unlock(&broker->lock);
-    return project;
-}
-
 static int save(struct broker *broker, const struct question *question, char **ret_file)
 {
-    if (broker->parent || is_about(question, "exec"))
+    if (broker->parent || question_is_about(question, "exec"))
         return fail(EPERM, "that is never saved for %s", broker->parent ? "a child" : "a program");
     AUTO_CONTEXT struct context context = {0};
     AUTO_PLACE struct place place = {0};
@@ -70,14 +56,15 @@ static int save(struct broker *broker, const struct question *question, char **r
     if (profile_is_path(context.profile))
         return fail(EPERM, "the profile was given as a file (add the rule to it yourself)");
     AUTO_FREE char *value = wording(question);
-    AUTO_FREE char *project = project_of(broker, &context);
+    const char *project = launch_work_tree(&broker->plan) ?: context.directory;
     struct amendment line = {"always", NULL, question->topic, value};
-    const bool is_path = is_about(question, "file") || is_about(question, "path");
+    const bool is_path = question_is_about(question, "file") || question_is_about(question, "path");
     const bool is_default = strcmp(context.profile, "default") == 0;
     if (is_path)
-        line = (struct amendment){
-            "paths", NULL, is_about(question, "path") ? question->act : "write", question->subject};
-    else if (is_about(question, "host") && suits_network(&broker->terms, value))
+        line = (struct amendment){"paths", NULL,
+                                  question_is_about(question, "path") ? question->act : "write",
+                                  question->subject};
+    else if (question_is_about(question, "host") && suits_network(&broker->terms, value))
         line = (struct amendment){"network", NULL, "allow", value};
     /* A line that the loader refuses would stop every later run. */
     AUTO_PROFILE struct profile trial = {0};

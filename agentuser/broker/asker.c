@@ -3,41 +3,28 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "broker/paths.h"
+#include "broker/spawn.h"
 #include "cli/inbox.h"
 #include "policy/place.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define STRINGS CLEANUP(strings_free) struct strings
 
-static bool agent_writes(struct broker *broker, const char *path)
-{
-    pthread_mutex_lock(&broker->lock);
-    const struct zone *zone = plan_zone_at(&broker->plan, path);
-    const bool writes = zone && zone->kind != ZONE_HIDE && zone->kind != ZONE_READ;
-    pthread_mutex_unlock(&broker->lock);
-    return writes;
-}
-
 /* An argument may be a script, so each path is held to the same rule as the program. */
-static int add_path(struct broker *broker, const struct term *term, const char *word,
+static int add_path(const struct trust *trust, const struct term *term, const char *word,
                     struct strings *argv)
 {
     AUTO_PLACE struct place place = {0};
     TRY(place_find(&place));
     AUTO_FOUND struct found found = place_resolve(&place, "/", word);
-    bool exposed = agent_writes(broker, found.path) || (!found.error && found.mode & S_IWOTH);
-    for (size_t i = 0; i < found.links.count; i++)
-        exposed |= agent_writes(broker, found.links.item[i]);
-    if (exposed)
+    if (!trust_holds(trust, &found))
         return fail(EPERM, "%s: ask-with: the agent can write %s (move it out of the zones)",
                     term->origin, word);
     AUTO_FREE char *path = xprintf("%s%s", *word == '~' ? place.home : "", word + (*word == '~'));
@@ -47,14 +34,15 @@ static int add_path(struct broker *broker, const struct term *term, const char *
     return 0;
 }
 
-static int read_command(struct broker *broker, struct strings *argv)
+static int read_command(const struct broker *broker, const struct trust *trust,
+                        struct strings *argv)
 {
     const struct term *term = terms_last(&broker->terms, "profile", "ask-with");
     AUTO_FREE char *line = xstrdup(term->value);
     char *rest = NULL;
     for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
         if (*word == '/' || strncmp(word, "~/", 2) == 0)
-            TRY(add_path(broker, term, word, argv));
+            TRY(add_path(trust, term, word, argv));
         else if (argv->count)
             strings_add(argv, word);
         else
@@ -95,30 +83,13 @@ static int spawn(struct broker *broker, const struct asked *asked, int output)
 {
     STRINGS argv = {0};
     STRINGS environment = {0};
-    TRY(paths_refresh(broker));
-    TRY(read_command(broker, &argv));
+    AUTO_TRUST struct trust trust = {0};
+    TRY(paths_survey(broker, &trust));
+    TRY(read_command(broker, &trust, &argv));
     make_environment(asked, &environment);
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    pid_t pid = 0;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGPIPE);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    int error = ENOMEM;
-    if (!posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
-        !posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) &&
-        !posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) &&
-        !posix_spawn_file_actions_addchdir_np(&actions, "/"))
-        error = posix_spawn(&pid, argv.item[0], &actions, &attributes, argv.item, environment.item);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error ? fail(error, "ask-with: cannot run %s: %m", argv.item[0]) : pid;
+    const int pid = spawn_program(
+        &(struct spawning){argv.item[0], "/", argv.item, environment.item, output, STDERR_FILENO});
+    return pid < 0 ? fail(pid, "ask-with: %s", failure()) : pid;
 }
 
 /* Whether it ended with success. It is killed once its question is closed. */
@@ -175,6 +146,8 @@ int asker_start(struct broker *broker, struct strings *variables)
     /* A child's terms are an agent's words. */
     if (broker->parent || !terms_last(&broker->terms, "profile", "ask-with"))
         return 0;
-    TRY(read_command(broker, &argv));
+    AUTO_TRUST struct trust trust = {0};
+    trust_add(&trust, &broker->plan);
+    TRY(read_command(broker, &trust, &argv));
     return broker_thread(attend, broker);
 }

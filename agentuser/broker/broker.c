@@ -14,6 +14,7 @@
 #include "broker/stream.h"
 #include "cli/keeper.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -31,18 +32,14 @@ static const struct {
     {"child", children_serve},    {"path", paths_serve},
 };
 
-/* What runs beside the requests, in order. `stop` may be NULL. */
+/* What runs beside the requests, in order. Either function may be NULL. */
 static const struct {
     int (*start)(struct broker *broker, struct strings *variables);
     void (*stop)(struct broker *broker);
 } services[] = {
-    {changes_start, NULL},
-    {proxy_start, stream_stop},
-    {publish_start, NULL},
-    {credentials_start, credentials_stop},
-    {asker_start, NULL},
-    {provenance_start, provenance_stop},
-    {children_start, children_stop}, /* last, so that children are gone before the rest stops */
+    {changes_start, NULL},     {proxy_start, stream_stop}, {publish_start, NULL},
+    {credentials_start, NULL}, {asker_start, NULL},        {provenance_start, provenance_stop},
+    {NULL, children_stop}, /* last, so that children are gone before the rest stops */
 };
 
 int broker_thread(void *(*job)(void *data), void *data)
@@ -55,6 +52,35 @@ int broker_thread(void *(*job)(void *data), void *data)
     int error = pthread_create(&thread, &attributes, job, data);
     pthread_attr_destroy(&attributes);
     return error ? fail(error, "the broker cannot start a thread: %m") : 0;
+}
+
+struct hearing {
+    struct broker *broker;
+    int fd;
+    void (*job)(struct broker *broker, int fd);
+};
+
+static void *run_hearing(void *data)
+{
+    AUTO_FREE struct hearing *it = data;
+    it->job(it->broker, it->fd);
+    close(it->fd);
+    return NULL;
+}
+
+int broker_hear(struct broker *broker, int fd, void (*job)(struct broker *broker, int fd))
+{
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return fail(errno, "the broker cannot listen: %m");
+    struct hearing *it = xcalloc(1, sizeof *it);
+    *it = (struct hearing){broker, copy, job};
+    const int result = broker_thread(run_hearing, it);
+    if (result < 0) {
+        close(copy);
+        free(it);
+    }
+    return result;
 }
 
 void broker_reply(int connection, int result)
@@ -70,8 +96,12 @@ struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms
     account_name(plan->context, name);
     int keeper = account_by_name(name, &account) < 0 ? fail(ESRCH, "%s has ended", name)
                                                      : keeper_connect(&account);
-    if (keeper < 0)
+    if (keeper < 0) {
+        close_at(&listener);
+        close_at(&warden);
+        close_at(&gate);
         return NULL;
+    }
     struct broker *broker = xcalloc(1, sizeof *broker);
     *broker = (struct broker){.parent = parent,
                               .account = account,
@@ -189,11 +219,10 @@ static int admit(struct broker *broker, int connection)
     return result;
 }
 
-static void *accept_visitors(void *data)
+static void accept_visitors(struct broker *broker, int listener)
 {
-    struct broker *broker = data;
     while (!broker->ended) {
-        int connection = accept4(broker->listener, NULL, NULL, SOCK_CLOEXEC);
+        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         int result = connection < 0 ? 0 : admit(broker, connection);
         if (result < 0) {
             broker_reply(connection, result);
@@ -202,8 +231,6 @@ static void *accept_visitors(void *data)
         if (connection < 0 && !broker->ended)
             usleep(10000); /* We are out of descriptors, for now. */
     }
-    close(broker->listener);
-    return NULL;
 }
 
 int broker_start(struct broker *broker, struct strings *variables)
@@ -216,8 +243,9 @@ int broker_start(struct broker *broker, struct strings *variables)
         broker_audit(broker, "rule", term->section, "%s = %.*s", term->key, shown, term->value);
     }
     for (size_t i = 0; i < COUNT(services); i++)
-        TRY(services[i].start(broker, variables));
-    return broker_thread(accept_visitors, broker);
+        if (services[i].start)
+            TRY(services[i].start(broker, variables));
+    return broker_hear(broker, broker->listener, accept_visitors);
 }
 
 void broker_stop(struct broker *broker)
@@ -231,6 +259,9 @@ void broker_stop(struct broker *broker)
     for (size_t i = COUNT(services); i-- > 0;)
         if (services[i].stop)
             services[i].stop(broker);
+    close_at(&broker->listener);
+    close_at(&broker->warden);
+    close_at(&broker->gate);
     pthread_mutex_lock(&broker->lock);
     close_at(&broker->keeper);
     pthread_mutex_unlock(&broker->lock);

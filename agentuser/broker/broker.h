@@ -11,6 +11,7 @@
 struct broker {
     struct broker *parent; /* NULL for the context that the user started */
     struct account account;
+    struct plan plan; /* as it started: see paths_load */
     struct terms terms;
     int listener;     /* the account's broker socket */
     int warden, gate; /* the channels of base/helper.h, or -1 */
@@ -20,18 +21,18 @@ struct broker {
     _Atomic unsigned commands; /* how many run as the user now */
 
     pthread_mutex_t lock; /* for all below */
-    struct plan plan;
     int keeper;
     struct strings notices; /* for the summary */
     unsigned connections;
 };
 
-/* Takes the plan, the terms and the descriptors. Fails with a message, giving NULL. */
+/* Takes the descriptors in any case, and the plan and the terms unless it fails with a message,
+ * giving NULL. */
 struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms *terms,
                           int listener, int warden, int gate);
 /* Starts its services, and adds what they need in the agent's environment. Fails with a message. */
 int broker_start(struct broker *broker, struct strings *variables);
-/* Its context is over: stops the services. */
+/* Its context is over: stops the services, and closes its descriptors. */
 void broker_stop(struct broker *broker);
 
 /* Sends one record to the keeper and waits for `done`. Fails with a message. */
@@ -45,5 +46,7 @@ PRINTF(2, 3) void broker_note(struct broker *broker, const char *format, ...);
 
 /* Runs `job` in a detached thread. Fails with a message. */
 int broker_thread(void *(*job)(void *data), void *data);
+/* The same for a job that listens to `fd`. It gets a copy, which broker_stop does not close. */
+int broker_hear(struct broker *broker, int fd, void (*job)(struct broker *broker, int fd));
 /* Ends a request with `done`, or with failure() if `result` is an error. */
 void broker_reply(int connection, int result);

@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "broker/questions.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 struct waiting_call {
     struct broker *broker;
+    int warden; /* a copy, since the answer may come after the context's end */
     struct message message;
 };
 
@@ -16,35 +18,41 @@ static void *ask_for_call(void *data)
 {
     AUTO_FREE struct waiting_call *call = data;
     AUTO_MESSAGE struct message message = call->message;
+    AUTO_CLOSE int warden = call->warden;
     int64_t number;
     const char *act, *path;
     if (record_get(&message.record, 0, "lss", &number, &act, &path) < 0)
         return NULL;
     const bool is_exec = strcmp(act, "exec") == 0;
     const struct question question = {is_exec ? "exec" : "file", path, is_exec ? NULL : act, NULL};
-    channel_say(call->broker->warden, "verdict", "li", number,
+    channel_say(warden, "verdict", "li", number,
                 question_put(call->broker, &question) != ANSWER_NO);
     return NULL;
 }
 
 /* The warden lets only so many calls wait, which bounds the threads. */
-static void *hear_warden(void *data)
+static void hear_warden(struct broker *broker, int warden)
 {
-    struct broker *broker = data;
     AUTO_MESSAGE struct message message = {0};
-    while (channel_receive(broker->warden, &message) > 0) {
+    while (channel_receive(warden, &message) > 0) {
+        const int copy = fcntl(warden, F_DUPFD_CLOEXEC, 0);
+        int64_t number;
+        if (copy < 0) {
+            if (record_get(&message.record, 0, "l", &number) == 0)
+                channel_say(warden, "verdict", "li", number, false);
+            continue;
+        }
         struct waiting_call *call = xcalloc(1, sizeof *call);
-        *call = (struct waiting_call){broker, TAKE(message, (struct message){.fd_count = 0})};
+        *call = (struct waiting_call){broker, copy, TAKE(message, (struct message){.fd_count = 0})};
         if (broker_thread(ask_for_call, call) < 0)
             ask_for_call(call);
     }
-    return NULL;
 }
 
 int changes_start(struct broker *broker, struct strings *variables)
 {
     (void)variables;
-    return broker->warden < 0 ? 0 : broker_thread(hear_warden, broker);
+    return broker->warden < 0 ? 0 : broker_hear(broker, broker->warden, hear_warden);
 }
 
 int changes_serve_exec(struct broker *broker, int connection, struct message *request)

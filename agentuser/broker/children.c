@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "broker/child_order.h"
+#include "broker/paths.h"
 #include "broker/questions.h"
 #include "cli/broker_link.h"
 #include "cli/keeper.h"
@@ -15,6 +16,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { DEEPEST = 4, MOST_LIVE = 16, MOST_EVER = 1000, LONGEST_PROGRAM = 255 };
@@ -32,6 +34,7 @@ struct child {
     struct terms terms;
     const char *directory; /* where it starts; NULL for its home */
     int keeper;            /* the connection that holds it */
+    pid_t keepers_pid;     /* or 0 */
     struct broker *broker;
 };
 
@@ -43,6 +46,8 @@ static void child_free(struct child *child)
     plan_free(&child->plan);
     terms_free(&child->terms);
     close_at(&child->keeper);
+    if (child->keepers_pid)
+        TEMP_FAILURE_RETRY(waitpid(child->keepers_pid, NULL, 0));
 }
 
 static int find_slot(const struct broker *parent)
@@ -143,7 +148,7 @@ static int make_store(struct child *child)
 static int start_keeper(struct broker *parent, struct child *child)
 {
     CLEANUP(broker_link_close) struct broker_link link = BROKER_LINK_EMPTY;
-    AUTO_CLOSE int keeper = keeper_spawn();
+    AUTO_CLOSE int keeper = keeper_spawn_process(&child->keepers_pid);
     int channels[2] = {-1, -1};
     int result = keeper < 0 ? keeper : broker_link_channels(&link, channels);
     if (result == 0)
@@ -155,6 +160,15 @@ static int start_keeper(struct broker *parent, struct child *child)
     child->broker = broker_new(parent, &child->plan, &child->terms, TAKE_FD(link.listener),
                                TAKE_FD(link.channels[0]), TAKE_FD(link.channels[1]));
     return child->broker ? 0 : -ESRCH;
+}
+
+/* A revoke ends the children that it finds live, and could have missed this one. */
+static int check_still_within(const struct broker *child)
+{
+    AUTO_PLAN struct plan held = {0};
+    TRY(paths_load(child->parent, &held));
+    const char *path = subset_excess(&child->plan, &held);
+    return path ? fail(EPERM, "%s has just been revoked (try again)", path) : 0;
 }
 
 static int hand_over(const struct child *child, int connection)
@@ -211,6 +225,7 @@ static int run_child(struct broker *parent, struct child *child, int connection)
     TRY(plan_child(parent, child));
     TRY(make_store(child));
     TRY(start_keeper(parent, child));
+    TRY(check_still_within(child->broker));
     broker_audit(parent, "child", child->context.uuid, "%s", child->broker->plan.program);
     TRY(hand_over(child, connection));
     await_end(child, connection, parents_keeper);
@@ -240,13 +255,6 @@ int children_serve(struct broker *broker, int connection, struct message *reques
     if (result == 0)
         channel_receive(connection, &last);
     return result < 0 ? fail(result, "%s", cause) : 0;
-}
-
-int children_start(struct broker *broker, struct strings *variables)
-{
-    (void)broker;
-    (void)variables;
-    return 0;
 }
 
 void children_stop(struct broker *broker)

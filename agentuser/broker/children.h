@@ -16,6 +16,5 @@
 #include "broker/broker.h"
 
 int children_serve(struct broker *broker, int connection, struct message *request);
-int children_start(struct broker *broker, struct strings *variables);
 /* Waits until the children of a context that has ended are gone too. */
 void children_stop(struct broker *broker);

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "broker/paths.h"
 #include "broker/private_git.h"
+#include "broker/provenance.h"
 #include "broker/questions.h"
 #include "policy/commands.h"
 
@@ -43,19 +45,11 @@ static struct verdict judge(const struct broker *broker, struct errand *errand, 
         }
         errand->pattern = term ? term->value : NULL;
     }
+    /* A command is outside the network's rules, so only the user can say what it may carry. */
+    errand->after_sensitive = provenance_has_narrowed();
+    if (errand->after_sensitive && verdict.ruling == RULING_ALLOW)
+        verdict.ruling = RULING_ASK;
     return verdict;
-}
-
-static void survey_zones(struct errand *errand)
-{
-    trust_free(&errand->trust);
-    for (struct broker *it = errand->broker; it; it = it->parent) {
-        pthread_mutex_lock(&it->lock);
-        trust_add(&errand->trust, &it->plan);
-        if (!it->parent && !errand->store)
-            errand->store = xstrdup(it->plan.store);
-        pthread_mutex_unlock(&it->lock);
-    }
 }
 
 static bool is_git(const struct errand *errand)
@@ -65,7 +59,8 @@ static bool is_git(const struct errand *errand)
 
 static int run(struct errand *errand)
 {
-    survey_zones(errand); /* They may have grown while the user was asked. */
+    trust_free(&errand->trust); /* The zones may have grown while the user was asked. */
+    TRY(paths_survey(errand->broker, &errand->trust));
     TRY(errand_equip(errand));
     if (is_git(errand))
         return private_git_run(errand);
@@ -94,14 +89,15 @@ int commands_serve(struct broker *broker, int connection, struct message *reques
     const struct verdict verdict = judge(broker, &errand, typed);
     AUTO_FREE char *subject = commands_quote(errand.words.item);
     if (verdict.ruling != RULING_DENY) {
-        survey_zones(&errand);
+        TRY(paths_survey(broker, &errand.trust));
         int astray = is_git(&errand) ? private_git_check_place(&errand, directory) : 0;
         if (typed && (!verdict.matched || astray < 0))
             return channel_say(connection, "local", "");
         TRY(commands_check_pattern(subject));
         TRY(astray);
     }
-    const struct question question = {"command", subject, "run as you", reason};
+    const char *act = errand.after_sensitive ? "a sensitive file was read" : COMMANDS_ACT;
+    const struct question question = {"command", subject, act, reason};
     if (!question_settle(broker, verdict.ruling, verdict.rule, &question))
         return fail(EPERM, "cannot run %s as the user: %s%s", subject,
                     verdict.ruling == RULING_DENY ? "denied by " : "the user did not agree",

@@ -6,9 +6,12 @@
 #include "broker/key.h"
 #include "broker/network.h"
 #include "broker/questions.h"
+#include "broker/stream.h"
 #include "policy/hosts.h"
 
+#include <fcntl.h>
 #include <netinet/tcp.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -21,13 +24,12 @@ struct held_key {
     struct passage passage;        /* under the definition of the first context */
 };
 
-/* Like its broker, it is never freed. Only `clients` changes once it serves. */
+/* Like its broker, it is never freed. */
 struct keyring {
     struct credentials lines;
     struct held_key keys[MOST_CREDENTIALS];
     size_t count;
-    int listener;
-    _Atomic unsigned clients;
+    _Atomic bool logged[MOST_CREDENTIALS];
 };
 
 /* Takes the same time wherever the two differ. */
@@ -126,6 +128,10 @@ static int permit(struct broker *broker, const struct held_key *key,
         broker_note(broker, "refused a use of %s: %s", credential->variable, failure());
         return fail(EPERM, "cannot use %s: %s", credential->variable, failure());
     }
+    /* The audit trail takes only so many rulings, and is to have room for the others. */
+    _Atomic bool *logged = &broker->keyring->logged[key - broker->keyring->keys];
+    if (key->line->ruling == RULING_ALLOW && atomic_exchange(logged, true))
+        return 0;
     AUTO_FREE char *act = xprintf("send to %s%s", credential->site, credential->prefix);
     const struct question question = {
         .topic = "credential", .subject = credential->variable, .act = act};
@@ -177,51 +183,17 @@ static bool serve_request(struct broker *broker, struct client *client, int pati
     return result > 0;
 }
 
-struct caller {
-    struct broker *broker;
-    struct client client;
-};
-
-static void *serve_caller(void *data)
+static void serve(const struct stream_service *service, int fd)
 {
-    AUTO_FREE struct caller *caller = data;
+    struct client client = {.fd = fd};
     const struct timeval patience = {.tv_sec = IDLE_SECONDS};
-    setsockopt(caller->client.fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(caller->client.fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    for (int seconds = FIRST_SECONDS; serve_request(caller->broker, &caller->client, seconds);)
+    if (fcntl(fd, F_SETFL, 0) < 0) /* Here a write waits. */
+        return;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    for (int seconds = FIRST_SECONDS; serve_request(service->broker, &client, seconds);)
         seconds = IDLE_SECONDS;
-    client_close(&caller->client);
-    caller->broker->keyring->clients--;
-    return NULL;
-}
-
-static void admit(struct broker *broker, int fd)
-{
-    struct caller *caller = xcalloc(1, sizeof *caller);
-    *caller = (struct caller){broker, {.fd = fd}};
-    const int result = ++broker->keyring->clients > MOST_CLIENTS
-                           ? fail(EBUSY, "%d connections are open already", MOST_CLIENTS)
-                           : broker_thread(serve_caller, caller);
-    if (result < 0) {
-        client_refuse(&caller->client, 503, failure());
-        broker->keyring->clients--;
-        close(fd);
-        free(caller);
-    }
-}
-
-static void *accept_callers(void *data)
-{
-    struct broker *broker = data;
-    const int listener = broker->keyring->listener;
-    for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 || errno != EINVAL;) {
-        if (fd >= 0)
-            admit(broker, fd);
-        else
-            usleep(10000); /* We are out of descriptors, for now. */
-    }
-    close(listener);
-    return NULL;
+    client_finish(&client);
 }
 
 static int inherit(const struct keyring *parents, const char *variable, struct passage *ret)
@@ -279,10 +251,7 @@ static int hold(struct broker *broker, struct keyring *ring, const struct creden
 int credentials_start(struct broker *broker, struct strings *variables)
 {
     struct keyring *ring = broker->keyring = xcalloc(1, sizeof *ring);
-    ring->listener = -1;
     TRY(credentials_read(&broker->terms, &ring->lines));
-    if (broker->parent)
-        TRY(credentials_within(&broker->terms, &broker->parent->terms));
     for (size_t i = 0; i < ring->lines.count; i++)
         TRY(hold(broker, ring, &ring->lines.item[i]));
     if (!ring->count)
@@ -290,7 +259,8 @@ int credentials_start(struct broker *broker, struct strings *variables)
     if (!broker->parent)
         TRY(forward_prepare());
     int port = 0;
-    TRY(ring->listener = network_listen(broker, &port));
+    const int listener = network_listen(broker, &port);
+    TRY(listener);
     for (const struct held_key *key = ring->keys; key < ring->keys + ring->count; key++) {
         AUTO_FREE char *own = xprintf("%s=%s", key->line->variable, key->passage.placeholder);
         AUTO_FREE char *base =
@@ -298,11 +268,6 @@ int credentials_start(struct broker *broker, struct strings *variables)
         strings_add(variables, own);
         strings_add(variables, base);
     }
-    return broker_thread(accept_callers, broker);
-}
-
-void credentials_stop(struct broker *broker)
-{
-    if (broker->keyring && broker->keyring->listener >= 0)
-        shutdown(broker->keyring->listener, SHUT_RDWR);
+    return stream_serve(
+        &(struct stream_service){broker, listener, port, serve, MOST_CLIENTS, STREAM_BUSY});
 }

@@ -5,6 +5,5 @@
 #include "broker/broker.h"
 
 /* Fetches the keys, or takes the parent's, and adds the placeholders and base URLs. Fails with a
- * message. */
+ * message; stream_stop ends it. */
 int credentials_start(struct broker *broker, struct strings *variables);
-void credentials_stop(struct broker *broker);

@@ -2,12 +2,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "broker/provenance.h"
+#include "broker/spawn.h"
 #include "policy/environment.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,7 +20,6 @@ void errand_free(struct errand *errand)
     strings_free(&errand->words);
     strings_free(&errand->environment);
     trust_free(&errand->trust);
-    free_at(&errand->store);
     free_at(&errand->program);
 }
 
@@ -42,38 +42,19 @@ int errand_equip(struct errand *errand)
 int errand_is_wanted(const struct errand *errand, int milliseconds)
 {
     struct pollfd agent = {errand->connection, POLLIN, 0};
-    return poll(&agent, 1, milliseconds) > 0 || errand->broker->ended
-               ? fail(ECANCELED, "the agent went away")
-               : 0;
+    if (poll(&agent, 1, milliseconds) > 0 || errand->broker->ended)
+        return fail(ECANCELED, "the agent went away");
+    if (provenance_has_narrowed() && !errand->after_sensitive)
+        return fail(ECANCELED,
+                    "the command was ended, since a sensitive file was read (try again)");
+    return 0;
 }
 
-/* In a session of its own it has no terminal, and can be killed with all that it starts. */
 static int spawn(const struct errand *errand, const char *directory, char *const *words,
                  const int output[2])
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    pid_t pid = 0;
-    int error = ENOMEM;
-    if (!posix_spawn_file_actions_adddup2(&actions, output[0], STDOUT_FILENO) &&
-        !posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO) &&
-        !posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
-        !posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) &&
-        !posix_spawn_file_actions_addchdir_np(&actions, directory))
-        error = posix_spawn(&pid, errand->program, &actions, &attributes, words,
-                            errand->environment.item);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error ? fail(error, "cannot run %s: %m", errand->program) : pid;
+    return spawn_program(&(struct spawning){errand->program, directory, words,
+                                            errand->environment.item, output[0], output[1]});
 }
 
 /* The process is reaped last, so that its number still names its group when we kill that. */

@@ -8,9 +8,9 @@ struct errand {
     struct broker *broker;
     int connection;
     struct strings words;
-    const char *pattern; /* the user's own that matches, or NULL */
-    struct trust trust;  /* the context's zones first, the outermost ancestor's last */
-    char *store;         /* a directory that no agent can reach */
+    const char *pattern;  /* the user's own that matches, or NULL */
+    bool after_sensitive; /* it was ruled on after the family had read a sensitive file */
+    struct trust trust;   /* see paths_survey */
     char *program;
     struct strings environment;
 };
@@ -18,7 +18,8 @@ void errand_free(struct errand *errand);
 
 /* Finds the program, and takes the user's environment with a PATH that no agent can write to. */
 int errand_equip(struct errand *errand);
-/* Fails once the agent has hung up or the context has ended. Waits for that a little, if asked. */
+/* Fails once the agent has hung up, the context has ended, or a sensitive read has outdated the
+ * ruling. Waits for that a little, if asked. */
 int errand_is_wanted(const struct errand *errand, int milliseconds);
 /* Runs it, with `output` and `exited` for the agent. Returns its status. */
 int errand_run(const struct errand *errand, const char *directory);

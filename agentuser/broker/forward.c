@@ -45,7 +45,7 @@ void client_refuse(struct client *client, int status, const char *text)
     write_all(client->fd, answer, strlen(answer));
 }
 
-void client_close(struct client *client)
+void client_finish(struct client *client)
 {
     if (client->connections)
         curl_multi_cleanup(client->connections);
@@ -57,7 +57,6 @@ void client_close(struct client *client)
             break;
     }
     buf_free(&client->in);
-    close_at(&client->fd);
 }
 
 static bool is_among(const char *name, const char *const *patterns)

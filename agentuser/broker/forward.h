@@ -15,7 +15,8 @@ struct client {
 bool client_read(struct client *client, int milliseconds);
 /* Answers with an error of our own, after which the connection is to be closed. */
 void client_refuse(struct client *client, int status, const char *text);
-void client_close(struct client *client);
+/* Frees all but the descriptor, which can then be closed. */
+void client_finish(struct client *client);
 
 struct passage {
     const struct credential *credential;

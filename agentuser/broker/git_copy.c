@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "broker/paths.h"
 #include "policy/zones.h"
 
 #include <fcntl.h>
@@ -33,7 +34,7 @@ static int count(struct copying *copying, int64_t bytes)
 
 static bool agent_reads(const struct copying *copying, const char *path)
 {
-    return zone_lets_read(plan_zone_at(&copying->errand->trust.plans[0], path));
+    return zone_lets_read(plan_zone_at(&copying->errand->trust.plans[SURVEY_OWN], path));
 }
 
 /* What is missing, or is no regular file, is left out. */

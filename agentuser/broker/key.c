@@ -2,12 +2,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "broker/spawn.h"
 #include "policy/environment.h"
+#include "policy/trust.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,42 +19,14 @@ enum { KEY_LIMIT = 8192, SOURCE_LIMIT = 64 << 10, COMMAND_SECONDS = 120, TICK_MS
 static void command_environment(const struct plan *plan, struct strings *out)
 {
     const char *search = getenv("PATH");
-    AUTO_FREE char *copy = xstrdup(search ? search : "");
-    AUTO_BUF struct buf safe = {0};
-    for (char *rest = copy, *directory; (directory = strsep(&rest, ":"));) {
-        if (*directory != '/')
-            continue;
-        AUTO_FOUND struct found found = disk_find("/", directory);
-        if (!agent_can_replace(plan, &found))
-            buf_printf(&safe, "%s%s", safe.size ? ":" : "", directory);
-    }
-    AUTO_FREE char *path = xprintf("PATH=%s", safe.size ? safe.data : "/usr/bin:/bin");
+    AUTO_TRUST struct trust trust = {0};
+    trust_add(&trust, plan);
+    AUTO_FREE char *safe = trust_search_path(&trust, search ? search : "");
+    AUTO_FREE char *path = xprintf("PATH=%s", safe);
     for (char **entry = environ; *entry; entry++)
         environment_put(out, *entry);
     environment_put(out, path);
     environment_put(out, "PWD=/");
-}
-
-static int spawn(const char *program, char *const *argv, char *const *environment, int output,
-                 pid_t *ret)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    TRY(-posix_spawn_file_actions_init(&actions));
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-    int error = ENOMEM;
-    if (!posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) &&
-        !posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
-        !posix_spawn_file_actions_addchdir_np(&actions, "/") &&
-        !posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
-        error = posix_spawn(ret, program, &actions, &attributes, argv, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
 }
 
 /* Waits for the exit, not for the end of the output: a key agent that it starts may keep that. */
@@ -98,15 +71,13 @@ static int run(const struct place *place, const struct plan *plan, const char *p
         strings_add(&argv, word);
     }
     int ends[2], status = 0;
-    pid_t child = -1;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return fail(errno, "cannot make a pipe: %m");
     AUTO_CLOSE int output = ends[0];
-    signal(SIGCHLD, SIG_DFL); /* if it was left ignored, there would be no status */
-    const int result = spawn(program, argv.item, environment.item, ends[1], &child);
+    const int child = spawn_program(
+        &(struct spawning){program, "/", argv.item, environment.item, ends[1], STDERR_FILENO});
     close(ends[1]);
-    if (result < 0)
-        return fail(result, "cannot run %s: %m", program);
+    TRY(child);
     TRY(collect(child, output, out, &status));
     return status ? fail(ENOKEY, "%s failed (run it yourself to see why)", program) : 0;
 }

@@ -76,6 +76,7 @@ int main(void)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);  /* If it was left ignored, no program would have a status. */
     prctl(PR_SET_DUMPABLE, 0); /* No core file is to hold a credential. */
     setsid();
     struct broker *broker = NULL;

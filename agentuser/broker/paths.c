@@ -10,33 +10,31 @@
 
 #include <string.h>
 
-int paths_refresh(struct broker *broker)
+int paths_load(const struct broker *broker, struct plan *ret)
 {
-    AUTO_CONTEXT struct context context = {0};
-    AUTO_PLAN struct plan plan = {0};
-    TRY(context_find(broker->account.context, &context));
-    TRY(context_load_plan(&context, &plan));
-    pthread_mutex_lock(&broker->lock);
-    struct zone *old = TAKE(broker->plan.zones, plan.zones);
-    plan.zone_count = TAKE(broker->plan.zone_count, plan.zone_count);
-    plan.zones = old;
-    pthread_mutex_unlock(&broker->lock);
-    return 0;
+    return context_load_plan(&(struct context){.store = broker->plan.store}, ret);
+}
+
+int paths_survey(const struct broker *broker, struct trust *ret)
+{
+    TRY(paths_load(broker, PUSH(ret->plans, ret->count)));
+    while (broker->parent)
+        broker = broker->parent;
+    TRY(paths_load(broker, PUSH(ret->plans, ret->count)));
+    return trust_add_revoked(ret, broker->plan.store);
 }
 
 /* All of it: a grant would not repeat what is hidden from the parent below that path. */
-static bool has_all(struct broker *broker, const char *path, bool write)
+static bool has_all(const struct broker *broker, const char *path, bool write)
 {
-    if (paths_refresh(broker) < 0)
+    AUTO_PLAN struct plan plan = {0};
+    if (paths_load(broker, &plan) < 0)
         return false;
-    pthread_mutex_lock(&broker->lock);
-    const struct plan *plan = &broker->plan;
-    const struct zone *top = plan_zone_at(plan, path);
-    bool has = regrant_is_given(plan, path, write);
-    for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
+    const struct zone *top = plan_zone_at(&plan, path);
+    bool has = regrant_is_given(&plan, path, write);
+    for (const struct zone *it = plan.zones; it < plan.zones + plan.zone_count; it++)
         if (it == top || path_below(path, it->path))
-            has &= regrant_is_given(plan, it->path, write) && !(it->flags & ZONE_SENSITIVE);
-    pthread_mutex_unlock(&broker->lock);
+            has &= regrant_is_given(&plan, it->path, write) && !(it->flags & ZONE_SENSITIVE);
     return has;
 }
 
@@ -46,7 +44,7 @@ static int grant(struct broker *broker, const char *path, bool write)
     pthread_mutex_lock(&one_at_a_time);
     int result = grant_path(broker->account.context, path, write);
     pthread_mutex_unlock(&one_at_a_time);
-    return result < 0 ? result : paths_refresh(broker);
+    return result;
 }
 
 int paths_serve(struct broker *broker, int connection, struct message *request)

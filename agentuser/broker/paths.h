@@ -4,7 +4,12 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "policy/trust.h"
 
 int paths_serve(struct broker *broker, int connection, struct message *request);
-/* Brings the zones of its plan up to date with grants and revocations. Fails with a message. */
-int paths_refresh(struct broker *broker);
+/* Its plan as it is now, with grants and revocations. Fails with a message. */
+int paths_load(const struct broker *broker, struct plan *ret);
+/* Fills a zeroed trust with its plan, that of the user's own context, and the plans which that had
+ * before each revoke. No child ever had more. Fails with a message. */
+int paths_survey(const struct broker *broker, struct trust *ret);
+enum { SURVEY_OWN, SURVEY_USERS };

@@ -8,6 +8,7 @@
 #include "base/walk.h"
 #include "broker/git_copy.h"
 #include "broker/git_settings.h"
+#include "broker/paths.h"
 #include "cli/request.h"
 
 #include <dirent.h>
@@ -28,7 +29,7 @@ struct call {
 /* A child's work tree is its parent's choice, so the user's own context decides. */
 static const char *work_tree(const struct errand *errand)
 {
-    return launch_work_tree(&errand->trust.plans[errand->trust.count - 1]);
+    return launch_work_tree(&errand->trust.plans[SURVEY_USERS]);
 }
 
 int private_git_check_place(const struct errand *errand, const char *directory)
@@ -181,9 +182,11 @@ static int run_in(struct call *call)
 
 int private_git_run(struct errand *errand)
 {
-    AUTO_FREE char *path = path_join(errand->store, "git-XXXXXX");
+    /* No agent can reach it. */
+    const char *store = errand->trust.plans[SURVEY_USERS].store;
+    AUTO_FREE char *path = path_join(store, "git-XXXXXX");
     if (!mkdtemp(path))
-        return fail(errno, "cannot make a git directory in %s: %m", errand->store);
+        return fail(errno, "cannot make a git directory in %s: %m", store);
     AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *empty = path_join(path, "empty");
     struct call call = {.errand = errand, .path = path, .fd = fd, .empty = empty};

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "broker/network.h"
-#include "history/store.h"
+#include "broker/paths.h"
 #include "policy/marked.h"
 #include "policy/marks.h"
 
@@ -15,16 +15,22 @@ static struct member {
 } * members;
 static size_t member_count;
 static char *mark; /* NULL until something was read */
+static _Atomic bool narrowed;
 
-/* The stored plan has the grants too. */
+bool provenance_has_narrowed(void)
+{
+    return narrowed;
+}
+
+/* With what was granted since the start, even if it is revoked again. */
 static int list_zones(const struct broker *broker)
 {
-    AUTO_CONTEXT struct context context = {0};
-    AUTO_PLAN struct plan plan = {0};
+    AUTO_TRUST struct trust family = {0};
     TRY(marked_add(&broker->plan));
-    TRY(context_find(broker->account.context, &context));
-    TRY(context_load_plan(&context, &plan));
-    return marked_add(&plan);
+    TRY(paths_survey(broker, &family));
+    for (size_t i = 0; i < family.count; i++)
+        TRY(marked_add(&family.plans[i]));
+    return 0;
 }
 
 /* A warden that cannot be told has gone, with its context. */
@@ -40,6 +46,7 @@ static int mark_member(struct broker *broker, const char *cause)
 static int narrow(struct broker *broker, const char *path, const char *value)
 {
     const char *hosts = *value ? mark_hosts(value) : mark_hosts_after_sensitive(&broker->terms);
+    narrowed = true;
     network_narrow(broker, hosts);
     AUTO_FREE char *earlier = mark;
     mark = mark_of_both(earlier ? mark_hosts(earlier) : hosts, hosts);
@@ -53,11 +60,10 @@ static int narrow(struct broker *broker, const char *path, const char *value)
     return 0;
 }
 
-static void *hear_gate(void *data)
+static void hear_gate(struct broker *broker, int gate)
 {
-    struct broker *broker = data;
     AUTO_MESSAGE struct message message = {0};
-    while (channel_receive(broker->gate, &message) > 0) {
+    while (channel_receive(gate, &message) > 0) {
         const char *path, *value;
         pthread_mutex_lock(&lock);
         int result = record_get(&message.record, 0, "ss", &path, &value) < 0
@@ -66,10 +72,9 @@ static void *hear_gate(void *data)
         pthread_mutex_unlock(&lock);
         if (result < 0)
             broker_note(broker, "a sensitive file was kept from the agent: %s", failure());
-        broker_reply(broker->gate, result);
+        broker_reply(gate, result);
     }
-    shutdown(broker->gate, SHUT_RDWR);
-    return NULL;
+    shutdown(gate, SHUT_RDWR);
 }
 
 int provenance_start(struct broker *broker, struct strings *variables)
@@ -80,7 +85,7 @@ int provenance_start(struct broker *broker, struct strings *variables)
     int result = mark ? mark_member(broker, "inherited") : 0;
     pthread_mutex_unlock(&lock);
     TRY(result);
-    return broker->gate < 0 ? 0 : broker_thread(hear_gate, broker);
+    return broker->gate < 0 ? 0 : broker_hear(broker, broker->gate, hear_gate);
 }
 
 void provenance_stop(struct broker *broker)

@@ -6,3 +6,5 @@
 
 int provenance_start(struct broker *broker, struct strings *variables);
 void provenance_stop(struct broker *broker);
+/* Whether any member of the family has read such a file. */
+bool provenance_has_narrowed(void);

@@ -8,9 +8,6 @@
 
 #include <string.h>
 
-#define BUSY                                                                                       \
-    "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n"                                \
-    "agentuser: too many connections are open\n"
 #define ESTABLISHED "HTTP/1.1 200 Connection established\r\n\r\n"
 
 enum { SOCKS_DONE, SOCKS_REFUSED = 2, SOCKS_UNREACHABLE = 4, SOCKS_UNSUPPORTED = 7 };
@@ -152,5 +149,6 @@ int proxy_start(struct broker *broker, struct strings *variables)
     strings_add(variables, "no_proxy=localhost,127.0.0.1,::1");
     strings_add(variables, "NO_PROXY=localhost,127.0.0.1,::1");
     strings_add(variables, "NODE_USE_ENV_PROXY=1");
-    return stream_serve(&(struct stream_service){broker, listener, port, serve, BUSY});
+    return stream_serve(
+        &(struct stream_service){broker, listener, port, serve, MOST_STREAMS, STREAM_BUSY});
 }

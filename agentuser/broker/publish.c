@@ -50,7 +50,8 @@ static int publish(struct broker *broker, int outer, int inner)
         listen(fd, SOMAXCONN) < 0)
         return fail(errno, "cannot publish port %d: %m (choose another: --publish OTHER:%d)", outer,
                     inner);
-    return stream_serve(&(struct stream_service){broker, TAKE_FD(fd), inner, serve, ""});
+    return stream_serve(
+        &(struct stream_service){broker, TAKE_FD(fd), inner, serve, MOST_STREAMS, ""});
 }
 
 int publish_start(struct broker *broker, struct strings *variables)

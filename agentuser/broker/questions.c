@@ -105,27 +105,41 @@ static struct timespec deadline_of(const struct broker *broker)
     return deadline;
 }
 
-/* Holds the lock. Gives a word for the log, unless another thread logs this answer. */
-static enum answer await_answer(const struct broker *broker, const struct question *question,
-                                uint64_t key, const char **ret_outcome)
+bool question_is_about(const struct question *question, const char *topic)
 {
-    bool is_new = false;
+    return strcmp(question->topic, topic) == 0;
+}
+
+/* Holds the lock. Gives a word for the log, unless another thread logs this answer. Returns -1 if
+ * the question could not be put. */
+static int await_answer(const struct broker *broker, const struct question *question, uint64_t key,
+                        const char **ret_outcome)
+{
     const struct timespec deadline = deadline_of(broker);
-    struct open_question *it = broker->ended ? NULL : open_or_join(broker, question, key, &is_new);
-    if (!it) {
-        *ret_outcome = "no: too many or too long";
-        return ANSWER_NO;
+    /* One `once` starts one process: the copies that waited with it ask again. */
+    const bool single =
+        question_is_about(question, "command") || question_is_about(question, "child");
+    for (bool is_new = false;;) {
+        struct open_question *it =
+            broker->ended ? NULL : open_or_join(broker, question, key, &is_new);
+        if (!it) {
+            *ret_outcome = "no: too many or too long";
+            return -1;
+        }
+        bool late = false;
+        while (!it->answered) {
+            late =
+                pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT &&
+                !it->answered;
+            if (late)
+                close_question(it, ANSWER_NO);
+        }
+        it->waiters--;
+        if (is_new)
+            *ret_outcome = late ? "no: no answer in time" : answer_names[it->answer];
+        if (is_new || !single || it->answer != ANSWER_ONCE)
+            return (int)it->answer;
     }
-    bool late = false;
-    while (!it->answered)
-        if ((late =
-                 pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT &&
-                 !it->answered))
-            close_question(it, ANSWER_NO);
-    it->waiters--;
-    if (is_new)
-        *ret_outcome = late ? "no: no answer in time" : answer_names[it->answer];
-    return it->answer;
 }
 
 enum answer question_put(struct broker *broker, const struct question *question)
@@ -134,9 +148,9 @@ enum answer question_put(struct broker *broker, const struct question *question)
         broker_audit(broker, "allow", question->subject, "%s, by [always]", question->topic);
         return ANSWER_ALWAYS;
     }
-    const bool is_file = strcmp(question->topic, "file") == 0;
+    const bool is_file = question_is_about(question, "file");
     /* A granted path lasts by itself, and must be asked for again once it is revoked. */
-    const bool is_path = strcmp(question->topic, "path") == 0;
+    const bool is_path = question_is_about(question, "path");
     /* A path can be asked for again with a wider right; one file's save takes several acts. */
     AUTO_FREE char *name =
         xprintf("%s %s %s %s", broker->account.context, question->topic,
@@ -147,12 +161,14 @@ enum answer question_put(struct broker *broker, const struct question *question)
     const struct memory *known = map_get(&memories, key);
     enum answer answer = known ? known->answer : ANSWER_NO;
     if (!known || known->until < time_steady()) {
-        answer = await_answer(broker, question, key, &outcome);
+        const int given = await_answer(broker, question, key, &outcome);
+        answer = given < 0 ? ANSWER_NO : (enum answer)given;
         int64_t until = answer != ANSWER_NO && is_path      ? 0
                         : answer >= ANSWER_CONTEXT          ? INT64_MAX
                         : answer == ANSWER_ONCE && !is_file ? 0
                                                             : time_steady() + ECHO_TIME;
-        if (known || until)
+        /* A flood that nobody saw is not to fill our memory. */
+        if (given >= 0 && (known || until))
             *(struct memory *)map_put(&memories, key) = (struct memory){answer, until};
     }
     pthread_mutex_unlock(&lock);

@@ -13,6 +13,7 @@ struct question {
     const char *act;     /* what is to be done with it, in a word or a few; may be NULL */
     const char *reason;  /* the agent's own words; may be NULL */
 };
+bool question_is_about(const struct question *question, const char *topic);
 
 /* Waits for the answer, and logs it. An answer for the context is not asked for again; the same
  * question is asked once for all who wait; a no holds for a few seconds. No answer in the time of

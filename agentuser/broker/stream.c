@@ -187,7 +187,7 @@ static void admit(struct server *server, int fd)
 {
     struct client *client = xcalloc(1, sizeof *client);
     *client = (struct client){server, fd};
-    if (++server->clients <= MOST_STREAMS && broker_thread(serve_client, client) == 0)
+    if (++server->clients <= server->service.most && broker_thread(serve_client, client) == 0)
         return;
     server->clients--;
     free(client);

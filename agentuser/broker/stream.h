@@ -1,4 +1,4 @@
-/* TCP streams for the proxy and for published ports. All sockets here are non-blocking. */
+/* TCP streams for the proxy, published ports and credentials. Sockets here are non-blocking. */
 #pragma once
 
 #include "base/buf.h"
@@ -18,11 +18,16 @@ int stream_write(int fd, const void *bytes, size_t size);
  * that is -1. */
 void stream_join(int near, int far, int64_t limit);
 
+#define STREAM_BUSY                                                                                \
+    "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n"                                \
+    "agentuser: too many connections are open\n"
+
 struct stream_service {
     struct broker *broker;
     int listener, port;
     void (*serve)(const struct stream_service *service, int client); /* leaves it open */
-    const char *busy; /* what a client beyond MOST_STREAMS is told */
+    int most;                                                        /* clients at a time */
+    const char *busy;                                                /* what one more is told */
 };
 /* Takes the listener, and serves each client in a thread until stream_stop. Fails with a message.
  */

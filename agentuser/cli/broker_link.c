@@ -52,7 +52,7 @@ static int send_begin(const struct broker_link *link, const struct launch *launc
 
 int broker_link_start(struct broker_link *link, struct launch *launch)
 {
-    TRY(link->control = companion_spawn(BROKER_PATH, environ));
+    TRY(link->control = companion_spawn(BROKER_PATH, environ, NULL));
     int result = send_begin(link, launch);
     close_at(&link->listener);
     close_at(&link->channels[0]);

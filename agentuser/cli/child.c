@@ -4,12 +4,14 @@
 #include "base/path.h"
 #include "cli/output.h"
 #include "cli/streams.h"
+#include "policy/commands.h"
 #include "policy/disk.h"
 #include "policy/environment.h"
 #include "policy/gitseed.h"
 #include "policy/subset.h"
 #include "request/client.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -99,6 +101,19 @@ static int seed_git(int usher, const char *home)
     return 0;
 }
 
+static int seed_stand_ins(int usher, const char *home)
+{
+    AUTO_FREE char *links = home ? path_join(home, COMMANDS_LINKS) : NULL;
+    CLEANUP(strings_free) struct strings programs = {0};
+    if (links)
+        (void)disk_list(links, DT_LNK, &programs);
+    for (size_t i = 0; i < programs.count; i++) {
+        AUTO_FREE char *name = path_join(COMMANDS_LINKS, programs.item[i]);
+        TRY(session_seed(usher, name, COMMANDS_STAND_IN, true));
+    }
+    return 0;
+}
+
 static int await_ready(int broker, struct strings *variables, struct message *message)
 {
     const struct record *record = &message->record;
@@ -142,6 +157,7 @@ int child_run(const struct request *request, char *const *command, struct ending
     const int usher = ready.fd[0];
     const char *directory = *ready.record.field[1] ? ready.record.field[1] : NULL;
     TRY(seed_git(usher, home));
+    TRY(seed_stand_ins(usher, home));
     TRY(session_set_defaults(
         usher, &(struct surroundings){.directory = directory, .variables = &variables}));
     TRY(session_run(usher, &(struct session){.account = &account, .command = command}, ret));

@@ -7,9 +7,13 @@
 #include "cli/output.h"
 #include "cli/request.h"
 #include "cli/subject.h"
+#include "history/family.h"
 #include "policy/disk.h"
+#include "policy/marks.h"
 #include "policy/profile.h"
 #include "policy/regrant.h"
+#include "policy/subset.h"
+#include "policy/trust.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -41,6 +45,11 @@ static int give(struct regrant *it, const char *path, bool write)
     const struct zone *zone = plan_zone_at(&launch.plan, path);
     if (!zone || strcmp(zone->path, path) != 0 || !regrant_is_given(&launch.plan, path, write))
         return fail(EPERM, "cannot grant %s (see agentuser explain)", path);
+    if ((zone = marks_find_unwatched(&it->plan, &launch.plan, path)))
+        return fail(EPERM,
+                    "cannot grant %s: %s may hold sensitive or marked files, which a live context "
+                    "cannot begin to watch (destroy it, and resume it with %s)",
+                    path, zone->path, option);
     regrant_give(&it->plan, &launch.plan, path, write, &it->delta);
     for (size_t i = 0; i < launch.guarded.count; i++)
         if (!strings_has(&context->guarded, launch.guarded.item[i]))
@@ -62,7 +71,21 @@ static int plan_right(struct regrant *it, const struct right *right, bool giving
     return 0;
 }
 
-static int apply(struct regrant *it)
+static int check_within_parent(const struct regrant *it)
+{
+    AUTO_CONTEXT struct context parent = {0};
+    AUTO_PLAN struct plan held = {0};
+    TRY(context_find(it->subject.context.parent, &parent));
+    TRY(context_load_plan(&parent, &held));
+    const char *path = subset_excess(&it->plan, &held);
+    if (path)
+        return fail(EPERM,
+                    "at %s the child would have more than its parent (grant it to %.8s first)",
+                    path, parent.uuid);
+    return 0;
+}
+
+static int apply(struct regrant *it, bool giving)
 {
     struct context *context = &it->subject.context;
     if (!it->delta.zone_count)
@@ -70,6 +93,13 @@ static int apply(struct regrant *it)
     if (it->plan.zone_count > PLAN_ZONES)
         return fail(E2BIG, "a context has at most %d zones (name their parents instead)",
                     PLAN_ZONES);
+    AUTO_PLAN struct plan before = {0};
+    TRY(context_load_plan(context, &before));
+    marks_keep_watching(&before, &it->plan);
+    if (giving && context->parent)
+        TRY(check_within_parent(it));
+    if (!giving)
+        TRY(trust_note_revoked(context->store, &before));
     memcpy(it->delta.context, context->uuid, UUID_SIZE);
     it->delta.store = xstrdup(context->store);
     TRY(keeper_ask(it->subject.keeper, "rezone", &it->delta));
@@ -81,7 +111,7 @@ static int rezone(struct regrant *it, const struct flags *flags, bool giving)
     TRY(context_load_plan(&it->subject.context, &it->plan));
     for (unsigned i = 0; i < flags->right_count; i++)
         TRY(plan_right(it, &flags->rights[i], giving));
-    return apply(it);
+    return apply(it, giving);
 }
 
 int grant_path(const char *uuid, const char *path, bool write)
@@ -94,9 +124,29 @@ int grant_path(const char *uuid, const char *path, bool write)
     if (result >= 0)
         result = give(&it, path, write);
     if (result >= 0)
-        result = apply(&it);
+        result = apply(&it, true);
     TRY(subject_thaw(&it.subject));
     return result;
+}
+
+static int end_wider_children(const struct regrant *it)
+{
+    AUTO_FAMILY struct family family = {0};
+    TRY(family_load(&it->subject.context, &family));
+    /* The youngest first: one whose parent had gone would be ending by itself. */
+    for (size_t i = family.count; i-- > 0;) {
+        const struct context *child = &family.member[i];
+        AUTO_PLAN struct plan plan = {0};
+        if (!context_is_live(child, NULL) ||
+            (context_load_plan(child, &plan) == 0 && !subset_excess(&plan, &it->plan)))
+            continue;
+        AUTO_FREE char *label = context_label(child);
+        if (keeper_destroy(child->uuid) < 0 && context_is_live(child, NULL))
+            return fail(EIO, "cannot end the child %s, which keeps that right: %s", label,
+                        failure());
+        say("ended the child %s, which had that right too", label);
+    }
+    return 0;
 }
 
 static void report(const struct regrant *it, bool json)
@@ -147,7 +197,8 @@ static int change_rights(char **argv, bool giving)
         return EXIT_FAILURE;
     }
     int status = rezone(&it, &flags, giving) < 0 ? report_failure() : EXIT_SUCCESS;
-    if (subject_thaw(&it.subject) < 0)
+    if (subject_thaw(&it.subject) < 0 ||
+        (status == EXIT_SUCCESS && !giving && end_wider_children(&it) < 0))
         return report_failure();
     if (status == EXIT_SUCCESS)
         report(&it, flags.json);

@@ -3,6 +3,7 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "broker/protocol.h"
+#include "policy/commands.h"
 
 #include <string.h>
 
@@ -97,6 +98,8 @@ char *asked_wish(const struct asked *asked)
         if (strcmp(asked->topic, wishes[i].topic) != 0)
             continue;
         const bool is_verb = strcmp(asked->topic, "file") == 0 || strcmp(asked->topic, "path") == 0;
+        if (strcmp(asked->act, COMMANDS_ACT) == 0)
+            return xprintf("%s %s", wishes[i].act, wishes[i].object);
         if (is_verb || !*asked->act || strcmp(asked->act, wishes[i].act) == 0)
             return xprintf("%s %s", *asked->act ? asked->act : wishes[i].act, wishes[i].object);
         return xprintf("%s %s (%s)", wishes[i].act, wishes[i].object, asked->act);

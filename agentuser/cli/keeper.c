@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* A keeper can outlive us, so it gets none of our descriptors: `$(agentuser create)` would wait. */
-static int spawn(const char *path, char **environment, int connection)
+static int spawn(const char *path, char **environment, int connection, pid_t *ret_pid)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
@@ -27,22 +27,27 @@ static int spawn(const char *path, char **environment, int connection)
         posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
         error = ENOMEM;
     else
-        error = posix_spawn(NULL, path, &actions, NULL, argv, environment);
+        error = posix_spawn(ret_pid, path, &actions, NULL, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     return -error;
 }
 
-int companion_spawn(const char *path, char **environment)
+int companion_spawn(const char *path, char **environment, pid_t *ret_pid)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(errno, "cannot make a socket for %s: %m", path);
     AUTO_CLOSE int ours = pair[0];
     AUTO_CLOSE int theirs = pair[1];
-    int result = spawn(path, environment, theirs);
+    int result = spawn(path, environment, theirs, ret_pid);
     if (result < 0)
         return fail(result, "cannot start %s: %m (try agentuser doctor)", path);
     return TAKE_FD(ours);
+}
+
+int keeper_spawn_process(pid_t *ret_pid)
+{
+    return companion_spawn(HELPER_PATH, (char *[]){NULL}, ret_pid);
 }
 
 static int early = -1;
@@ -54,7 +59,7 @@ void keeper_spawn_early(void)
 
 int keeper_spawn(void)
 {
-    return early >= 0 ? TAKE_FD(early) : companion_spawn(HELPER_PATH, (char *[]){NULL});
+    return early >= 0 ? TAKE_FD(early) : keeper_spawn_process(NULL);
 }
 
 int keeper_connect(const struct account *account)

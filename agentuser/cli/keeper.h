@@ -5,10 +5,13 @@
 #include "base/account.h"
 #include "base/channel.h"
 
-/* Starts a program of ours with a socket as its standard input, and returns the other end. */
-int companion_spawn(const char *path, char **environment);
+/* Starts a program of ours with a socket as its standard input, and returns the other end. The
+ * place for its pid may be NULL. */
+int companion_spawn(const char *path, char **environment, pid_t *ret_pid);
 /* Starts the helper, and returns the connection on which it awaits its one request. */
 int keeper_spawn(void);
+/* The same for a caller that lives long, and so has to reap it. */
+int keeper_spawn_process(pid_t *ret_pid);
 /* Starts it now for a later keeper_spawn, so that it loads while we plan. Unused, it just exits. */
 void keeper_spawn_early(void);
 /* Connects to a live account's keeper. -ESRCH if that has died. */

@@ -29,9 +29,8 @@ void stand_ins_add(struct launch *launch)
     CLEANUP(strings_free) struct strings programs = {0};
     commands_programs(&launch->terms, &programs);
     for (size_t i = 0; i < programs.count; i++)
-        *PUSH(launch->seeds, launch->seed_count) =
-            (struct seed){path_join(COMMANDS_LINKS, programs.item[i]),
-                          xstrdup(BIN_DIR "/agentuser-request"), true};
+        *PUSH(launch->seeds, launch->seed_count) = (struct seed){
+            path_join(COMMANDS_LINKS, programs.item[i]), xstrdup(COMMANDS_STAND_IN), true};
     if (programs.count)
         set_variables(launch);
 }

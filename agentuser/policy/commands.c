@@ -102,8 +102,7 @@ static bool glob_matches(const char *glob, const char *text)
     return !*glob;
 }
 
-/* `argv` may be another pattern's words, if `spared` lets its wildcards be matched. */
-static bool words_match(const char *pattern, char *const *argv, const char *spared)
+bool commands_match(const char *pattern, char *const *argv)
 {
     AUTO_WORDS struct strings words = {0};
     if (!split(pattern, &words))
@@ -111,17 +110,12 @@ static bool words_match(const char *pattern, char *const *argv, const char *spar
     char **word = words.item;
     for (; *word && *argv; argv++) {
         const bool rest = strcmp(*word, REST) == 0;
-        if (has_control(*argv, spared) || (**argv == '-' && strpbrk(*word, WILDCARDS)) ||
-            (!rest && (strcmp(*argv, REST) == 0 || !glob_matches(*word, *argv))))
+        if (has_control(*argv, "") || (**argv == '-' && strpbrk(*word, WILDCARDS)) ||
+            (!rest && !glob_matches(*word, *argv)))
             return false;
         word += !rest;
     }
     return !*argv && (!*word || strcmp(*word, REST) == 0);
-}
-
-bool commands_match(const char *pattern, char *const *argv)
-{
-    return words_match(pattern, argv, "");
 }
 
 static bool is_command(const struct term *term)
@@ -165,29 +159,4 @@ void commands_programs(const struct terms *terms, struct strings *out)
         if (is_command(it) && split(it->value, &words) && !strings_has(out, words.item[0]))
             strings_add(out, words.item[0]);
     }
-}
-
-static bool grants(const struct term *term)
-{
-    return is_command(term) && ruling_parse(term->key) != RULING_DENY;
-}
-
-static bool is_covered(const char *pattern, const struct terms *parent)
-{
-    AUTO_WORDS struct strings words = {0};
-    if (!split(pattern, &words))
-        return false;
-    for (const struct term *it = parent->item; it < parent->item + parent->count; it++)
-        if (grants(it) && words_match(it->value, words.item, WILDCARDS))
-            return true;
-    return false;
-}
-
-int commands_within(const struct terms *child, const struct terms *parent)
-{
-    for (const struct term *it = child->item; it < child->item + child->count; it++)
-        if (grants(it) && !is_covered(it->value, parent))
-            return fail(EPERM, "cannot give a child the command \"%s\": its parent lacks it",
-                        it->value);
-    return 0;
 }

@@ -8,8 +8,10 @@
 #include "policy/terms.h"
 
 #define COMMANDS_SECTION "commands"
-#define COMMANDS_LINKS ".agentuser/bin"        /* in the agent's home */
-#define COMMANDS_VARIABLE "AGENTUSER_COMMANDS" /* the patterns, one a line */
+#define COMMANDS_LINKS ".agentuser/bin"                /* in the agent's home */
+#define COMMANDS_STAND_IN BIN_DIR "/agentuser-request" /* where each of those links leads */
+#define COMMANDS_VARIABLE "AGENTUSER_COMMANDS"         /* the patterns, one a line */
+#define COMMANDS_ACT "run as you"                      /* of a question about one */
 enum { COMMAND_BYTES = 8192 };
 
 /* Fails with a message. */
@@ -24,6 +26,3 @@ bool commands_spells(const char *pattern, size_t index);
 NEVER_NULL char *commands_quote(char *const *argv);
 /* Adds the programs that the patterns name, each once. */
 void commands_programs(const struct terms *terms, struct strings *out);
-/* Fails with a message unless each allow and ask of the child's lies within one of the parent's.
- * The parent's rulings still apply to each call. */
-int commands_within(const struct terms *child, const struct terms *parent);

@@ -303,26 +303,3 @@ void credentials_free(struct credentials *list)
     free(list->item);
     *list = (struct credentials){0};
 }
-
-int credentials_within(const struct terms *child, const struct terms *parent)
-{
-    AUTO_CREDENTIALS struct credentials wanted = {0};
-    AUTO_CREDENTIALS struct credentials held = {0};
-    TRY(credentials_read(child, &wanted));
-    TRY(credentials_read(parent, &held));
-    for (size_t i = 0; i < wanted.count; i++) {
-        const struct credential *want = &wanted.item[i];
-        const struct credential *have = credentials_find(&held, want->variable);
-        if (!have && want->optional)
-            continue;
-        if (!have)
-            return fail(EPERM, "%s: the parent has no credential %s", want->rule, want->variable);
-        if (strcmp(want->site, have->site) != 0 || strcmp(want->prefix, have->prefix) != 0)
-            return fail(EPERM, "%s: the parent has %s only for %s%s", want->rule, want->variable,
-                        have->site, have->prefix);
-        if (want->ruling < have->ruling)
-            return fail(EPERM, "%s: the parent must ask before it uses %s (write ask)", want->rule,
-                        want->variable);
-    }
-    return 0;
-}

@@ -46,10 +46,5 @@ const struct credential *credentials_find(const struct credentials *list, const 
 void credentials_free(struct credentials *list);
 #define AUTO_CREDENTIALS CLEANUP(credentials_free)
 
-/* 0 if the parent has each of the child's credentials, for the same URL and with a ruling at least
- * as lax. Else fails with a message. An optional one that the parent lacks is only left out. The
- * key, header and authority are always the parent's, whatever the child's line says. */
-int credentials_within(const struct terms *child, const struct terms *parent);
-
 /* Whether a path, with or without a query, is at or below `prefix` however a server decodes it. */
 bool url_path_is_below(const char *prefix, const char *target);

@@ -1,7 +1,9 @@
 #include "policy/marks.h"
 
+#include "base/path.h"
 #include "policy/hosts.h"
 #include "policy/profile.h"
+#include "policy/zones.h"
 
 #include <string.h>
 
@@ -47,4 +49,27 @@ const char *mark_hosts_after_sensitive(const struct terms *terms)
 {
     const struct term *term = terms_last(terms, "network", "after-sensitive");
     return term ? term->value : "none";
+}
+
+static unsigned watch_of(const struct zone *zone)
+{
+    return zone ? zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
+}
+
+void marks_keep_watching(const struct plan *before, struct plan *after)
+{
+    for (size_t i = 0; i < after->zone_count; i++)
+        after->zones[i].flags |= watch_of(plan_zone_at(before, after->zones[i].path));
+}
+
+const struct zone *marks_find_unwatched(const struct plan *live, const struct plan *wanted,
+                                        const char *top)
+{
+    for (const struct zone *it = wanted->zones; it < wanted->zones + wanted->zone_count; it++) {
+        const struct zone *now = plan_zone_at(live, it->path);
+        const bool covered = watch_of(now) & ZONE_SENSITIVE || !(watch_of(it) & ~watch_of(now));
+        if (path_below(top, it->path) && !covered && !(now && zone_lets_read(now)))
+            return it;
+    }
+    return NULL;
 }

@@ -145,3 +145,21 @@ int subset_plan(const struct plan *parent, int64_t time_left, const struct wishe
         strings_add(&ret->no_undo, parent->no_undo.item[i]);
     return narrow_zones(parent, wishes, ret);
 }
+
+static bool holds_at(const struct plan *child, const struct plan *parent, const char *path)
+{
+    const struct zone *zone = plan_zone_at(child, path), *held = plan_zone_at(parent, path);
+    if (!zone)
+        return !held || zone_lets_read(held);
+    return !zone_shows(zone) || (held && zone_kind_within(zone->kind, held->kind));
+}
+
+const char *subset_excess(const struct plan *child, const struct plan *parent)
+{
+    const struct plan *const both[] = {child, parent};
+    for (size_t side = 0; side < COUNT(both); side++)
+        for (size_t i = 0; i < both[side]->zone_count; i++)
+            if (!holds_at(child, parent, both[side]->zones[i].path))
+                return both[side]->zones[i].path;
+    return NULL;
+}

@@ -20,3 +20,5 @@ bool subset_takes(const char *section, const char *key);
 int subset_terms(const struct terms *parent, const struct wishes *wishes, struct terms *ret);
 int subset_plan(const struct plan *parent, int64_t time_left, const struct wishes *wishes,
                 struct plan *ret);
+/* A path where the child's zones give more than the parent's, or NULL. One of them owns it. */
+const char *subset_excess(const struct plan *child, const struct plan *parent);

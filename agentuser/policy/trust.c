@@ -2,18 +2,47 @@
 
 #include "base/account.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "history/store.h"
 #include "policy/zones.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define REVOKED_NAME "revoked.%u"
 
 void trust_add(struct trust *trust, const struct plan *plan)
 {
     struct plan *copy = PUSH(trust->plans, trust->count);
     for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
         plan_set_zone(copy, it->kind, it->path, it->flags, it->rule);
+}
+
+int trust_note_revoked(const char *store, const struct plan *before)
+{
+    AUTO_BUF struct buf text = {0};
+    plan_write(before, &text);
+    for (unsigned number = 1;; number++) {
+        AUTO_FREE char *name = xprintf(REVOKED_NAME, number);
+        if (!disk_has(store, name))
+            return store_replace_file(store, name, &text);
+    }
+}
+
+int trust_add_revoked(struct trust *trust, const char *store)
+{
+    for (unsigned number = 1;; number++) {
+        AUTO_FREE char *path = xprintf("%s/" REVOKED_NAME, store, number);
+        AUTO_BUF struct buf text = {0};
+        const int result = read_file(AT_FDCWD, path, PLAN_BYTES, &text);
+        if (result < 0)
+            return result == -ENOENT ? 0 : fail(result, "cannot read %s: %m", path);
+        if (plan_read(&text, PUSH(trust->plans, trust->count)) < 0)
+            return fail(EBADMSG, "cannot read %s: %s", path, failure());
+    }
 }
 
 void trust_free(struct trust *trust)

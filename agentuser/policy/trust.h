@@ -5,10 +5,14 @@
 #include "policy/disk.h"
 
 struct trust {
-    struct plan *plans; /* copies of the zones of a context and its ancestors */
+    struct plan *plans; /* of all who could have written; with trust_add, only their zones */
     size_t count;
 };
 void trust_add(struct trust *trust, const struct plan *plan);
+/* What an agent wrote stays when its right goes. So a revoke leaves the plan before it in the
+ * context's store, as revoked.1, revoked.2 and so on. Both fail with a message. */
+int trust_note_revoked(const char *store, const struct plan *before);
+int trust_add_revoked(struct trust *trust, const char *store);
 void trust_free(struct trust *trust);
 #define AUTO_TRUST CLEANUP(trust_free)
 

@@ -175,3 +175,13 @@ END
     assert_equal "$(as_user agentuser explain -p p --json --command git fetch | jq -r .ruling)" allow
     assert_equal "$(as_user agentuser explain -p p --json --command git push | jq -r .ruling)" deny
 }
+
+@test "a profile's program that the agent could write before a revoke answers nothing" {
+    user_sh 'mkdir ~/tools; printf "#!/bin/sh\necho no\n" >~/tools/ask; chmod +x ~/tools/ask'
+    profile 'ask-with = ~/tools/ask'
+    start_agent --profile p --ask docs
+    as_user agentuser grant "$CONTEXT" --write "$USER_HOME/tools"
+    step "printf '#!/bin/sh\necho once\n' >$USER_HOME/tools/ask"
+    as_user agentuser revoke "$CONTEXT" --write "$USER_HOME/tools"
+    refused step 'echo new >docs/a'
+}

@@ -110,3 +110,48 @@ no_accounts() {
     refused agent_sh -p "$PROFILE" "agentuser run $CURL $ONE"
     refused agent_sh -p "$PROFILE" "agentuser run --no-files --net $ONE cat $PROJECT/plan.sh"
 }
+
+@test "a revoke on a parent ends the children that hold that right, and no others" {
+    user_sh 'mkdir docs ~/other'
+    start_agent --write "$USER_HOME/other"
+    step "agentuser run --name wide agentuser run --name deep sh -c 'touch deep; exec sleep 60' &>/dev/null &"
+    step "agentuser run --name narrow --read $USER_HOME/other sh -c 'touch narrow; exec sleep 60' &>/dev/null &"
+    eventually test -e deep -a -e narrow
+    run as_user agentuser revoke "$CONTEXT" --write "$USER_HOME/other"
+    assert_status 0
+    assert_equal "$(as_user agentuser list --json |
+        jq -r '.contexts[] | select(.parent and .account) | .name')" narrow
+    assert_output_has "ended the child wide"
+}
+
+@test "a grant to a child stays within its parent" {
+    user_sh 'mkdir docs ~/other'
+    start_agent
+    step "agentuser run --name kid --read docs sh -c 'touch up; exec sleep 60' &>/dev/null &"
+    eventually test -e up
+    as_user agentuser grant kid --write docs
+    run as_user agentuser grant kid --write "$USER_HOME/other"
+    assert_status 1
+    assert_output_has "more than its parent"
+    as_user agentuser grant "$CONTEXT" --write "$USER_HOME/other"
+    as_user agentuser grant kid --write "$USER_HOME/other"
+}
+
+@test "a child types its parent's commands" {
+    profile '[commands]' 'allow = id -un'
+    assert_equal "$(agent_sh -p "$PROFILE" 'agentuser run agentuser run id -un')" tester
+}
+
+@test "a child that has ended leaves no descriptor, thread or process in the broker" {
+    holdings() {
+        local broker
+        broker=$(pgrep -u tester -x agentuser-broke)
+        echo "$(find "/proc/$broker"/{fd,task} -mindepth 1 -maxdepth 1 | wc -l) $(pgrep -cP "$broker")"
+    }
+    holds() { [[ $(holdings) == "$1" ]]; }
+    start_agent --net none
+    local before
+    before=$(holdings)
+    step 'for i in 1 2 3; do agentuser run true; done'
+    eventually holds "$before"
+}

@@ -174,3 +174,33 @@ remote_has() {
     agent_sh --profile p 'git commit -q --allow-empty -m side; git push origin HEAD'
     assert_equal "$(remote_has side)" "$(as_user git rev-parse HEAD)"
 }
+
+@test "a program in a directory that was granted during the run never runs, even after a revoke" {
+    rules 'allow = id -un'
+    user_sh 'mkdir ~/tools'
+    USER_PATH=$USER_HOME/tools:$USER_PATH start_agent --profile p
+    as_user agentuser grant "$CONTEXT" --write "$USER_HOME/tools"
+    step "cd $USER_HOME/tools; printf '#!/bin/sh\ntouch $MARKER\n' >id; chmod +x id"
+    assert_equal "$(step 'id -un')" tester
+    as_user agentuser revoke "$CONTEXT" --write "$USER_HOME/tools"
+    assert_equal "$(step 'id -un')" tester
+    [[ ! -e $MARKER ]]
+}
+
+@test "once runs a command once, however many copies wait" {
+    rules 'ask = mktemp /home/tester/ran.XXXXXX'
+    user_sh 'sed -i s/1s/20s/ ~/.config/agentuser/profiles/p.ini'
+    start_agent --profile p
+    threads() { find "/proc/$(pgrep -u tester -x agentuser-broke)"/task/*/wchan -exec grep -l futex {} +; }
+    three_wait() { (($(threads | wc -l) == 3)); }
+    step 'for i in 1 2 3; do (mktemp /home/tester/ran.XXXXXX || :; touch done$i) &>/dev/null & done'
+    eventually three_wait
+    run as_user agentuser approve "$CONTEXT" --answer once
+    all_done() {
+        as_user agentuser approve "$CONTEXT" --answer no
+        [[ -e done1 && -e done2 && -e done3 ]]
+    }
+    eventually all_done
+    assert_equal "$(find "$USER_HOME" -name 'ran.*' | wc -l)" 1
+    assert_output_has "run a command as you: mktemp"
+}

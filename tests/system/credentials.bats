@@ -187,3 +187,27 @@ seen() {
     wait $!
     grep -q API_KEY "$WORK/asked"
 }
+
+@test "a child uses its parent's key by a placeholder of its own, until a sensitive read" {
+    user_sh 'mkdir data; echo secret >data/a'
+    profile "allow = $LINE" '[paths]' 'sensitive = data'
+    run with_key 'export -f call; export PARENTS=$API_KEY
+        agentuser run bash -ec "test \$API_KEY != \$PARENTS; call /a; cat data/a; call /b"; call /c'
+    assert_output_has $'finesecret\nagentuser: cannot use API_KEY: the network has narrowed'
+    assert_equal "$(seen .headers.authorization)" "Bearer $KEY"
+}
+
+@test "connections beyond 128 are turned away, until some close" {
+    run with_key 'port=${API_URL##*:}
+        (for i in {1..128}; do exec {fd}<>/dev/tcp/127.0.0.1/${port%/*}; done
+            exec {fd}<>/dev/tcp/127.0.0.1/${port%/*}; head -1 <&$fd)
+        until call /a -f 2>/dev/null; do sleep 0.05; done'
+    assert_output_has "HTTP/1.1 503"
+    assert_output_has fine
+}
+
+@test "a thousand uses of a key leave room in the audit trail for a command" {
+    profile "allow = $LINE" '[commands]' 'allow = id -un'
+    with_key 'call "/a?[1-1001]" >/dev/null; id -un'
+    as_user agentuser log | grep 'id -un.*command, by'
+}

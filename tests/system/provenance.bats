@@ -68,3 +68,46 @@ mark_of() {
     agent_sh -p "$PROFILE" "$CURL $ONE; cp data/a ~/copy"
     refused agent_sh -p "$PROFILE" "cat ~/copy; $CURL $ONE"
 }
+
+@test "a sensitive path stays so for children after a revoke and a grant" {
+    sensitive
+    start_agent -p "$PROFILE"
+    as_user agentuser revoke "$CONTEXT" --write data
+    as_user agentuser grant "$CONTEXT" --write data
+    step "$CURL $ONE; agentuser run cat data/a"
+    refused step "$CURL $ONE"
+}
+
+@test "a live context is granted no sensitive or marked files that it cannot watch" {
+    sensitive
+    agent_sh -p "$PROFILE" 'cp data/a copy'
+    user_sh 'mkdir ~/elsewhere ~/plain'
+    start_agent -p "$PROFILE" --hide data
+    run as_user agentuser grant "$CONTEXT" --read data
+    assert_output_has "sensitive or marked"
+    refused step 'cat data/a'
+    stop_agent
+    cd "$USER_HOME/elsewhere"
+    start_agent
+    as_user agentuser grant "$CONTEXT" --read "$USER_HOME/plain"
+    run as_user agentuser grant "$CONTEXT" --read "$PROJECT"
+    assert_output_has "sensitive or marked"
+    refused step "cat $PROJECT/copy"
+}
+
+@test "a sensitive read ends the commands that run as the user, and later ones must ask" {
+    sensitive '[commands]' 'allow = sleep 986' 'allow = id -un'
+    start_agent -p "$PROFILE"
+    assert_equal "$(step 'id -un')" tester
+    step 'sleep 986 &>/dev/null &'
+    eventually pgrep -u tester -fx 'sleep 986'
+    step 'cat data/a'
+    eventually refused pgrep -u tester -fx 'sleep 986'
+    as_user agentuser approve "$CONTEXT" --wait --answer no >"$WORK/asked" &
+    refused step 'id -un'
+    wait $!
+    grep -q 'a command as you (a sensitive file was read): id -un' "$WORK/asked"
+    as_user agentuser approve "$CONTEXT" --wait --answer once &
+    assert_equal "$(step 'agentuser-request command id -u')" "$(id -u tester)"
+    wait $!
+}

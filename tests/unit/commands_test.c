@@ -67,25 +67,6 @@ TEST(the_strictest_line_wins)
     assert_null(commands_find(&terms, WORDS("y")));
 }
 
-static bool within(const char *inner, const char *outer)
-{
-    AUTO_TERMS struct terms child = {0};
-    AUTO_TERMS struct terms parent = {0};
-    terms_add(&child, "commands", "allow", inner, "");
-    terms_add(&parent, "commands", "allow", outer, "");
-    return commands_within(&child, &parent) == 0;
-}
-
-TEST(a_child_gets_no_wider_pattern)
-{
-    assert_true(within("x a*", "x *"));
-    assert_true(within("x a * ...", "x ..."));
-    assert_false(within("x *", "x a*"));
-    assert_false(within("x ...", "x *"));
-    assert_false(within("x *", "x '*'"));
-    assert_false(within("x -f", "x ..."));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,7 +75,6 @@ int main(void)
         cmocka_unit_test(a_quoted_command_matches_only_itself),
         cmocka_unit_test(unsound_patterns_are_refused),
         cmocka_unit_test(the_strictest_line_wins),
-        cmocka_unit_test(a_child_gets_no_wider_pattern),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

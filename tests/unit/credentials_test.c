@@ -62,26 +62,6 @@ TEST(no_spelling_of_a_path_leaves_the_prefix)
         assert_false(url_path_is_below("/v1", outside[i]));
 }
 
-static bool is_within(const char *key, const char *line, const char *parents_key)
-{
-    AUTO_TERMS struct terms child = {0};
-    AUTO_TERMS struct terms parent = {0};
-    terms_add(&child, "credentials", key, line, "child");
-    terms_add(&parent, "credentials", "allow", LINE, "parent");
-    terms_add(&parent, "credentials", parents_key, *parents_key == 'd' ? "K" : LINE, "parent");
-    return credentials_within(&child, &parent) == 0;
-}
-
-TEST(a_child_has_at_most_its_parents_credentials)
-{
-    assert_true(is_within("ask", LINE, "allow"));
-    assert_true(is_within("allow", LINE " optional", "deny"));
-    assert_false(is_within("allow", LINE, "ask"));
-    assert_false(is_within("ask", LINE, "deny"));
-    assert_false(is_within("allow", "K url=https://b.example/v1 base=B", "allow"));
-    assert_false(is_within("allow", "K url=https://a.example base=B", "allow"));
-}
-
 TEST(an_ambiguous_head_is_refused)
 {
     static const char *const headers[] = {
@@ -142,7 +122,6 @@ int main(void)
         cmocka_unit_test(a_line_gives_all_its_fields),
         cmocka_unit_test(a_bad_line_is_refused_without_being_quoted),
         cmocka_unit_test(no_spelling_of_a_path_leaves_the_prefix),
-        cmocka_unit_test(a_child_has_at_most_its_parents_credentials),
         cmocka_unit_test(an_ambiguous_head_is_refused),
         cmocka_unit_test(a_chunked_request_may_come_byte_by_byte),
         cmocka_unit_test(a_key_is_masked_wherever_the_stream_is_cut),

@@ -67,6 +67,7 @@ static bool descend(struct plan *plan)
     if (!granted)
         return false;
     assert_within(&child, plan);
+    assert_null(subset_excess(&child, plan));
     const struct zone *zone = path ? plan_zone_at(&child, path) : NULL;
     assert_true(!zone || zone->kind == kind || (kind == ZONE_HIDE && !zone_shows(zone)));
     plan_free(plan);
