@@ -10,6 +10,7 @@
 #include "root/state.h"
 #include "root/view.h"
 
+#include <mntent.h>
 #include <string.h>
 
 unsigned mounts_writable(const struct live *live)
@@ -26,7 +27,7 @@ static int clone_mask(const struct live *live)
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
 }
 
-/* A gate covers one mount, so those below such a place are left out. */
+/* A gate covers one mount, so those below such a place are hidden. */
 static bool is_watched(const struct place *place)
 {
     return place_is_shown(place) && place->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
@@ -83,8 +84,35 @@ static int make_mount(struct live *live, struct place *place)
     return mount;
 }
 
+/* A copy of one mount alone shows what the mounts below it cover, which the user cannot see. */
+static int hide_mounts_below(struct live *live, const struct place *place, struct strings *points)
+{
+    FILE *table = points->count ? NULL : setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        strings_add(points, entry->mnt_dir);
+    if (table)
+        endmntent(table);
+    if (!points->count)
+        return fail(EIO, "cannot read /proc/self/mounts");
+    ACTING_AS(live->owner.uid);
+    for (size_t i = 0; i < points->count; i++) {
+        const char *path = points->item[i], *below = path_below(place->path, path);
+        if (!below || !*below || place_at(live, path) != place)
+            continue;
+        int fd = path_open(place->fd, below, O_PATH);
+        if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -EACCES)
+            continue;
+        if (fd < 0)
+            return fail(fd, "cannot hide the mount at %s: %m", path);
+        struct node *node = &place_add(live, ZONE_HIDE, path, fd)->node;
+        node->mode = node->mode ? node->mode : S_IFDIR; /* FUSE tells root nothing. */
+    }
+    return 0;
+}
+
 int mounts_renew(struct live *live)
 {
+    CLEANUP(strings_free) struct strings points = {0};
     for (size_t i = 0; i < live->place_count; i++) {
         struct place *place = live->places[i];
         const struct place *around = place_around(live, place->path);
@@ -97,6 +125,8 @@ int mounts_renew(struct live *live)
         place->mount = make_mount(live, place);
         if (place->mount < 0)
             return fail(place->mount, "cannot mount %s: %m", place->path);
+        if (place->gated || is_watched(place))
+            TRY(hide_mounts_below(live, place, &points));
         const enum gate gate = place->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
         int result = is_watched(place) ? gate_add(live, gate, place->mount) : 0;
         if (result < 0)
