@@ -66,6 +66,9 @@ bool allows_user_namespaces(const struct live *live)
         const struct place *place = live->places[i];
         if (place_is_shown(place) && place->kind != ZONE_READ)
             allowed &= place->view && live->owner.uid != ROOT;
+        const struct place *around = place_around(live, place->path);
+        if (place_is_shown(around) && around->kind == ZONE_WRITE)
+            allowed &= place->kind == ZONE_WRITE || place->flags & ZONE_GUARDED;
     }
     return allowed;
 }
