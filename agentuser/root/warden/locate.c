@@ -236,9 +236,11 @@ static int open_start(pid_t thread, int fd, bool at_root)
 /* A walk along a path as the kernel makes it for the thread. */
 struct trail {
     pid_t thread;
+    uid_t agent;
     int at;
     char *rest; /* what is left to walk */
     int links;
+    bool astray; /* in the host's /proc, which stands in for the thread's part of its own */
 };
 
 static void trail_free(struct trail *trail)
@@ -260,8 +262,9 @@ static void trail_set_rest(struct trail *trail, char *rest)
     trail->rest = rest;
 }
 
-/* Passes the symlink `name`. In /proc, "self" is the thread, and the others are no text. */
-static int trail_follow(struct trail *trail, const char *name, int link)
+/* Passes the symlink `name`. In /proc, "self" is the thread, and the links of the agent's processes
+ * are no text. Any other counts as text: following it, we would pass where the agent cannot. */
+static int trail_follow(struct trail *trail, const char *name, int link, uid_t link_owner)
 {
     struct statfs system;
     if (++trail->links > MOST_LINKS)
@@ -269,8 +272,10 @@ static int trail_follow(struct trail *trail, const char *name, int link)
     if (fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
         AUTO_FREE char *self = xprintf("%d", trail->thread);
         bool is_self = strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0;
-        return trail_move(trail, or_errno(is_self ? openat(proc_fd(), self, O_PATH | O_CLOEXEC)
-                                                  : openat(trail->at, name, O_PATH | O_CLOEXEC)));
+        trail->astray = is_self;
+        if (is_self || link_owner == trail->agent)
+            return trail_move(trail, or_errno(openat(is_self ? proc_fd() : trail->at,
+                                                     is_self ? self : name, O_PATH | O_CLOEXEC)));
     }
     AUTO_FREE char *target = read_link(link, "");
     if (!target)
@@ -295,11 +300,13 @@ static int trail_walk(struct trail *trail, bool follow, char **ret_name)
         AUTO_FREE char *name = xmemdup(start, length);
         trail_set_rest(trail, xstrdup(start + length));
         const bool last = !trail->rest[strspn(trail->rest, "/")];
+        if (trail->astray && strcmp(name, "..") == 0)
+            return -EACCES;
         struct stat status;
         AUTO_CLOSE int next = path_open(trail->at, name, O_PATH);
         const bool is_link = next >= 0 && fstat(next, &status) == 0 && S_ISLNK(status.st_mode);
         if (is_link && (!last || follow)) {
-            TRY(trail_follow(trail, name, next));
+            TRY(trail_follow(trail, name, next, status.st_uid));
         } else if (last && !is_dots(name) && (next >= 0 || next == -ENOENT)) {
             *ret_name = TAKE_PTR(name);
             return 0;
@@ -339,7 +346,8 @@ int locate(const struct live *live, pid_t thread, int fd, const char *path, bool
             return 0;
         spot_free(ret);
     }
-    CLEANUP(trail_free) struct trail trail = {thread, -1, xstrdup(path ? path : ""), 0};
+    CLEANUP(trail_free)
+    struct trail trail = {thread, live->account.uid, -1, .rest = xstrdup(path ? path : "")};
     AUTO_FREE char *name = NULL;
     {
         AS_AGENT(live);
@@ -354,7 +362,7 @@ int locate(const struct live *live, pid_t thread, int fd, const char *path, bool
 
 int locate_open(const struct live *live, pid_t thread, int fd, const char *path)
 {
-    CLEANUP(trail_free) struct trail trail = {thread, -1, xstrdup(path), 0};
+    CLEANUP(trail_free) struct trail trail = {thread, live->account.uid, -1, .rest = xstrdup(path)};
     AUTO_FREE char *name = NULL;
     AS_AGENT(live);
     TRY(trail_move(&trail, open_start(thread, fd, *path == '/')));
