@@ -5,6 +5,7 @@
 #include "root/mount_calls.h"
 #include "root/state.h"
 #include "root/tree.h"
+#include "root/warden/thread.h"
 
 #include <sys/statvfs.h>
 
@@ -42,7 +43,7 @@ static int make_copy(const struct live *live, struct approval *it)
 {
     AUTO_CLOSE int from = -1;
     {
-        ACTING_AS(live->account.uid);
+        AS_AGENT(live);
         from = reopen(it->file, O_RDONLY | O_NONBLOCK);
     }
     TRY(from);
@@ -81,10 +82,12 @@ int program_approve(struct live *live, int fd, const struct node *seen)
     struct approval it = {or_errno(dup(fd)), -1, .node = *seen,
                           .copy = state_live_path(&live->account, name)};
     struct node now;
-    int result = it.file < 0 ? it.file : make_copy(live, &it);
+    /* One that has grown meanwhile is not copied first. */
+    int result = it.file < 0 ? it.file : is_same(fd, seen) ? make_copy(live, &it) : 0;
     if (result < 0)
         result = fail(result, "cannot copy the program: %m");
-    else if (node_stat(fd, "", &now) < 0 || now.changed != seen->changed || !is_same(fd, seen))
+    else if (it.mount < 0 || node_stat(fd, "", &now) < 0 || now.changed != seen->changed ||
+             !is_same(fd, seen))
         result = fail(ESTALE, "the program has changed since the question");
     else
         result = tree_cover(live, it.mount, fd);
