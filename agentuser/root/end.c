@@ -19,7 +19,7 @@ static int take_all_back(struct live *live)
 {
     const uid_t uid = live->account.uid;
     CLEANUP(ledger_content_free) struct ledger_content content = {0};
-    TRY(processes_kill(uid));
+    TRY(processes_kill(uid, live->exposed || !live->plan));
     TRY(ledger_read(&live->ledger, &content));
     if (content.store) {
         /* The user may have removed the store; the files are handed back all the same. */

@@ -16,14 +16,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The agent has places of its own, so that it cannot crowd out its owner. */
 enum { MOST_CLIENTS = 64 };
 enum {
-    AT_SIGNAL,
     AT_INIT,
     AT_GATE,
     AT_WARDEN,
@@ -38,6 +37,28 @@ enum {
 
 static struct pollfd watch[WATCHES];
 static struct client clients[WATCHES];
+
+static timer_t deadline;
+static volatile sig_atomic_t terminated;
+
+/* SIGTERM comes from destroy and at the expiry. The agent can make us wait, as by sending a socket
+ * that lingers when closed. So it is killed right here, and the signal is repeated to end waits. */
+static void on_term(int number)
+{
+    const int saved = errno;
+    terminated = number;
+    signal_pidfd(watch[AT_INIT].fd, SIGKILL);
+    timer_settime(deadline, 0, &(struct itimerspec){.it_value.tv_nsec = TICK}, NULL);
+    errno = saved;
+}
+
+static void mask_term(int how)
+{
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    pthread_sigmask(how, &term, NULL);
+}
 
 static void serve_client(struct keeper *keeper, int at)
 {
@@ -89,8 +110,6 @@ static void tick(struct keeper *keeper)
     if (now < next_tick)
         return;
     next_tick = now + TICK;
-    if (time_now() / NANOSECONDS >= live->account.expires)
-        keeper->why = "expired";
     programs_check(live);
     if (rezone_replaced(live) < 0) {
         notify(live->connection, "%s", failure());
@@ -123,13 +142,13 @@ static int await(struct keeper *keeper)
 
 static void serve(struct keeper *keeper)
 {
-
-    while (!keeper->why) {
+    const struct itimerspec expiry = {.it_value.tv_sec = keeper->live.account.expires};
+    timer_settime(deadline, TIMER_ABSTIME, &expiry, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART}, NULL);
+    mask_term(SIG_UNBLOCK);
+    while (!keeper->why && !terminated) {
         if (await(keeper) < 0 || watch[AT_INIT].revents || watch[AT_GATE].revents)
             keeper->why = "failed";
-        if (watch[AT_SIGNAL].revents)
-            keeper->why = "destroyed";
-
         if (watch[AT_BROKER].revents)
             warden_hear_broker();
         for (int i = AT_CREATOR; i < WATCHES && !keeper->why; i++)
@@ -139,6 +158,9 @@ static void serve(struct keeper *keeper)
             accept_client(keeper);
         tick(keeper);
     }
+    mask_term(SIG_BLOCK);
+    if (terminated)
+        keeper->why = time_now() / NANOSECONDS >= expiry.it_value.tv_sec ? "expired" : "destroyed";
 }
 
 static int start(struct keeper *keeper)
@@ -146,12 +168,9 @@ static int start(struct keeper *keeper)
     struct live *live = &keeper->live;
     for (int i = 0; i < WATCHES; i++)
         watch[i] = (struct pollfd){.fd = -1, .events = POLLIN};
-    sigset_t term;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    watch[AT_SIGNAL].fd = signalfd(-1, &term, SFD_CLOEXEC);
-    if (watch[AT_SIGNAL].fd < 0)
-        return fail(errno, "cannot watch for signals: %m");
+    struct sigevent term = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};
+    if (timer_create(CLOCK_REALTIME, &term, &deadline) < 0)
+        return fail(errno, "cannot make a timer: %m (raise ulimit -i)");
     TRY(config_admit(live->config, &live->owner));
     contexts_collect(live->connection, &live->owner, false, false, false);
     AUTO_CLOSE int broker_socket = -1;
@@ -173,7 +192,7 @@ static int stop(struct keeper *keeper)
     launch_stop(live);
     /* The session's modules may still look the account up, but no agent must outlive them. */
     if (live->ledger.fd >= 0 && live->exposed)
-        processes_kill(live->account.uid);
+        processes_kill(live->account.uid, true);
     bool open_files;
     if (keeper->freezer < 0 && warden_sync(&open_files) < 0)
         notify(live->connection, "%s", failure());

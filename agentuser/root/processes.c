@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,15 +39,18 @@ int in_child(int (*job)(const void *data), const void *data)
     if (child == 0) {
         int result = job(data);
         if (result < 0)
-            write_all(to_parent, failure(), strlen(failure()));
+            write_all(to_parent, failure(), strnlen(failure(), PIPE_BUF));
         _exit(result < 0);
     }
     close_at(&to_parent);
-    AUTO_BUF struct buf message = {0};
-    read_all(from_child, 4096, &message);
-    int status = 0;
-    if (waitpid(child, &status, 0) == child && status == 0)
+    int status = -1;
+    /* The agent can stop a child that has become the account. */
+    while (waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status))
+        kill(child, SIGKILL);
+    if (status == 0)
         return 0;
+    AUTO_BUF struct buf message = {0};
+    read_all(from_child, PIPE_BUF, &message);
     return fail(EIO, "%s", message.size ? message.data : "a child process was killed");
 }
 
@@ -73,12 +77,12 @@ static bool runs_as(int proc, const char *pid, uid_t uid)
     return fstatat(proc, pid, &status, 0) == 0 && status.st_uid == uid;
 }
 
-static void stop_process(int proc, const char *name, uid_t uid, struct frozen *frozen)
+static void signal_process(int proc, const char *name, uid_t uid, int number, struct frozen *frozen)
 {
     const pid_t pid = (pid_t)strtol(name, NULL, 10);
     AUTO_CLOSE int pidfd = open_pidfd(pid);
     /* Asked again, since the number may have passed to another process in between. */
-    if (pidfd < 0 || !runs_as(proc, name, uid) || signal_pidfd(pidfd, SIGSTOP) < 0)
+    if (pidfd < 0 || !runs_as(proc, name, uid) || signal_pidfd(pidfd, number) < 0 || !frozen)
         return;
     for (size_t i = 0; i < frozen->count; i++)
         if (frozen->process[i].pid == pid)
@@ -86,8 +90,9 @@ static void stop_process(int proc, const char *name, uid_t uid, struct frozen *f
     *PUSH(frozen->process, frozen->count) = (__typeof__(*frozen->process)){pid, TAKE_FD(pidfd)};
 }
 
-/* Counts the processes of `uid` with at least that much life. With `frozen`, stops each. */
-static int count(uid_t uid, enum life least, struct frozen *frozen)
+/* Counts the processes of `uid` with at least that much life. Each gets the signal `number`,
+ * if that is not 0, and is added to `frozen`, if that is not NULL. */
+static int count(uid_t uid, enum life least, int number, struct frozen *frozen)
 {
     DIR *proc = opendir("/proc");
     if (!proc)
@@ -99,8 +104,8 @@ static int count(uid_t uid, enum life least, struct frozen *frozen)
             life_of(dirfd(proc), name) < least)
             continue;
         found++;
-        if (frozen)
-            stop_process(dirfd(proc), name, uid, frozen);
+        if (number)
+            signal_process(dirfd(proc), name, uid, number, frozen);
     }
     closedir(proc);
     return found;
@@ -108,7 +113,7 @@ static int count(uid_t uid, enum life least, struct frozen *frozen)
 
 int processes_count(uid_t uid)
 {
-    return count(uid, STOPPED, NULL);
+    return count(uid, STOPPED, 0, NULL);
 }
 
 /* As the account, the kernel lets us hit nothing else, and no fork slips past the one call. */
@@ -127,16 +132,20 @@ static bool wait_more(int64_t start)
     return waited < PATIENCE;
 }
 
-int processes_kill(uid_t uid)
+int processes_kill(uid_t uid, bool may_hide)
 {
     int64_t start = time_steady();
-    for (int left; (left = count(uid, STOPPED, NULL)) != 0;) {
-        TRY(left);
-        in_child(kill_own, &uid); /* The agent may kill that child first: then again. */
+    /* Each way covers the other's gap: the agent can kill that child first, and a process that
+     * keeps forking can be missed in /proc. */
+    for (;;) {
+        const bool none_hides = !may_hide || in_child(kill_own, &uid) == 0;
+        const int left = count(uid, STOPPED, SIGKILL, NULL);
+        if (left < 0 || (left == 0 && none_hides))
+            return left;
+        may_hide = true;
         if (!wait_more(start))
             return fail(EBUSY, "processes of uid %u do not die (is a file system stuck?)", uid);
     }
-    return 0;
 }
 
 int processes_freeze(uid_t uid, struct frozen *ret)
@@ -144,7 +153,7 @@ int processes_freeze(uid_t uid, struct frozen *ret)
     int64_t start = time_steady();
     /* One that waits for its stopped child after vfork never stops, but does nothing either. */
     for (int left; (left = count(uid, time_steady() - start < NANOSECONDS / 5 ? STUCK : RUNNING,
-                                 ret)) != 0;) {
+                                 SIGSTOP, ret)) != 0;) {
         if (left < 0 || !wait_more(start)) {
             processes_thaw(ret);
             return fail(EBUSY, "the agent's processes do not stop (try agentuser destroy)");

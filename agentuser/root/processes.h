@@ -8,8 +8,9 @@
 
 /* How many run as `uid`, or -errno. This one signals nothing. */
 int processes_count(uid_t uid);
-/* Kills them all and waits until they are gone. Fails with a message. */
-int processes_kill(uid_t uid);
+/* Kills them all and waits until they are gone. `may_hide` says that some can have run outside a
+ * pid namespace of ours. Fails with a message. */
+int processes_kill(uid_t uid, bool may_hide);
 
 struct frozen {
     struct {
