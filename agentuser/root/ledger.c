@@ -210,6 +210,13 @@ int ledger_commit(struct ledger *ledger, bool durably)
     return result < 0 ? fail(result, "cannot write the ledger in " LEDGERS_DIR ": %m") : 0;
 }
 
+int ledger_check_room(const struct ledger *ledger)
+{
+    if (lseek(ledger->fd, 0, SEEK_END) < 1 << 30)
+        return 0;
+    return fail(EDQUOT, "this run's ledger has reached 1 GiB (end the context and resume it)");
+}
+
 static int read_line(const struct record *record, struct ledger_content *content)
 {
     struct user *owner = &content->owner;

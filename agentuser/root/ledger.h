@@ -61,6 +61,8 @@ void ledger_add(struct ledger *ledger, struct item item, int fd);
 /* Writes what was added; `durably` waits for the disk. */
 int ledger_commit(struct ledger *ledger, bool durably);
 
+/* Fails once the agent's changes have made it as large as it may be. */
+int ledger_check_room(const struct ledger *ledger);
 const struct rights *ledger_base(const struct ledger *ledger, const struct node *node);
 /* The tables of another context's ledger, good until the next call. */
 NEVER_NULL const struct ledger *ledger_of_other(uid_t uid);

@@ -41,6 +41,7 @@ int store_open(struct live *live, const char *path)
 
 static int append(const struct live *live, struct buf *entries)
 {
+    ACTING_AS(live->owner.uid);
     int result = live->journal < 0 ? 0 : write_all(live->journal, entries->data, entries->size);
     buf_cut(entries, 0);
     return result < 0 ? fail(result, "cannot write the journal: %m") : 0;

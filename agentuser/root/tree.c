@@ -29,9 +29,11 @@ static int open_target(const struct live *live, const struct place *place)
     if (!around)
         return path_open(AT_FDCWD, place->path, O_PATH);
     AUTO_FREE char *rest = xstrdup(path_below(around->path, place->path));
-    AUTO_CLOSE int at = around->fresh ? or_errno(dup(around->mount))
-                                      : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
     const bool ours = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
+    /* By now its path may lead to another directory, in which root must make nothing. */
+    AUTO_CLOSE int at = around->fresh || ours
+                            ? or_errno(dup(around->mount))
+                            : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
     for (char *next = rest; at >= 0 && next;) {
         const char *part = strsep(&next, "/");
         if (ours && (next || S_ISDIR(place->node.mode)))

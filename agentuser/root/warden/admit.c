@@ -25,6 +25,7 @@ int admit_refusal(const struct call *call, const struct spot *spot, int error)
     }
     return error;
 }
+
 bool spot_is_tracked(const struct spot *spot)
 {
     return spot->place && !(spot->place->flags & ZONE_UNTRACKED);
@@ -129,6 +130,8 @@ bool needs_loan_to_leave(const struct spot *spot)
 
 int admit_prepare(struct call *call, const struct spot *spot, unsigned flags, enum loss loss)
 {
+    if (!spot->place->view)
+        OR_REFUSE(call, spot, ledger_check_room(&call->live->ledger));
     if (spot_is_tracked(spot))
         OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
     if (flags & CHANGE_NAME)
