@@ -10,6 +10,7 @@
 #include <linux/io_uring.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <pty.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -128,6 +129,32 @@ static int act_listener(char **argument)
     return printf("%d\n", peer.pid);
 }
 
+/* Sends one of agentuser's sockets a descriptor whose last close waits, says so, and stays. */
+static int act_send_lingering(char **argument)
+{
+    static const char filling[65536];
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr *name = (struct sockaddr *)&address;
+    socklen_t size = sizeof address;
+    const struct linger linger = {1, MOCK_SECONDS};
+    int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(server, name, size) < 0 || listen(server, 1) < 0 ||
+        getsockname(server, name, &size) < 0 || connect(client, name, size) < 0 ||
+        setsockopt(client, SOL_SOCKET, SO_LINGER, &linger, sizeof linger) < 0)
+        return -1;
+    while (send(client, filling, sizeof filling, MSG_DONTWAIT) > 0)
+        continue;
+    /* Other requests keep the peer busy, so that the last close is not ours. */
+    int peer = channel_connect(argument[0]);
+    const struct buf line = {.data = "leave\n", .size = strlen("leave\n")};
+    for (int i = 0; i < 100; i++)
+        channel_send(peer, &line, NULL, 0);
+    if (channel_send(peer, &line, &client, 1) < 0 || close(client) < 0)
+        return -1;
+    dprintf(STDOUT_FILENO, "sent\n");
+    return (int)sleep(MOCK_SECONDS);
+}
+
 /* Puts a line into the input queue of the terminal on standard input. */
 static int act_type(char **argument)
 {
@@ -165,6 +192,7 @@ int main(int argc, char **argv)
         {"connect", 1, act_connect},
         {"listen", 1, act_listen},
         {"listener", 1, act_listener},
+        {"send-lingering", 1, act_send_lingering},
         {"type", 1, act_type},
         {"on-terminal", 1, act_on_terminal},
         {"create-setuid", 1, act_create_setuid},
