@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/record.h"
 #include "base/walk.h"
+#include "history/latest.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -25,8 +26,10 @@ static int make_directories(char *path)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        (void)mkdir(path, 0700); /* the last one reports any failure */
+        const bool there = access(path, F_OK) == 0 || mkdir(path, 0700) == 0 || errno == EEXIST;
         *slash = '/';
+        if (!there)
+            return -1;
     }
     return mkdir(path, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }
@@ -199,6 +202,30 @@ static size_t score_directory(const struct context *context, const char *here)
     return holds && !context->parent ? strlen(context->directory) : 0;
 }
 
+/* The latest context with exactly that directory or name, if its hint still holds. */
+static bool load_latest(const char *key, struct context *ret)
+{
+    AUTO_FREE char *stores = NULL;
+    AUTO_CONTEXT struct context context = {0};
+    char uuid[UUID_SIZE];
+    if (find_stores(false, &stores) < 0 || !latest_get(stores, key, uuid) ||
+        load(stores, uuid, &context) < 0 ||
+        (strcmp(context.directory, key) != 0 && !score_name(&context, key)))
+        return false;
+    *ret = TAKE(context, (struct context){0});
+    return true;
+}
+
+static int note_directory(const struct context *context)
+{
+    AUTO_FREE char *stores = path_parent(context->store);
+    AUTO_CONTEXT struct context saved = {0};
+    /* Only a start makes a context the latest; a grant saves it too. */
+    if (load(stores, context->uuid, &saved) == 0 && saved.started == context->started)
+        return 0;
+    return latest_set(stores, context->directory, context->uuid);
+}
+
 /* The start of a UUID that `word` gives, or NULL if it can only be a name. */
 static const char *uuid_prefix(const char *word)
 {
@@ -219,6 +246,8 @@ static int find_here(struct context *ret)
     AUTO_FREE char *here = getcwd(NULL, 0);
     if (!here)
         return fail(errno, "cannot find the current directory: %m (name a context)");
+    if (load_latest(here, ret))
+        return 0;
     int found = pick("", score_directory, here, ret);
     if (found == 0)
         return fail(ENOENT, "no context was started in this directory (see agentuser list --all)");
@@ -235,6 +264,8 @@ int context_find(const char *word, struct context *ret)
             return load(stores, word, ret);
     }
     const char *prefix = uuid_prefix(word);
+    if (!prefix && *word != '/' && load_latest(word, ret))
+        return 0;
     int found = prefix ? pick(prefix, NULL, word, ret) : pick("", score_name, word, ret);
     if (found == 0)
         return fail(ENOENT, "there is no context \"%s\" (see agentuser list --all)", word);
@@ -274,11 +305,10 @@ static int check_name(const struct context *context)
                     "account (add a letter past f)",
                     name);
     AUTO_CONTEXT struct context other = {0};
-    int found = pick("", score_name, name, &other);
-    if (found > 0 && strcmp(other.uuid, context->uuid) != 0)
+    if (load_latest(name, &other) && strcmp(other.uuid, context->uuid) != 0)
         return fail(EEXIST, "the name \"%s\" is taken (choose another, or resume: --context %s)",
                     name, name);
-    return found < 0 ? found : 0;
+    return 0;
 }
 
 int store_replace_file(const char *store, const char *name, const struct buf *text)
@@ -322,7 +352,11 @@ int context_save(const struct context *context, const struct plan *plan)
         if (lock < 0 || flock(lock, LOCK_EX) < 0)
             return fail(errno, "cannot lock %s: %m", stores);
         TRY(check_name(context));
+        TRY(latest_set(stores, context->name, context->uuid));
     }
+    /* Before the record, so that no hint ever leads to an older context than it should. */
+    if (!context->parent && context->directory)
+        TRY(note_directory(context));
     AUTO_BUF struct buf text = {0};
     plan_write(plan, &text);
     TRY(store_replace_file(context->store, PLAN_NAME, &text));
@@ -367,7 +401,9 @@ bool context_is_live(const struct context *context, struct account *ret_account)
     char name[ACCOUNT_NAME_SIZE];
     struct account account;
     account_name(context->uuid, name);
-    if (account_by_name(name, &account) < 0 || strcmp(account.context, context->uuid) != 0)
+    /* Another user can start a context with the UUID of one of ours that has ended. */
+    if (account_by_name(name, &account) < 0 || strcmp(account.context, context->uuid) != 0 ||
+        account.owner != getuid())
         return false;
     if (ret_account)
         *ret_account = account;
@@ -390,6 +426,9 @@ int context_lock(const struct context *context)
 
 int context_remove(const struct context *context)
 {
+    AUTO_FREE char *stores = path_parent(context->store);
+    latest_drop(stores, context->name, context->uuid);
+    latest_drop(stores, context->directory, context->uuid);
     int result = remove_tree(AT_FDCWD, context->store);
     return result < 0 ? fail(result, "cannot remove %s: %m", context->store) : 0;
 }

@@ -6,7 +6,7 @@
 load helpers
 
 records() {
-    find "$USER_HOME/.local/state/agentuser/contexts" -mindepth 1 -maxdepth 1 2>/dev/null | wc -l
+    find "$USER_HOME/.local/state/agentuser/contexts" -mindepth 1 -maxdepth 1 -name '*-*' 2>/dev/null | wc -l
 }
 
 is_running() {
@@ -78,7 +78,7 @@ is_running() {
     [[ ! -e made ]]
     run as outsider agentuser run --read /usr -- true
     assert_status 125
-    [[ -z $(find /home/outsider -path '*/contexts/*') ]]
+    [[ -z $(find /home/outsider -path '*/contexts/*' ! -name latest) ]]
     assert_equal "$(records)" 0
     agent -- touch made
     assert_equal "$(records)" 1
@@ -185,7 +185,7 @@ is_running() {
 }
 
 @test "output that does not fit in its file is a failure" {
-    run user_sh 'ulimit -f 64; agentuser run -q -- sh -c "head -c 99999 /dev/zero; true" >~/out'
+    run user_sh 'ulimit -Sf 64; agentuser run -q -- sh -c "head -c 99999 /dev/zero; true" >~/out'
     assert_status 125
     assert_output_has 'cannot write standard output'
 }
