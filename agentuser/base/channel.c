@@ -23,7 +23,7 @@ void message_free(struct message *message)
     *message = (struct message){.record.key = ""};
 }
 
-int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count)
+static int send_with(int flags, int socket, const struct buf *text, const int *fds, size_t fd_count)
 {
     if (text->size > MESSAGE_LIMIT || fd_count > MESSAGE_FDS)
         return -EMSGSIZE;
@@ -38,8 +38,18 @@ int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_c
         control.align.cmsg_type = SCM_RIGHTS;
         memcpy(control.bytes + CMSG_LEN(0), fds, sizeof(int) * fd_count);
     }
-    TRY(or_errno(TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL))));
+    TRY(or_errno(TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | flags))));
     return 0;
+}
+
+int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count)
+{
+    return send_with(0, socket, text, fds, fd_count);
+}
+
+int channel_offer(int socket, const struct buf *text, const int *fds, size_t fd_count)
+{
+    return send_with(MSG_DONTWAIT, socket, text, fds, fd_count);
 }
 
 int channel_receive(int socket, struct message *message)

@@ -21,6 +21,9 @@ void message_free(struct message *message);
 
 /* Sends the one record in `text`. Never raises SIGPIPE. */
 int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count);
+/* The same, but never waits for room. Whoever made the socket may have filled it, and can clear its
+ * O_NONBLOCK or fill it after a poll. */
+int channel_offer(int socket, const struct buf *text, const int *fds, size_t fd_count);
 /* Sends a record given as for record_add. */
 #define channel_say(socket, ...)                                                                   \
     __extension__({                                                                                \

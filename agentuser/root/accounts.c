@@ -42,7 +42,11 @@ static int check_room(const struct live *live)
         struct account other;
         if (ledger_open(uids[i], &ledger, &other) < 0)
             continue;
-        if (strcmp(other.name, live->account.name) == 0)
+        const bool same_name = strcmp(other.name, live->account.name) == 0;
+        if (same_name && other.owner != live->owner.uid)
+            return fail(EEXIST, "the account %s is now uid %u's (start a new context)", other.name,
+                        other.owner);
+        if (same_name)
             return fail(EEXIST, "the account %s is still there (try agentuser destroy %s)",
                         other.name, other.name);
         mine += other.owner == live->owner.uid;
@@ -55,12 +59,15 @@ static int check_room(const struct live *live)
     return 0;
 }
 
-static bool is_free(uid_t uid)
+/* 1, 0, or a failure. */
+static int is_free(uid_t uid)
 {
     const char *const range = "%*[^:]:%llu:%llu";
-    return !ledger_exists(uid) && !getpwuid(uid) && !getgrgid(uid) &&
-           !id_is_listed("/etc/subuid", range, uid) && !id_is_listed("/etc/subgid", range, uid) &&
-           processes_count(uid) == 0;
+    if (ledger_exists(uid) || getpwuid(uid) || getgrgid(uid) ||
+        id_is_listed("/etc/subuid", range, uid) || id_is_listed("/etc/subgid", range, uid))
+        return 0;
+    int processes = processes_count(uid);
+    return processes < 0 ? processes : processes == 0;
 }
 
 /* Round-robin, so that an entry which the user copied out of a zone is stale for longest. */
@@ -70,7 +77,9 @@ static int take_uid(struct live *live)
     uid_t uid = state_last_uid();
     for (uid_t left = config->last_uid - config->first_uid + 1; left > 0; left--) {
         uid = uid < config->first_uid || uid >= config->last_uid ? config->first_uid : uid + 1;
-        if (!is_free(uid))
+        int usable = is_free(uid);
+        TRY(usable);
+        if (!usable)
             continue;
         live->account.uid = uid;
         live->first_uid = config->first_uid;

@@ -28,7 +28,8 @@ static int open_trail(uid_t owner)
     if (fd != -ENOENT)
         return fd;
 
-    mkdir(directory, 0700);
+    if (mkdir(directory, 0700) < 0 && errno != EEXIST)
+        return or_errno(-1);
     AUTO_FREE char *text = xprintf("u::rwx,u:%u:r-x,g::---,m::r-x,o::---", owner);
     acl_t acl = acl_from_text(text);
     if (acl) {

@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
@@ -37,6 +36,32 @@ void limits_for_helper(void)
     }
 }
 
+int limits_check(void)
+{
+    static const struct {
+        int resource;
+        unsigned least, unit; /* as ulimit counts */
+        char option;
+        const char *name;
+    } floors[] = {
+        {RLIMIT_NOFILE, 256, 1, 'n', "open files"},
+        {RLIMIT_FSIZE, 256 << 10, 1024, 'f', "file size"},
+        {RLIMIT_STACK, 1 << 10, 1024, 's', "the stack"},
+        {RLIMIT_DATA, 256 << 10, 1024, 'd', "data"},
+        {RLIMIT_AS, 256 << 10, 1024, 'v', "virtual memory"},
+    };
+    for (size_t i = 0; i < COUNT(floors); i++) {
+        struct rlimit limit;
+        if (getrlimit(floors[i].resource, &limit) < 0 ||
+            limit.rlim_cur / floors[i].unit < floors[i].least)
+            return fail(EPERM,
+                        "root cannot lift your hard limit on %s here, and it is too low (ulimit "
+                        "-H%c must be at least %u)",
+                        floors[i].name, floors[i].option, floors[i].least);
+    }
+    return 0;
+}
+
 int caller_leave(void)
 {
     sigset_t all;
@@ -65,11 +90,11 @@ int caller_leave(void)
     return connection;
 }
 
-static void tell(int connection, const char *key, const char *text)
+void tell(int connection, const char *key, const char *text)
 {
-    struct pollfd ready = {.fd = connection, .events = POLLOUT};
-    if (poll(&ready, 1, 0) == 1)
-        channel_say(connection, key, text ? "s" : "", text);
+    AUTO_BUF struct buf message = {0};
+    record_add(&message, key, text ? "s" : "", text);
+    channel_offer(connection, &message, NULL, 0);
 }
 
 void notify(int connection, const char *format, ...)

@@ -5,7 +5,7 @@
 #include "base/mem.h"
 
 /* Scrubs the environment, descriptors, signals, limits and working directory, and leaves the
- * caller's session, so that it can no longer stop or kill us half-way. Returns the connection. */
+ * caller's session, so that its terminal can no longer stop or kill us. Returns the connection. */
 int caller_leave(void);
 
 /* The resource limits that the agent is to have are first the caller's. `limits_for_agent` puts
@@ -13,7 +13,11 @@ int caller_leave(void);
 void limits_for_agent(void);
 void limits_for_helper(void);
 
-/* Neither blocks: a caller that does not read loses the message. */
+/* Fails with a message if a limit stayed so low that it would decide which of root's steps fail. */
+int limits_check(void);
+
+/* None of these blocks: a caller that does not read loses the message. `text` may be NULL. */
+void tell(int connection, const char *key, const char *text);
 PRINTF(2, 3) void notify(int connection, const char *format, ...);
 /* Ends a request with `done`, or with failure() if `result` is an error. */
 void answer(int connection, int result);

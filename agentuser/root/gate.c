@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/fanotify.h>
+#include <sys/prctl.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -65,8 +66,9 @@ static void answer_opens(const struct live *live, enum gate gate)
          event = FAN_EVENT_NEXT(event, size)) {
         AUTO_CLOSE int fd = event->fd;
         struct fanotify_response response = {fd, may_open(live, gate, fd) ? FAN_ALLOW : FAN_DENY};
-        if (write(live->gates[gate], &response, sizeof response) < 0)
-            continue; /* The opener was killed. */
+        /* ENOENT says that the opener was killed. After any other error it would wait for ever. */
+        if (write(live->gates[gate], &response, sizeof response) < 0 && errno != ENOENT)
+            signal_pidfd(live->init, SIGKILL);
     }
 }
 
@@ -77,6 +79,7 @@ static _Noreturn void keep_gates(const struct live *live, int keeper)
     struct pollfd watch[DESCRIPTORS] = {
         [INIT].fd = live->init, [KEEPER].fd = keeper, [BROKER].fd = live->gate_broker};
     int highest = 0;
+    prctl(PR_SET_NAME, "agentuser-gate");
     for (int i = 0; i < DESCRIPTORS; i++) {
         watch[i] = (struct pollfd){i < GATES ? live->gates[i] : watch[i].fd, POLLIN, 0};
         highest = watch[i].fd > highest ? watch[i].fd : highest;

@@ -20,6 +20,8 @@
 
 enum { BATCH = 512, MOST_HELD = 4096 };
 
+#define NO_ROOM "no room for an ACL entry on %s (end another context, or free some space)"
+
 struct scan {
     struct live *live;
     const struct place *place;
@@ -150,10 +152,7 @@ static int not_granted(struct scan *scan, const struct file *file, struct verdic
                     place->path, kind, file->path,
                     place->kind > ZONE_READ ? "--read" : "another place");
     if (error == -ENOSPC || error == -E2BIG)
-        return fail(error,
-                    "cannot make %s a %s zone: no room for an ACL entry on %s (end another "
-                    "context, or free some space)",
-                    place->path, kind, file->path);
+        return fail(error, "cannot make %s a %s zone: " NO_ROOM, place->path, kind, file->path);
     return fail(error, "cannot make %s a %s zone: cannot set the ACL of %s: %m", place->path, kind,
                 file->path);
 }
@@ -223,6 +222,8 @@ int grants_update(struct live *live, const struct place *place, const struct fil
         result = acl_set(file, &rights);
         hold_directory(&scan, file);
     }
+    if (result == -ENOSPC || result == -E2BIG)
+        return fail(ENOSPC, NO_ROOM, file->path);
     return result < 0 ? fail(result, "cannot set the ACL of %s: %m", file->path) : 0;
 }
 

@@ -182,7 +182,7 @@ static int start(struct keeper *keeper)
     AUTO_BUF struct buf ready = {0};
     record_add(&ready, "ready", "susl", live->account.name, live->account.uid,
                live->basic ? "basic" : "full", live->account.expires);
-    channel_send(live->connection, &ready, &broker_socket, 1);
+    channel_offer(live->connection, &ready, &broker_socket, 1);
     return 0;
 }
 
@@ -238,6 +238,6 @@ int keep(int connection, const struct user *caller, struct message *request)
     else if (result < 0)
         notify(live->connection, "%s", failure());
     if (keeper.asker != live->connection)
-        channel_say(live->connection, "ended", "s", keeper.why);
+        tell(live->connection, "ended", keeper.why);
     return result;
 }

@@ -10,12 +10,17 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static int take_root(struct user *ret_caller)
+static int know_caller(struct user *ret)
 {
     if (geteuid() != ROOT)
         return fail(EPERM, "the helper is not running as root (it must be setuid root, on a file "
                            "system without nosuid, and not started under no_new_privs)");
-    TRY(user_from_process(ret_caller));
+    TRY(limits_check());
+    return user_from_process(ret);
+}
+
+static int take_root(void)
+{
     /* With its real uid gone, the caller can no longer signal us. */
     if (setresgid(ROOT, ROOT, ROOT) < 0 || setresuid(ROOT, ROOT, ROOT) < 0)
         return fail(errno, "cannot become root: %m");
@@ -51,9 +56,14 @@ int main(void)
     int connection = caller_leave();
     CLEANUP(user_free) struct user caller = {0};
     AUTO_MESSAGE struct message request = {0};
-    int result = take_root(&caller);
-    if (channel_receive(connection, &request) <= 0)
+    int result = know_caller(&caller);
+    /* While it waits, it is the caller's process: counted as theirs, and theirs to kill. */
+    int received = channel_receive(connection, &request);
+    if (received == 0)
         return EXIT_OWN_FAILURE;
+    if (result == 0)
+        result =
+            received < 0 ? fail(received, "the helper cannot read the request: %m") : take_root();
     if (result == 0 && record_is(&request.record, "start"))
         return keep(connection, &caller, &request) < 0 ? EXIT_OWN_FAILURE : 0;
     if (result == 0)

@@ -15,9 +15,11 @@
 /* A directory that only root can reach, in the empty file system that hides our state. */
 static int open_stage(void)
 {
-    mkdir(STATE_DIR "/closed", 0700);
-    mkdir(STATE_DIR "/closed/stage", 0700);
-    int fd = or_errno(open(STATE_DIR "/closed/stage", O_PATH | O_CLOEXEC));
+    const char *const stage = STATE_DIR "/closed/stage";
+    int fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
+    if (fd == -ENOENT && (fd = or_errno(mkdir(STATE_DIR "/closed", 0700))) == 0 &&
+        (fd = or_errno(mkdir(stage, 0700))) == 0)
+        fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
     return fd < 0 ? fail(fd, "cannot make a directory to mount on: %m") : fd;
 }
 
@@ -36,13 +38,14 @@ static int open_target(const struct live *live, const struct place *place)
                             : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
     for (char *next = rest; at >= 0 && next;) {
         const char *part = strsep(&next, "/");
+        int made = 0;
         if (ours && (next || S_ISDIR(place->node.mode)))
-            mkdirat(at, part, 0755);
+            made = or_errno(mkdirat(at, part, 0755));
         else if (ours)
-            mknodat(at, part, S_IFREG, 0);
+            made = or_errno(mknodat(at, part, S_IFREG, 0));
         int inner = path_open(at, part, next ? O_PATH | O_DIRECTORY : O_PATH);
         close(at);
-        at = inner;
+        at = inner == -ENOENT && made < 0 ? made : inner;
     }
     return TAKE_FD(at);
 }

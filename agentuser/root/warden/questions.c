@@ -5,7 +5,6 @@
 #include "root/audit.h"
 #include "root/programs.h"
 
-#include <poll.h>
 #include <string.h>
 
 enum { MOST_WAITING = 64, LONGEST_MARK = 1024 };
@@ -34,9 +33,9 @@ bool question_ask(const struct live *live, struct trap *trap, const char *act, c
 {
     static int64_t last_number;
     struct waiting *slot = find(0, false);
-    struct pollfd ready = {live->broker, POLLOUT, 0};
-    if (!slot || trap->approved[1] || poll(&ready, 1, 0) != 1 ||
-        channel_say(live->broker, "question", "lss", ++last_number, act, path) < 0)
+    AUTO_BUF struct buf question = {0};
+    record_add(&question, "question", "lss", ++last_number, act, path);
+    if (!slot || trap->approved[1] || channel_offer(live->broker, &question, NULL, 0) < 0)
         return false;
     *slot = (struct waiting){last_number, *trap, xstrdup(path)};
     trap->program = -1;
