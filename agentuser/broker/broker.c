@@ -85,7 +85,9 @@ int broker_hear(struct broker *broker, int fd, void (*job)(struct broker *broker
 
 void broker_reply(int connection, int result)
 {
-    channel_say(connection, result < 0 ? "error" : "done", result < 0 ? "s" : "", failure());
+    if (channel_say(connection, result < 0 ? "error" : "done", result < 0 ? "s" : "", failure()) <
+        0)
+        shutdown(connection, SHUT_RDWR); /* or the other side would wait for ever */
 }
 
 struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms *terms,

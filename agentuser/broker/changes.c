@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 struct waiting_call {
     struct broker *broker;
@@ -25,8 +26,11 @@ static void *ask_for_call(void *data)
         return NULL;
     const bool is_exec = strcmp(act, "exec") == 0;
     const struct question question = {is_exec ? "exec" : "file", path, is_exec ? NULL : act, NULL};
-    channel_say(warden, "verdict", "li", number,
-                question_put(call->broker, &question) != ANSWER_NO);
+    int result = channel_say(warden, "verdict", "li", number,
+                             question_put(call->broker, &question) != ANSWER_NO);
+    /* The call would wait for ever. With the broker gone, the warden refuses it. */
+    if (result < 0 && result != -EPIPE && result != -ECONNRESET)
+        _exit(EXIT_OWN_FAILURE);
     return NULL;
 }
 

@@ -33,11 +33,13 @@ static int list_zones(const struct broker *broker)
     return 0;
 }
 
-/* A warden that cannot be told has gone, with its context. */
 static int mark_member(struct broker *broker, const char *cause)
 {
     TRY(list_zones(broker));
-    channel_say(broker->warden, "mark", "s", mark);
+    int result = channel_say(broker->warden, "mark", "s", mark);
+    /* A warden that has hung up has gone, with its context. */
+    if (result < 0 && result != -EPIPE && result != -ECONNRESET && broker->warden >= 0)
+        return fail(result, "cannot tell the warden to mark files: %m");
     /* The keeper hears its channel before its clients, so this also waits for the mark to hold. */
     broker_audit(broker, "narrow", cause, "%s", mark_hosts(mark));
     return 0;

@@ -197,7 +197,7 @@ static void add_listener(int connection)
             send_to(connection, &it->message);
     if (listener_count < MOST_LISTENERS)
         listeners[listener_count++] = connection;
-    channel_say(connection, "done", "");
+    broker_reply(connection, 0);
 }
 
 static void take_answer(int64_t number, const char *word)
