@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # One of our processes is killed, or one of its system calls fails, at each step in turn. To stay
 # quick this takes every STRIDE-th step, from one that SEED picks; STRIDE=1 takes them all.
+# shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
 
@@ -20,7 +21,7 @@ plant() {
 # faulty PROGRAM STEP FAULT COMMAND...: fails once STEP is past the last one.
 faulty() {
     local code=0
-    echo "$1: $3 at step $2"
+    echo "$1: $3 at step $2" >&2
     become tester
     timeout -k 5 $COMMAND_TIME_LIMIT inject "${@:1:3}" "${BECOME[@]}" "${@:4}" </dev/null 3>&- || code=$?
     ((code == 0 || code == 3)) || complain "status $code: it hung or could not be traced" || exit
@@ -76,6 +77,48 @@ in_revert() {
     faulty agentuser "$1" "${faults[$1 % ${#faults[@]}]}" agentuser revert --yes || MORE=0
 }
 
+# in_broker STEP FAULT...: the user says no to each question, and one of two servers is listed.
+in_broker() {
+    local faults=("${@:2}")
+    faulty agentuser-broker "$1" "${faults[$1 % ${#faults[@]}]}" "${RUN[@]}" -p ../refusing.ini \
+        --ask dir --net 127.0.0.2:8080 -- bash -c "$ASKING" >"$WORK/output" || MORE=0
+    refused grep -E 'opened|unlisted' "$WORK/output" "$WORK/served"
+    assert_equal "$(<dir/file)" dir/file
+}
+
+ASKING='echo new >>dir/file && echo opened; rm -f dir/file && echo opened
+    agentuser-request read ~tester/closed; cat ~tester/closed
+    for port in 8080 8081; do
+        curl -sf -m 20 http://127.0.0.2:$port; curl -sf -m 20 --noproxy "*" http://127.0.0.2:$port
+    done; true'
+
+# serve PORT WORD: answers with that word, and notes it.
+serve() {
+    printf '%s\n' 'while read -r line && ((${#line} > 1)); do :; done' \
+        "printf 'HTTP/1.0 200 OK\\r\\n\\r\\n'; echo $2 | tee -a $WORK/served" >"$WORK/$2"
+    socat "TCP-LISTEN:$1,bind=127.0.0.2,reuseaddr,fork" "EXEC:bash $WORK/$2" 2>/dev/null 3>&- &
+    SERVERS+=($!)
+    eventually curl -sf "http://127.0.0.2:$1"
+}
+
+# in_gate STEP FAULT...
+in_gate() {
+    local faults=("${@:2}")
+    [[ -e ../private/old ]] || {
+        user_sh 'echo opened >../private/old'
+        remember --content "$PROJECT" "$USER_HOME/private"
+    }
+    faulty agentuser-gate "$1" "${faults[$1 % ${#faults[@]}]}" "${RUN[@]}" -- bash -c '
+        cat ../private/old; echo new >../private/new; cat ../private/{old,new,old}; echo finished' \
+        >"$WORK/output" || MORE=0
+    refused grep opened "$WORK/output"
+}
+
+teardown() {
+    [[ -z ${SERVERS-} ]] || kill "${SERVERS[@]}"
+    common_teardown
+}
+
 ERRORS=(ENOSPC EIO ENOMEM EMFILE)
 
 @test "killing the keeper at any step loses nothing, under the view" {
@@ -100,6 +143,26 @@ ERRORS=(ENOSPC EIO ENOMEM EMFILE)
 
 @test "killing the usher or failing its calls at any step loses nothing" {
     each_step 3 in_run agentuser-usher auto kill "${ERRORS[@]}"
+}
+
+@test "killing the broker or failing its calls at any step opens nothing" {
+    serve 8080 listed
+    serve 8081 unlisted
+    : >"$WORK/served"
+    user_sh 'echo opened >~/closed; printf "[profile]\nask-with = /bin/echo no\nask-timeout = 3s\n" \
+        >~/refusing.ini'
+    each_step 3 in_broker kill "${ERRORS[@]}"
+    # The last run met no fault.
+    assert_equal "$(<"$WORK/output")" listed
+}
+
+@test "killing the gate's process at any step opens no private file" {
+    each_step 1 in_gate kill
+    assert_equal "$(<"$WORK/output")" $'new\nfinished'
+}
+
+@test "a system call of the gate's that fails opens no private file" {
+    each_step 1 in_gate "${ERRORS[@]}"
 }
 
 @test "a gc that is killed or fails at any step is completed by the next" {

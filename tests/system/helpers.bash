@@ -253,7 +253,8 @@ residue() {
     find $STATE/{accounts,live,ledgers} -mindepth 1 -maxdepth 1 ! -name '.*' 2>/dev/null
     # shellcheck disable=SC2009 # pgrep takes no range of uids
     ps -e -o stat=,uid=,comm= | grep -E "^[^Z][^ ]* +($id |[0-9]+ agentuser)"
-    diff "$WORK/mounts" /proc/self/mounts
+    # A mount of the machine's, under what the sandbox covers, goes when its directory is removed.
+    diff "$WORK/mounts" /proc/self/mounts | grep '^[<>]' | grep -vE '^< [^ ]+ (/var)?/tmp/'
     dump /home /root /tmp /var/tmp /dev/shm /run/lock /run/user |
         grep -E " (owner=$id:|owner=[0-9]+:$id |(acl|default)=[^ ]*:$id:)"
     return 0

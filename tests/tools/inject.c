@@ -2,6 +2,7 @@
  *
  * Runs COMMAND under ptrace. Among the processes named PROGRAM, it counts the system calls that
  * change something or take a resource, and at number STEP causes FAULT: "kill", or an errno's name.
+ * With PROGRAM:creating, only calls that make a name or write to a regular file count.
  * So faults need no code in the product. Exits with 0 if it got that far, else with 3. */
 #include "base/file.h"
 #include "base/text.h"
@@ -12,6 +13,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -39,6 +41,27 @@ static bool is_counted(const struct __ptrace_syscall_info *call)
         if ((long)call->entry.nr == counted[i])
             return true;
     return false;
+}
+
+static bool is_creating(pid_t pid, const struct __ptrace_syscall_info *call)
+{
+    AUTO_FREE char *path = xprintf("/proc/%d/fd/%d", pid, (int)call->entry.args[0]);
+    struct stat status;
+    switch (call->entry.nr) {
+    case SYS_write:
+        return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink;
+    case SYS_openat:
+        return call->entry.args[2] & O_CREAT;
+#ifdef SYS_mkdir
+    case SYS_mkdir:
+    case SYS_symlink:
+#endif
+    case SYS_mkdirat:
+    case SYS_symlinkat:
+        return true;
+    default:
+        return false;
+    }
 }
 
 static bool is_named(pid_t pid, const char *program)
@@ -77,6 +100,9 @@ int main(int argc, char **argv)
     const int error = argc > 4 ? errno_named(argv[3]) : 0;
     if (argc < 5 || parse_count(argv[2], &left) < 0 || (!error && strcmp(argv[3], "kill") != 0))
         return 2;
+    char *only_creating = strchr(argv[1], ':');
+    if (only_creating)
+        *only_creating = '\0';
     pid_t first = fork(), failing = 0;
     if (first == 0) {
         raise(SIGSTOP);
@@ -99,7 +125,8 @@ int main(int argc, char **argv)
             failing = 0;
         } else if (at_call && left > 0 &&
                    ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call) > 0 &&
-                   call.op == PTRACE_SYSCALL_INFO_ENTRY && is_counted(&call) &&
+                   call.op == PTRACE_SYSCALL_INFO_ENTRY &&
+                   (only_creating ? is_creating(pid, &call) : is_counted(&call)) &&
                    is_named(pid, argv[1]) && --left == 0) {
             fprintf(stderr, "inject: %s at system call %d\n", argv[3], (int)call.entry.nr);
             if (error)

@@ -12,9 +12,11 @@
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <pty.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,6 +83,23 @@ static int act_with_listener(char **argument)
     if (pid < 0 || waitpid(pid, &status, 0) < 0)
         return -1;
     exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_MISUSE);
+}
+
+static int act_without_argv(char **argument)
+{
+    return (int)syscall(SYS_execve, argument[0], NULL, NULL);
+}
+
+/* Runs a program with each timer that outlasts an exec going off every millisecond. */
+static int act_with_timers(char **argument)
+{
+    const struct itimerval often = {{0, 1000}, {0, 1000}};
+    signal(SIGALRM, SIG_IGN);
+    signal(SIGVTALRM, SIG_IGN);
+    signal(SIGPROF, SIG_IGN);
+    for (int timer = ITIMER_REAL; timer <= ITIMER_PROF; timer++)
+        setitimer(timer, &often, NULL);
+    return execv(argument[0], argument);
 }
 
 static int open_socket(const char *name, bool listening)
@@ -199,6 +218,8 @@ int main(int argc, char **argv)
         {"openat2", 1, act_openat2},
         {"io-uring", 1, act_io_uring},
         {"with-listener", 1, act_with_listener},
+        {"without-argv", 1, act_without_argv},
+        {"with-timers", 1, act_with_timers},
 #ifdef __x86_64__
         {"i386", 1, act_i386},
 #endif
