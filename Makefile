@@ -48,7 +48,7 @@ TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
-SCRIPTS += pam-module/pam-stacks
+SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
@@ -58,6 +58,12 @@ BROKER_LIBS := -lcurl
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 quoted = '$(subst ','\'',$(1))'
+module_parts = $(call objects,$(1)) $(BASE)
+
+.DEFAULT_GOAL := all
+ifneq ($(SANITIZE),)
+include tests/sanitize/rules.mk
+endif
 
 BASE := $(BUILD)/libbase.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher \
@@ -71,7 +77,8 @@ TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c)
 all: $(PROGRAMS) $(NSS) $(PAM) ## build the programs, and the NSS and PAM modules
 
 help: ## list these targets
-	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile packaging/rules.mk | expand -t 24
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile packaging/rules.mk tests/fuzz/rules.mk \
+		| expand -t 24
 
 clean: ## remove what was built
 	$(RM) -r $(BUILD) compile_commands.json
@@ -109,17 +116,17 @@ $(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli
 $(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
 $(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c \
 	$(patsubst %,agentuser/policy/%.c,commands gitcall terms))
-$(PROGRAMS): $(BASE)
+$(PROGRAMS): $(BASE) $(TEST_HOOKS)
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
 
-$(NSS): $(call objects,$(NSS_SOURCES)) $(BASE) agentuser/nss/exports.map
-$(PAM): $(call objects,$(PAM_SOURCES)) $(BASE) pam-module/exports.map
+$(NSS): $(call module_parts,$(NSS_SOURCES)) agentuser/nss/exports.map
+$(PAM): $(call module_parts,$(PAM_SOURCES)) pam-module/exports.map
 $(PAM): LIBS := -lpam
 $(NSS) $(PAM):
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-soname,$(@F),--version-script,$(filter %.map,$^) \
-		-o $@ $(filter %.o %.a,$^) $(LIBS)
+		$(MODULE_FLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
 
@@ -193,7 +200,7 @@ bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start
 	tests/run shell tests/bench/run $(ONLY)
 
 $(BUILD)/tests/unit/network_test: $(call objects,agentuser/broker/proxy_syntax.c)
-$(UNITS): %: %.o $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
+$(UNITS): %: %.o $(TEST_HOOKS) $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
 	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
 
 $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
@@ -203,6 +210,8 @@ $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
 $(BUILD)/tools/eintr: $(BUILD)/tests/bench/eintr.o
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^
+
+include tests/fuzz/rules.mk
 
 # Checking
 

@@ -1,0 +1,67 @@
+/* A store loads whatever its record and terms hold, and an audit trail gives each event once. */
+#include "history/store.h"
+#include "base/audit.h"
+#include "fuzz.h"
+#include "history/trail.h"
+#include "policy/marked.h"
+
+#define UUID "0123abcd-0000-4000-8000-000000000000"
+
+static void check_context(const struct buf *input)
+{
+    AUTO_CONTEXT struct context context = {0};
+    AUTO_TERMS struct terms terms = {0}, again = {0};
+    put_file("agentuser/contexts/" UUID "/context", input);
+    put_file("agentuser/contexts/" UUID "/" TERMS_NAME, input);
+    const int result = context_find(UUID, &context);
+    CHECK(result == 0 || result == -EPROTONOSUPPORT);
+    if (result < 0)
+        return;
+    CHECK(context.directory && context.profile && strcmp(context.uuid, UUID) == 0);
+    if (context_load_terms(&context, &terms) < 0)
+        return;
+    CHECK(context_save_terms(&context, &terms) == 0 && context_load_terms(&context, &again) == 0);
+    CHECK(again.count == terms.count);
+}
+
+static void check_marked(const struct buf *input)
+{
+    AUTO_PLAN struct plan plan = {0};
+    AUTO_LINES struct strings notices = {0};
+    plan_set_zone(&plan, ZONE_WRITE, "/", 0, "rule");
+    put_file("agentuser/marked", input);
+    if (marked_watch(&plan, &notices) == 0)
+        for (size_t i = 0; i < plan.zone_count; i++)
+            CHECK(path_is_clean(plan.zones[i].path));
+}
+
+static void count_event(const struct event *event, void *count)
+{
+    CHECK(event->context && event->name && event->subject && event->detail);
+    ++*(size_t *)count;
+}
+
+static void check_skip(const char *path, size_t line, const char *why)
+{
+    CHECK(path && line > 0 && why);
+}
+
+static void check_trail(const struct buf *input)
+{
+    AUTO_FREE char *path = xprintf(LOG_DIR "/%u/" AUDIT_NAME, getuid());
+    size_t events = 0;
+    CLEANUP(trail_free) struct trail trail = {count_event, check_skip, .data = &events};
+    put_file(path, input);
+    CHECK(trail_read(&trail, false) == 0);
+    const size_t first = events;
+    CHECK(trail_read(&trail, true) == 0 && events == first);
+}
+
+static void fuzz(struct buf *input)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    setenv("XDG_STATE_HOME", here, 1);
+    check_context(input);
+    check_marked(input);
+    check_trail(input);
+}
