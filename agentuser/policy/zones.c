@@ -136,9 +136,11 @@ static void decide_git(struct deciding *d, const struct claim *claim)
 
 static void decide_secret(struct deciding *d, const struct claim *claim, const struct zone *zone)
 {
-    if (!is_named(d, claim->path))
-        grant(d, claim, ZONE_HIDE, 0);
-    if (claim->role != ROLE_LOCAL || !zone || !zone_lets_read(zone) || is_named(d, claim->path))
+    if (is_named(d, claim->path))
+        return;
+    const bool was_readable = zone && zone_lets_read(zone); /* A grant moves the zones. */
+    grant(d, claim, ZONE_HIDE, 0);
+    if (claim->role != ROLE_LOCAL || !was_readable)
         return;
     note(&d->outcome->masked, xstrdup(claim->path));
     note(&d->outcome->notices, xprintf("%s is hidden, as it may hold secrets (--read %s shows it)",
