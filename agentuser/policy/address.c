@@ -94,6 +94,15 @@ enum address_class range_classify(const struct range *range)
                                                                          : ADDRESS_RESERVED;
 }
 
+bool range_has_public(const struct range *range)
+{
+    for (size_t i = 0; i < COUNT(special); i++)
+        if (range_covers(&special[i].range, range))
+            return false;
+    return begins_with(range, &all_v4) || begins_with(range, &global_v6) ||
+           begins_with(&global_v6, range);
+}
+
 enum address_class address_classify(const char *text)
 {
     struct range range;

@@ -25,6 +25,8 @@ bool range_parse(const char *text, struct range *ret);
 bool range_covers(const struct range *outer, const struct range *inner);
 /* Public only if all of it is. */
 enum address_class range_classify(const struct range *range);
-/* The same for one address as text. What is no address is reserved. */
+/* Whether any of it is public. */
+bool range_has_public(const struct range *range);
+/* As range_classify, for one address as text. What is no address is reserved. */
 enum address_class address_classify(const char *text);
 const char *address_class_name(enum address_class kind);

@@ -302,7 +302,11 @@ static void add_samples(struct samples *samples, const struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {
         const int port = rules->item[i].pattern.at.port;
-        *PUSH(samples->hosts.item, samples->hosts.count) = rules->item[i];
+        struct rule sample = rules->item[i];
+        *PUSH(samples->hosts.item, samples->hosts.count) = sample;
+        /* `*` tells the public part of a range from the rest. */
+        if (TAKE(sample.pattern.local, false) && range_has_public(&sample.pattern.range))
+            *PUSH(samples->hosts.item, samples->hosts.count) = sample;
         size_t known = 0;
         while (known < samples->port_count && samples->ports[known] != port)
             known++;

@@ -108,6 +108,8 @@ TEST(terms_are_within_others_only_if_nowhere_less_strict)
     assert_false(within("allow=a.test", "allow=a.test;deny=a.test:25"));
     assert_false(within("allow=*.a.test", "allow=*.a.test;deny=x.a.test"));
     assert_false(within("allow=8.0.0.0/5", "allow=*"));
+    assert_false(within("allow=*", "allow=*;deny=8.0.0.0/5")); /* which is public only in part */
+    assert_true(within("allow=*", "allow=*;deny=10.0.0.0/8"));
 }
 
 TEST(a_request_is_passed_on_for_the_host_of_its_url_alone)
