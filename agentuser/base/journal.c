@@ -64,5 +64,7 @@ int journal_parse(const struct record *record, struct entry *ret)
         TRY(record_get(record, NODE_FIELD, "uuuullllllb", &node->mode, &node->uid, &node->gid,
                        &node->links, &node->device, &node->inode, &node->birth, &node->size,
                        &node->mtime, &node->atime, &node->extra, &node->extra_size));
+    if (record->count > NODE_FIELD && !(node->mode & S_IFMT))
+        return -EBADMSG;
     return has_blob(ret) ? record_get(record, BLOB_FIELD, "l", &ret->blob) : 0;
 }

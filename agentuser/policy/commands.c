@@ -51,7 +51,7 @@ static bool split(const char *at, struct strings *words)
     while (*(at += strspn(at, BLANKS))) {
         AUTO_BUF struct buf word = {0};
         at = *at == '\'' ? read_quoted(at, &word) : read_bare(at, &word);
-        if (!at)
+        if (!at || (word.data && strchr(word.data, '\t')))
             return false;
         strings_add(words, word.data ? word.data : "");
     }

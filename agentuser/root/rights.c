@@ -18,7 +18,7 @@ static void add_named(struct rights *rights, struct named_entry entry)
 {
     struct named_entry *at = PUSH(rights->named, rights->count);
     for (; at > rights->named; at--) {
-        if (at[-1].is_group != entry.is_group ? entry.is_group : at[-1].id < entry.id)
+        if (at[-1].is_group != entry.is_group ? entry.is_group : at[-1].id <= entry.id)
             break;
         at[0] = at[-1];
     }

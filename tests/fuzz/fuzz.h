@@ -16,6 +16,7 @@
     do {                                                                                           \
         if (!(property)) {                                                                         \
             fprintf(stderr, "%s:%d: does not hold: %s\n", __FILE__, __LINE__, #property);          \
+            fprintf(stderr, "the latest message: %s\n", failure());                                \
             abort();                                                                               \
         }                                                                                          \
     } while (0)

@@ -36,6 +36,7 @@ TEST(a_quoted_command_matches_only_itself)
 
 TEST(unsound_patterns_are_refused)
 {
+    assert_true(commands_check_pattern("x 'a\tb'") < 0); /* it could never match */
     static const char *const bad[] = {"",
                                       "/bin/x",
                                       "* a",

@@ -48,6 +48,15 @@ TEST(only_a_mark_may_have_a_path_that_is_not_clean)
     }
 }
 
+TEST(a_node_with_no_type_is_damage)
+{
+    char line[] = "saved 1 0 /file 0 0 0 1 1 10 5 3 6 6 % 1";
+    struct record record;
+    struct entry entry;
+    assert_int_equal(record_parse(line, sizeof line - 1, false, &record), 0);
+    assert_int_equal(journal_parse(&record, &entry), -EBADMSG);
+}
+
 TEST(a_line_torn_by_a_crash_spoils_no_later_entry)
 {
     AUTO_SCRATCH struct scratch store = scratch_make();
@@ -88,6 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_keeps_every_field),
         cmocka_unit_test(only_a_mark_may_have_a_path_that_is_not_clean),
+        cmocka_unit_test(a_node_with_no_type_is_damage),
         cmocka_unit_test(a_line_torn_by_a_crash_spoils_no_later_entry),
         cmocka_unit_test(a_journal_that_is_a_symlink_or_a_fifo_is_refused_at_once),
     };

@@ -207,6 +207,17 @@ TEST(a_verdict_is_the_zones_rights_within_the_users)
     }
 }
 
+/* The kernel allows that, and goes by the first. */
+TEST(two_entries_for_one_user_keep_their_order)
+{
+    struct named_entry twice[] = {{.id = FIRST_ID}, {.id = FIRST_ID, .may = MAY_ALL}};
+    AUTO_BUF struct buf acl = {0};
+    AUTO_RIGHTS struct rights read = {0};
+    rights_encode(&(struct rights){.masked = true, .named = twice, .count = 2}, &acl);
+    assert_int_equal(rights_decode(0, acl.data, acl.size, &read), 0);
+    assert_true(read.count == 2 && read.named[0].may == 0 && read.named[1].may == MAY_ALL);
+}
+
 int main(void)
 {
     const char *chosen = getenv("SEED");
@@ -217,6 +228,7 @@ int main(void)
         cmocka_unit_test(what_the_user_closes_stays_closed_when_several_accounts_leave),
         cmocka_unit_test(a_right_that_a_new_acl_gives_the_group_outlives_a_grant_of_the_same_right),
         cmocka_unit_test(an_acl_that_ends_within_an_entry_is_refused),
+        cmocka_unit_test(two_entries_for_one_user_keep_their_order),
         cmocka_unit_test(a_verdict_is_the_zones_rights_within_the_users),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
