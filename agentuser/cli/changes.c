@@ -12,6 +12,8 @@ static const struct {
     [PROBLEM_NOT_EMPTY] = {"not_empty", "it holds something else"},
     [PROBLEM_NO_DIRECTORY] = {"no_directory", "its directory is gone (make that again)"},
     [PROBLEM_TIED] = {"tied", "it is part of a rename whose other end is left"},
+    [PROBLEM_DAMAGED] = {"damaged", "the journal is damaged, so it may hold work of yours (look at "
+                                    "it, then use --force)"},
     [PROBLEM_EXEMPT] = {NULL, "it is exempt from undo"},
     [PROBLEM_FAILED] = {"failed", NULL},
 };

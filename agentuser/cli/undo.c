@@ -7,6 +7,7 @@
 #include "cli/prompt.h"
 #include "history/apply.h"
 #include "history/choose.h"
+#include "history/durable.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -135,6 +136,8 @@ static int apply(struct review *review)
 {
     progress_due = time_steady() + NANOSECONDS / 2;
     int result = history_apply(review, isatty(STDERR_FILENO) ? show_progress : NULL);
+    if (result == 0)
+        result = durable_review(review);
     if (progress_shown)
         fputs("\r\033[K", stderr);
     return result < 0 ? fail(result, "%s (mend that, and run this again)", failure()) : 0;

@@ -1,6 +1,7 @@
 #include "history/accept.h"
 
 #include "base/error.h"
+#include "history/durable.h"
 #include "history/scan.h"
 #include "history/writer.h"
 #include "xattr-tools/tag.h"
@@ -79,5 +80,7 @@ int history_accept(struct review *review)
     CLEANUP(writer_close) struct writer writer = {0};
     TRY(writer_open(review->history, &writer));
     TRY(write_keeps(review, &writer));
+    /* Or a power cut could cost both the old version and the one that is kept. */
+    TRY(durable_review(review));
     return drop_saved(review);
 }

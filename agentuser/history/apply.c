@@ -139,11 +139,22 @@ static int act_close(struct restorer *restorer, const struct step *step)
     return step->before ? restore_dress(restorer, change, final_state(change)) : 0;
 }
 
-static int run_batch(struct work *work, const struct phase *phase, const struct step *steps,
-                     size_t count)
+static int secure_batch(struct restorer *restorer, struct step *steps, size_t count)
+{
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        const int result = restore_secure(restorer, &steps[i]);
+        steps[i].error = result < 0 ? result : 0;
+        any |= result > 0;
+    }
+    return any ? writer_sync(&restorer->writer) : 0;
+}
+
+static int run_batch(struct work *work, const struct phase *phase, struct step *steps, size_t count)
 {
     struct writer *writer = &work->restorer.writer;
     TRY(writer_flush(writer));
+    TRY(secure_batch(&work->restorer, steps, count));
     for (size_t i = 0; i < count; i++) {
         struct change *change = steps[i].change;
         restore_report(change, phase->act(&work->restorer, &steps[i]));

@@ -126,6 +126,7 @@ static struct inode *entry_inode(struct census *census, const struct entry *entr
         *slot = restored->inode;
     } else if (!*slot) {
         *slot = pool_take(&census->pool, sizeof **slot);
+        (*slot)->began = entry->time;
         bool was_there = entry->kind == ENTRY_BEFORE || is_new_link(entry);
         (*slot)->open_epoch = was_there ? 0 : census->epoch;
     }

@@ -73,5 +73,5 @@ int checkpoint_append(const struct context *context, const char *name)
     TRY(history_load(context, (struct scope){0}, &history));
     TRY(writer_open(&history, &writer));
     writer_add(&writer, (struct entry){.kind = ENTRY_MARK, .flags = MARK_CHECKPOINT, .path = name});
-    return writer_flush(&writer);
+    return writer_sync(&writer);
 }

@@ -7,6 +7,29 @@ bool change_is_due(const struct change *change)
     return change->kind && change->selected && !change->problem;
 }
 
+bool change_is_doubtful(const struct review *review, const struct change *change)
+{
+    const struct track *track = change->track;
+    const struct node *node = &change->present->node;
+    const struct inode *inode = change->present->inode;
+    /* A directory is removed only when it is empty. */
+    if (!review->history->damaged_count || !node->mode || S_ISDIR(node->mode))
+        return false;
+    const struct spell *unsettled = track_unsettled(track);
+    if (!inode || (unsettled && !unsettled->undo))
+        return true;
+    /* The lost line may have shown the user's hand between two changes. */
+    const int64_t doubt =
+        inode->writer && inode->writer->doubt > track->doubt ? inode->writer->doubt : track->doubt;
+    if (track->began < doubt || inode->began < doubt)
+        return true;
+    if (change->from || change_is_in_place(change) || review->history->scope.redo)
+        return false;
+    /* Or that the file came from another name, or that the user kept it. */
+    return (doubt && node->birth < doubt) ||
+           (!change->want->node.mode && S_ISREG(node->mode) && !change->tagged);
+}
+
 static void select_with_renames(struct change *change)
 {
     change->selected = true;
@@ -102,6 +125,8 @@ static void leave_changed(struct review *review)
             change->problem = PROBLEM_CHANGED;
         else if (change->unsaved)
             change->problem = PROBLEM_UNSAVED;
+        else if (!review->options.force && change_is_doubtful(review, change))
+            change->problem = PROBLEM_DAMAGED;
     }
     for (size_t i = 0; i < review->count; i++) {
         struct change *change = &review->changes[i];

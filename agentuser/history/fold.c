@@ -206,6 +206,10 @@ static void take_change(struct history *history, struct track *track, const stru
         take_date(track, seen);
     if (before && entry->flags & ENTRY_PARENT)
         return;
+    if (counts && undo == history->scope.redo) {
+        track->began = track->began ? track->began : entry->time;
+        track->doubt = history->doubt;
+    }
     if (counts && before)
         take_before(history, track, seen, undo);
     else if (counts)
@@ -245,6 +249,10 @@ static const struct version *take_nameless(struct history *history, const struct
 const struct version *history_take(struct history *history, const struct entry *entry,
                                    int64_t offset)
 {
+    if (offset <= history->scope.since)
+        history->doubt = 0;
+    else if (history->doubt == INT64_MAX)
+        history->doubt = entry->time;
     if (entry->kind == ENTRY_MARK) {
         take_mark(history, entry);
         return &no_file;
@@ -284,6 +292,7 @@ static void take_damage(size_t line, bool torn, void *data)
         history->damaged_lines[history->damaged_count] = line;
     history->damaged_count++;
     history->census.damaged = true;
+    history->doubt = INT64_MAX; /* until the next entry gives a time */
 }
 
 int history_load(const struct context *context, struct scope scope, struct history *ret)

@@ -18,6 +18,8 @@ struct track {
     const struct version *dated;   /* a directory, before any name in it changed */
     const struct version *foreign; /* the user's work that a forced revert displaced */
     const struct spell *unsettled; /* a change began in this spell, and was not seen to end */
+    int64_t began;                 /* the time of its first entry that counts */
+    int64_t doubt;                 /* the history's, at its last one */
     int64_t touched;               /* the time of its last entry */
     bool kept;
     bool restored; /* `left` is a revert's or a redo's work */
@@ -42,6 +44,8 @@ struct history {
     struct spell *spell, *run; /* the current one, and the agent's if it is live */
     bool live;
     bool unfinished; /* the last revert or redo was killed */
+    /* What was noted before this time may have been on a damaged line; 0 if none was. */
+    int64_t doubt;
     size_t damaged_count, damaged_lines[DAMAGE_NAMED];
 };
 

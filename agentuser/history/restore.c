@@ -72,6 +72,20 @@ static void intend_saving(struct restorer *restorer, struct step *step, const st
     restore_note(restorer, ENTRY_SAVED, step->change, node, step->blob);
 }
 
+int restore_secure(struct restorer *restorer, const struct step *step)
+{
+    const struct change *change = step->change;
+    const struct shelf *shelf = &restorer->review->shelf;
+    const bool forced = change->changed_since || change_is_doubtful(restorer->review, change);
+    struct place place;
+    if (!step->blob || (!forced && !change->from) || seek(restorer, change, &place) < 0)
+        return 0;
+    if (!change_is_in_place(change) && !shelf_is_far(shelf, place))
+        return forced; /* A move loses nothing, but only the journal says where it went. */
+    TRY(shelf_copy(shelf, step->before, place, step->blob));
+    return 1;
+}
+
 bool intend_clear(struct restorer *restorer, struct step *step)
 {
     struct change *change = step->change;
@@ -91,7 +105,7 @@ int act_clear(struct restorer *restorer, const struct step *step)
 {
     const struct version *before = step->before;
     struct place place;
-    int result = seek(restorer, step->change, &place);
+    int result = step->error ? step->error : seek(restorer, step->change, &place);
     if (result == 0 && S_ISREG(before->node.mode))
         result = shelf_take(&restorer->review->shelf, before, place, step->blob);
     else if (result == 0)
@@ -188,7 +202,7 @@ static int overwrite(struct restorer *restorer, const struct step *step)
 
 int act_rewrite(struct restorer *restorer, const struct step *step)
 {
-    int result = step->blob ? overwrite(restorer, step) : 0;
+    int result = step->blob && !step->error ? overwrite(restorer, step) : step->error;
     if (result == 0)
         return restore_dress(restorer, step->change, step->change->want);
     if (result != -ESTALE)

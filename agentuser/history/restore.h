@@ -17,6 +17,7 @@ struct step {
     struct change *change;
     const struct version *before;
     int64_t blob;
+    int error; /* of restore_secure */
 };
 
 /* Adds one of the revert's own entries. */
@@ -30,6 +31,10 @@ bool restore_recheck(struct restorer *restorer, struct change *change, struct no
 
 /* An `intend` says whether the step is needed, and notes the intent. Flush before the act, which
  * returns -errno with no message. */
+
+/* Between the two, for a step that displaces the only copy of a file of the user's: saves that now,
+ * and returns 1, since the act must wait until it is on the disk. Else 0 or -errno. */
+int restore_secure(struct restorer *restorer, const struct step *step);
 
 /* Takes away what is in the way: a regular file goes to the saved versions. */
 bool intend_clear(struct restorer *restorer, struct step *step);

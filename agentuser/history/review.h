@@ -23,6 +23,7 @@ enum problem {
     PROBLEM_TIED,         /* the other end of its rename is left */
     PROBLEM_FAILED,       /* see `error` */
     PROBLEM_EXEMPT,       /* the user chose not to save it, so this is no conflict */
+    PROBLEM_DAMAGED,      /* see change_is_doubtful */
     PROBLEM_KINDS
 };
 

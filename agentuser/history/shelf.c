@@ -106,6 +106,14 @@ int shelf_copy(const struct shelf *shelf, const struct version *version, struct 
     return copy_to_new(place, BLOB_PLACE(shelf, &blob));
 }
 
+bool shelf_is_far(const struct shelf *shelf, struct place place)
+{
+    struct statx ours, theirs;
+    return statx(shelf->fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &ours) < 0 ||
+           statx(place.dirfd, "", AT_EMPTY_PATH, STATX_MNT_ID, &theirs) < 0 ||
+           ours.stx_mnt_id != theirs.stx_mnt_id || ours.stx_dev_minor != theirs.stx_dev_minor;
+}
+
 int shelf_take(const struct shelf *shelf, const struct version *version, struct place place,
                int64_t number)
 {

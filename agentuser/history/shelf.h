@@ -30,7 +30,9 @@ bool shelf_differs(const struct shelf *shelf, const struct version *version, str
 /* Makes sure that there is a copy of `version`, which is at `place`; if need be, as `number`. */
 int shelf_copy(const struct shelf *shelf, const struct version *version, struct place place,
                int64_t number);
-/* The same, and removes that name. */
+/* Whether shelf_take has to copy what is at `place`, since it cannot move it. */
+bool shelf_is_far(const struct shelf *shelf, struct place place);
+/* As shelf_copy, and removes that name. */
 int shelf_take(const struct shelf *shelf, const struct version *version, struct place place,
                int64_t number);
 /* Removes the hard links to a file, or all that was saved of it. */

@@ -31,6 +31,7 @@ struct inode {
     struct track *origin;               /* the first path whose baseline it is */
     struct track *writer;               /* the path through which it was last changed */
     struct change *stayer, *leavers;    /* the review's: which names hold it now */
+    int64_t began;                      /* the time of its first entry */
     unsigned open_epoch : 31;           /* since then its bytes may change with no SAVED; or 0 */
     bool exempt : 1;                    /* a no-undo pattern kept a version from being saved */
     unsigned names;                     /* for any one pass to count in */

@@ -41,6 +41,13 @@ int writer_flush(struct writer *writer)
     return writer->error ? cannot_write(writer, writer->error) : 0;
 }
 
+int writer_sync(struct writer *writer)
+{
+    TRY(writer_flush(writer));
+    writer->error = or_errno(syncfs(writer->fd));
+    return writer->error ? cannot_write(writer, writer->error) : 0;
+}
+
 void writer_close(struct writer *writer)
 {
     if (writer->history)

@@ -18,4 +18,6 @@ int writer_open(struct history *history, struct writer *ret);
 NEVER_NULL const struct version *writer_add(struct writer *writer, struct entry entry);
 /* Fails with a message. */
 int writer_flush(struct writer *writer);
+/* Flushes, and waits until all on the store's file system is on the disk. Fails with a message. */
+int writer_sync(struct writer *writer);
 void writer_close(struct writer *writer);

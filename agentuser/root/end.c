@@ -36,8 +36,8 @@ static int take_all_back(struct live *live)
     TRY(account_withdraw(&live->account, &content));
     if (content.damaged_line)
         return fail(EBADMSG,
-                    "line %zu of " LEDGERS_DIR "/%u is damaged (look for that uid's "
-                    "files and ACL entries, then remove the file)",
+                    "line %zu of " LEDGERS_DIR "/%u is damaged (root can free the uid: "
+                    "see agentuser-state(5))",
                     content.damaged_line, uid);
     return ledger_remove(&live->ledger, uid);
 }

@@ -11,6 +11,7 @@
 #include "root/requests.h"
 #include "root/rezone.h"
 #include "root/sweep.h"
+#include "root/warden/versions.h"
 #include "root/warden/warden.h"
 
 #include <poll.h>
@@ -197,7 +198,12 @@ static int stop(struct keeper *keeper)
     if (keeper->freezer < 0 && warden_sync(&open_files) < 0)
         notify(live->connection, "%s", failure());
     login_close();
-    return live->ledger.fd >= 0 ? context_end(live, keeper->why ? keeper->why : "failed") : 0;
+    if (live->ledger.fd < 0)
+        return 0;
+    TRY(context_end(live, keeper->why ? keeper->why : "failed"));
+    if (versions_sync(live) < 0)
+        notify(live->connection, "%s", failure());
+    return 0;
 }
 
 int keep(int connection, const struct user *caller, struct message *request)

@@ -10,10 +10,13 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/statfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define LEDGER_FORMAT "agentuser-ledger"
 #define NEW_LEDGER LEDGERS_DIR "/.new"
+/* How many of its bytes are known to be on the disk. No power cut takes any of those. */
+#define SYNCED_XATTR "user.agentuser.synced"
 
 static const char *const keys[ITEM_KINDS] = {"tree", "grant", "lent", "own", "name", "scratch"};
 
@@ -66,20 +69,24 @@ int ledger_open(uid_t uid, struct ledger *ret, struct account *ret_account)
     *ret_account = (struct account){.uid = uid, .owner = ROOT};
     *ret = ledger_on(open(path, O_RDWR | O_APPEND | O_CLOEXEC));
     ssize_t size = ret->fd < 0 ? -1 : pread(ret->fd, buf_reserve(&head, HEAD_SIZE), HEAD_SIZE, 0);
-    if (size <= 0)
-        return size == 0 ? 0 : fail(errno, "cannot read %s: %m", path);
+    if (size < 0)
+        return fail(errno, "cannot read %s: %m", path);
     buf_cut(&head, (size_t)size);
     struct record_reader reader = record_reader(&head, true);
     struct record record;
+    struct account account = {.uid = uid};
     const char *context;
-    if (record_header(&reader, LEDGER_FORMAT, 1) < 0)
-        return fail(EBADMSG, "cannot read %s: %s", path, failure());
-    if (record_next(&reader, &record) <= 0 ||
-        record_get(&record, 0, "sul", &context, &ret_account->owner, &ret_account->expires) < 0 ||
-        !is_uuid(context))
-        return fail(EBADMSG, "cannot read %s: its second line is damaged", path);
-    memcpy(ret_account->context, context, UUID_SIZE);
-    account_name(context, ret_account->name);
+    if (record_header(&reader, LEDGER_FORMAT, 1) == -EPROTONOSUPPORT)
+        return fail(EPROTONOSUPPORT, "cannot read %s: %s", path, failure());
+    if (record_next(&reader, &record) > 0 && record_is(&record, "account") &&
+        record_get(&record, 0, "sul", &context, &account.owner, &account.expires) == 0 &&
+        is_uuid(context)) {
+        memcpy(account.context, context, UUID_SIZE);
+        account_name(context, account.name);
+        *ret_account = account;
+    } else if (account_by_uid(uid, &account) == 0) {
+        *ret_account = account;
+    }
     return 0;
 }
 
@@ -182,15 +189,23 @@ void ledger_add(struct ledger *ledger, struct item item, int fd)
     remember(ledger, &item);
 }
 
+static int64_t synced_size(const struct ledger *ledger)
+{
+    int64_t size;
+    return fgetxattr(ledger->fd, SYNCED_XATTR, &size, sizeof size) == sizeof size ? size : 0;
+}
+
 static int sync_ledger(struct ledger *ledger)
 {
     TRY(or_errno(fdatasync(ledger->fd)));
+    ACTING_AS(ROOT);
     if (!ledger->named_on_disk) {
-        ACTING_AS(ROOT);
         AUTO_CLOSE int directory = or_errno(open(LEDGERS_DIR, O_RDONLY | O_CLOEXEC));
         TRY(directory);
         TRY(or_errno(fsync(directory)));
     }
+    const int64_t size = lseek(ledger->fd, 0, SEEK_END);
+    fsetxattr(ledger->fd, SYNCED_XATTR, &size, sizeof size, 0); /* where the file system can */
     ledger->named_on_disk = true;
     ledger->unsynced = false;
     return 0;
@@ -248,14 +263,20 @@ int ledger_read(struct ledger *ledger, struct ledger_content *ret)
         return fail(errno, "cannot read a ledger in " LEDGERS_DIR ": %m");
     struct record_reader reader = record_reader(&ret->text, true);
     struct record record;
-    if (ret->text.size)
-        TRY(record_header(&reader, LEDGER_FORMAT, 1));
-    for (int got; (got = record_next(&reader, &record)) != 0;) {
-        /* A torn last line is no damage: what it was to announce never happened. */
-        bool torn = got < 0 && reader.next == reader.end;
-        if (!torn && (got < 0 || read_line(&record, ret) < 0) && !ret->damaged_line)
+    /* An unfinished last line is no damage, unless it had been synced: what it was to announce
+     * never happened, or a sweep finds it. */
+    const char *last = memrchr(ret->text.data, '\n', ret->text.size);
+    const int64_t whole = last ? last + 1 - ret->text.data : 0;
+    reader.end = ret->text.data + whole;
+    const int version = whole ? record_header(&reader, LEDGER_FORMAT, 1) : 1;
+    if (version == -EPROTONOSUPPORT)
+        return version;
+    ret->damaged_line = version < 0;
+    for (int got; (got = record_next(&reader, &record)) != 0;)
+        if ((got < 0 || read_line(&record, ret) < 0) && !ret->damaged_line)
             ret->damaged_line = reader.line;
-    }
+    if (!ret->damaged_line && (whole < synced_size(ledger) || (ret->count && !ret->store)))
+        ret->damaged_line = reader.line + 1;
     for (size_t i = 0; i < ret->count; i++)
         remember(ledger, &ret->items[i]);
     return 0;

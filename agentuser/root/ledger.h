@@ -44,9 +44,9 @@ struct ledger {
 /* Makes and locks the ledger of account->uid. -EEXIST if the uid is taken. Hold LOCK_ACCOUNTS. */
 int ledger_create(struct ledger *ret, const struct account *account, const struct user *owner,
                   const char *store, uid_t first_uid);
-/* Opens the ledger of `uid` and reads whose it is; -ENOENT if there is none. One that a power cut
- * left empty has no context and belongs to root. Closing any descriptor of a ledger drops this
- * process's lock on it, so never open one twice. */
+/* Opens the ledger of `uid` and reads whose it is; -ENOENT if there is none. If it is too damaged
+ * to say, the account's record does; failing that, it has no context and belongs to root. Closing
+ * any descriptor of a ledger drops this process's lock on it, so never open one twice. */
 int ledger_open(uid_t uid, struct ledger *ret, struct account *ret_account);
 bool ledger_exists(uid_t uid);
 /* The process that holds its lock: 0 if none, -1 if it cannot be named from here. */

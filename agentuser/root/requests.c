@@ -10,10 +10,12 @@
 #include "root/rezone.h"
 #include "root/sweep.h"
 #include "root/warden/locate.h"
+#include "root/warden/versions.h"
 #include "root/warden/warden.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The functions of the table share one signature. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -61,9 +63,12 @@ static int checkpoint(struct keeper *keeper, struct client *client, const struct
     if (result == 0)
         result = warden_new_epoch();
     processes_thaw(&keeper->frozen);
-    if (result == 0)
-        audit_limited(&keeper->live.account, "checkpoint", name, "");
-    return result;
+    TRY(result);
+    audit_limited(&keeper->live.account, "checkpoint", name, "");
+    result = versions_sync(&keeper->live);
+    if (result == 0 && fdatasync(keeper->live.journal) < 0)
+        return fail(errno, "cannot write the journal to the disk: %m");
+    return result < 0 ? result : 0;
 }
 
 static int freeze(struct keeper *keeper, struct client *client, const struct message *request)

@@ -202,6 +202,27 @@ static void journal_if_gone(struct sweeper *sweeper, const char *path)
         journal_add(&sweeper->entries, &(struct entry){.kind = ENTRY_FOUND, .path = path});
 }
 
+/* Or a power cut could undo the sweep, but not the ledger's removal. One file system keeps such
+ * changes in order by itself. */
+static int sync_trees(const struct live *live, const struct ledger_content *content)
+{
+    struct node ledger, tree;
+    if (node_stat(live->ledger.fd, "", &ledger) < 0)
+        ledger.device = 0;
+    for (size_t i = 0; i < content->count; i++) {
+        const struct item *item = &content->items[i];
+        if (item->kind != ITEM_TREE)
+            continue;
+        AUTO_FREE char *path =
+            S_ISDIR(item->node.mode) ? xstrdup(item->path) : path_parent(item->path);
+        AUTO_CLOSE int fd = reach(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+        if (fd >= 0 && node_stat(fd, "", &tree) == 0 && tree.device != ledger.device &&
+            syncfs(fd) < 0)
+            return fail(errno, "cannot write %s to the disk: %m", path);
+    }
+    return 0;
+}
+
 int sweep(struct live *live, const struct ledger_content *content, enum sweep_depth depth)
 {
     struct sweeper sweeper = {.live = live,
@@ -231,6 +252,8 @@ int sweep(struct live *live, const struct ledger_content *content, enum sweep_de
     if (append(live, &sweeper.entries) < 0)
         notify(live->connection, "%s", failure());
     keep_first_error(&sweeper, ledger_commit(&live->ledger, false));
+    if (depth == SWEEP_END)
+        keep_first_error(&sweeper, sync_trees(live, content));
     map_clear(&sweeper.seen);
     map_clear(&sweeper.lent);
     map_clear(&sweeper.linked);

@@ -218,6 +218,7 @@ TEST(after_a_killed_keeper_only_a_prompt_change_counts_as_the_agents)
 TEST(a_damaged_line_is_named_and_the_rest_is_used)
 {
     OK(write_all(stage.journal, "before 12 torn\n", 15));
+    stage.clock_offset = -NANOSECONDS; /* a file's time of birth is coarser than the journal's */
     agent_put("new", "x");
     OK(write_all(stage.journal, "after 1", 7));
     AUTO_HISTORY struct history history = {0};
@@ -226,6 +227,51 @@ TEST(a_damaged_line_is_named_and_the_rest_is_used)
     assert_int_equal(history.damaged_lines[0], 3);
     REVERT("");
     GONE("new");
+}
+
+/* Spoils each line of the journal that holds `word`, from the byte at `start` on. */
+static void spoil(const char *word, size_t start)
+{
+    AUTO_FREE char *path = path_join(stage.context.store, JOURNAL_NAME);
+    AUTO_CLOSE int fd = open(path, O_WRONLY);
+    const char *text = text_of(path), *at = strstr(text + start, word);
+    assert_non_null(at);
+    for (; at; at = strstr(at + 1, word))
+        OK(pwrite(fd, "#", 1, at - text));
+}
+
+TEST(a_file_of_the_users_stays_if_damage_hides_the_name_that_it_had)
+{
+    put("mine", "the user's");
+    agent_move("mine", "moved");
+    spoil("/mine ", 0);
+    REVERT("moved: damaged");
+    HOLDS("moved", "the user's");
+}
+
+TEST(a_file_stays_if_damage_hides_the_users_edit_between_two_changes)
+{
+    agent_put("file", "the agent's");
+    put("file", "the user's");
+    const size_t start = (size_t)lseek(stage.journal, 0, SEEK_END);
+    agent_put("file", "the user's, and more");
+    spoil("before ", start);
+    REVERT("file: damaged");
+    HOLDS("file", "the user's, and more");
+    REVERT("", .force = true);
+    GONE("file");
+    REDO("");
+    HOLDS("file", "the user's, and more");
+}
+
+TEST(a_kept_file_stays_if_damage_hides_that_it_was_kept)
+{
+    agent_put("kept", "x");
+    agent_put("other", "x");
+    keep("kept");
+    spoil("keep ", 0);
+    REVERT("kept: damaged");
+    GONE("other");
 }
 
 TEST(a_revert_to_a_mark_keeps_what_came_before_it)
@@ -386,6 +432,9 @@ int main(void)
         STAGED(a_change_with_no_saved_version_is_listed_and_never_deleted),
         STAGED(after_a_killed_keeper_only_a_prompt_change_counts_as_the_agents),
         STAGED(a_damaged_line_is_named_and_the_rest_is_used),
+        STAGED(a_file_of_the_users_stays_if_damage_hides_the_name_that_it_had),
+        STAGED(a_file_stays_if_damage_hides_the_users_edit_between_two_changes),
+        STAGED(a_kept_file_stays_if_damage_hides_that_it_was_kept),
         STAGED(a_revert_to_a_mark_keeps_what_came_before_it),
         STAGED(a_redo_leaves_what_a_later_run_did),
         STAGED(keep_drops_tags_and_only_the_saved_versions_that_nothing_needs),

@@ -32,6 +32,12 @@ static struct {
     struct buf text;
 } stage;
 
+/* The tests revert thousands of times. tests/system/syncing.bats sees the real calls. */
+int syncfs(__attribute__((unused)) int fd) /* NOLINT(misc-definitions-in-headers) */
+{
+    return 0;
+}
+
 /* Root would pass through every mode that is under test. */
 static inline int leave_root(__attribute__((unused)) void **state)
 {
@@ -292,8 +298,8 @@ struct how {
 /* Gives what was left, as in "name: changed". */
 static inline const char *revert_as(struct how how)
 {
-    static const char *const words[] = {"",         "changed", "unsaved", "not empty",
-                                        "homeless", "tied",    "failed"};
+    static const char *const words[] = {"",     "changed", "unsaved", "not empty", "homeless",
+                                        "tied", "failed",  "exempt",  "damaged"};
     AUTO_HISTORY struct history history = {0};
     AUTO_REVIEW struct review review = {0};
     CLEANUP(strings_free) struct strings paths = {0};

@@ -15,6 +15,7 @@
 
 static int saved = -1;
 static int64_t used, last_blob;
+static bool unsynced;
 
 struct blob_name {
     char text[32];
@@ -30,6 +31,16 @@ static struct blob_name blob_name(int64_t blob, const char *suffix)
 void versions_recount(void)
 {
     close_at(&saved);
+}
+
+int versions_sync(const struct live *live)
+{
+    if (!TAKE(unsynced, false))
+        return 0;
+    if (syncfs(live->journal) < 0)
+        return fail(errno, "cannot write the saved versions in %s to the disk: %m",
+                    live->plan->store);
+    return 1;
 }
 
 static int add_size(const struct walk_entry *entry, void *data)
@@ -99,6 +110,7 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     if (spot->node.links > 1)
         link_to(live, spot, blob_name(last_blob, LINK_SUFFIX).text);
     used += spot->node.size;
+    unsynced = true;
     return 0;
 }
 
@@ -110,6 +122,7 @@ int version_detach(const struct live *live, const struct node *file, int64_t blo
     /* A revert may have taken it back out. */
     if (node_stat(saved, name.text, &node) == 0 && node.inode != file->inode)
         return 0;
+    unsynced = true;
     int result = copy_to(saved, name.text, copy.text);
     if (result == 0)
         result = or_errno(renameat(saved, copy.text, saved, name.text));

@@ -9,5 +9,8 @@
 int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *ret_blob);
 /* Turns a blob that is a hard link to the spot's file into a copy. */
 int version_detach(const struct live *live, const struct node *file, int64_t blob);
+/* If a version was saved since the last call, waits until it and the journal are on the disk, and
+ * returns 1. */
+int versions_sync(const struct live *live);
 /* The user's commands may have changed the store: counts its size again when next needed. */
 void versions_recount(void);
