@@ -12,52 +12,65 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-static const int lifted[] = {RLIMIT_AS,     RLIMIT_CPU,   RLIMIT_DATA, RLIMIT_FSIZE,
-                             RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_STACK};
-static struct rlimit agent_limits[COUNT(lifted)];
+static struct limit {
+    int resource;
+    rlim_t wanted, least; /* by root's own work */
+    const char *name;
+    struct rlimit agent, session;
+} limits[] = {
+    {RLIMIT_NOFILE, 1 << 16, 256, .name = "open files"},
+    {RLIMIT_STACK, 8 << 20, 1 << 20, .name = "bytes of stack"},
+    {RLIMIT_FSIZE, RLIM_INFINITY, 256 << 20, .name = "bytes in a file"},
+    {RLIMIT_DATA, RLIM_INFINITY, 256 << 20, .name = "bytes of data"},
+    {RLIMIT_AS, RLIM_INFINITY, 256 << 20, .name = "bytes of virtual memory"},
+    {RLIMIT_CPU, RLIM_INFINITY, 10, .name = "seconds of processor time"},
+    {RLIMIT_NPROC, RLIM_INFINITY, 0, .name = "processes"},
+};
+
+static rlim_t larger(rlim_t one, rlim_t other)
+{
+    return one > other ? one : other;
+}
 
 void limits_for_agent(void)
 {
-    for (size_t i = 0; i < COUNT(lifted); i++)
-        setrlimit(lifted[i], &agent_limits[i]);
+    for (const struct limit *it = limits; it < limits + COUNT(limits); it++)
+        setrlimit(it->resource, &it->agent);
+}
+
+void limits_for_session(void)
+{
+    for (struct limit *it = limits; it < limits + COUNT(limits); it++) {
+        it->session = (struct rlimit){larger(it->agent.rlim_cur, it->least),
+                                      larger(it->agent.rlim_max, it->least)};
+        setrlimit(it->resource, &it->session);
+    }
 }
 
 void limits_for_helper(void)
 {
-    for (size_t i = 0; i < COUNT(lifted); i++) {
-        getrlimit(lifted[i], &agent_limits[i]);
-        rlim_t want = lifted[i] == RLIMIT_NOFILE  ? 1 << 16
-                      : lifted[i] == RLIMIT_STACK ? 8 << 20
-                                                  : RLIM_INFINITY;
-        rlim_t hard = agent_limits[i].rlim_max;
+    for (struct limit *it = limits; it < limits + COUNT(limits); it++) {
+        struct rlimit now = it->session;
+        getrlimit(it->resource, &now);
+        if (now.rlim_cur != it->session.rlim_cur || now.rlim_max != it->session.rlim_max)
+            it->agent = now;
+        const struct rlimit wanted = {it->wanted, larger(it->wanted, now.rlim_max)};
         /* Root in a container may not raise a hard limit. */
-        if (setrlimit(lifted[i], &(struct rlimit){want, want > hard ? want : hard}) < 0)
-            setrlimit(lifted[i], &(struct rlimit){hard, hard});
+        if (setrlimit(it->resource, &wanted) < 0)
+            setrlimit(it->resource, &(struct rlimit){now.rlim_max, now.rlim_max});
     }
 }
 
 int limits_check(void)
 {
-    static const struct {
-        int resource;
-        unsigned least, unit; /* as ulimit counts */
-        char option;
-        const char *name;
-    } floors[] = {
-        {RLIMIT_NOFILE, 256, 1, 'n', "open files"},
-        {RLIMIT_FSIZE, 256 << 10, 1024, 'f', "file size"},
-        {RLIMIT_STACK, 1 << 10, 1024, 's', "the stack"},
-        {RLIMIT_DATA, 256 << 10, 1024, 'd', "data"},
-        {RLIMIT_AS, 256 << 10, 1024, 'v', "virtual memory"},
-    };
-    for (size_t i = 0; i < COUNT(floors); i++) {
-        struct rlimit limit;
-        if (getrlimit(floors[i].resource, &limit) < 0 ||
-            limit.rlim_cur / floors[i].unit < floors[i].least)
-            return fail(EPERM,
-                        "root cannot lift your hard limit on %s here, and it is too low (ulimit "
-                        "-H%c must be at least %u)",
-                        floors[i].name, floors[i].option, floors[i].least);
+    for (const struct limit *it = limits; it < limits + COUNT(limits); it++) {
+        struct rlimit now = {0};
+        if (getrlimit(it->resource, &now) < 0 || now.rlim_cur < it->least)
+            return fail(
+                EPERM,
+                "root cannot lift your hard limit of %ju %s here, and it is too low (ulimit "
+                "-H must allow %ju)",
+                (uintmax_t)now.rlim_max, it->name, (uintmax_t)it->least);
     }
     return 0;
 }

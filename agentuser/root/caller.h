@@ -9,8 +9,10 @@
 int caller_leave(void);
 
 /* The resource limits that the agent is to have are first the caller's. `limits_for_agent` puts
- * them in force; `limits_for_helper` remembers those in force as the agent's, and lifts them. */
+ * them in force. So does `limits_for_session`, but leaves PAM's modules enough to work with.
+ * `limits_for_helper` takes any that were set since as the agent's, and lifts them all. */
 void limits_for_agent(void);
+void limits_for_session(void);
 void limits_for_helper(void);
 
 /* Fails with a message if a limit stayed so low that it would decide which of root's steps fail. */

@@ -23,7 +23,7 @@ faulty() {
     local code=0
     echo "$1: $3 at step $2" >&2
     become tester
-    timeout -k 5 $COMMAND_TIME_LIMIT inject "${@:1:3}" "${BECOME[@]}" "${@:4}" </dev/null 3>&- || code=$?
+    timeout -k 5 "$COMMAND_TIME_LIMIT" inject "${@:1:3}" "${BECOME[@]}" "${@:4}" </dev/null 3>&- || code=$?
     ((code == 0 || code == 3)) || complain "status $code: it hung or could not be traced" || exit
     return $code
 }
@@ -92,6 +92,14 @@ ASKING='echo new >>dir/file && echo opened; rm -f dir/file && echo opened
         curl -sf -m 20 http://127.0.0.2:$port; curl -sf -m 20 --noproxy "*" http://127.0.0.2:$port
     done; true'
 
+# in_marking STEP FAULT...
+in_marking() {
+    local faults=("${@:2}")
+    faulty agentuser-broker "$1" "${faults[$1 % ${#faults[@]}]}" agentuser run -q \
+        -p ../sensitive.ini -- cp dir/file copy || MORE=0
+    [[ ! -s copy ]] || [[ $(as_user agentuser-tag get --json copy | jq '.files[0].mark') == \"* ]]
+}
+
 # serve PORT WORD: answers with that word, and notes it.
 serve() {
     printf '%s\n' 'while read -r line && ((${#line} > 1)); do :; done' \
@@ -154,6 +162,11 @@ ERRORS=(ENOSPC EIO ENOMEM EMFILE)
     each_step 3 in_broker kill "${ERRORS[@]}"
     # The last run met no fault.
     assert_equal "$(<"$WORK/output")" listed
+}
+
+@test "whichever call of the broker's fails, a copy of a sensitive file is marked or never made" {
+    printf '[paths]\nsensitive = dir\n' >../sensitive.ini
+    each_step 1 in_marking "${ERRORS[@]}"
 }
 
 @test "killing the gate's process at any step opens no private file" {

@@ -22,7 +22,8 @@ teardown() {
     remember /root/kept /home/*/kept
     # Each agent waits for the end of this pipe. A user's agents share their directories.
     mkfifo "$WORK/hold"
-    exec 8<>"$WORK/hold" 9<"$WORK/hold"
+    exec 8<>"$WORK/hold"
+    exec 9<"$WORK/hold"
     for number in {0..199}; do
         user=${users[number % 4]} home=/home/$user
         [[ $user != root ]] || home=/root
@@ -56,7 +57,7 @@ teardown() {
 
 # What the kernel and root hold, beyond what `residue` looks for.
 holdings() {
-    find $STATE /sys/fs/cgroup/agentuser /dev/pts /dev/shm 2>/dev/null | sort
+    find "$STATE" /sys/fs/cgroup/agentuser /dev/pts /dev/shm 2>/dev/null | sort
     lsns -n -o NS,TYPE
     cat /proc/net/unix /proc/sysvipc/* | wc -l
 }
@@ -198,8 +199,8 @@ until_it_fits() {
 }
 
 @test "however little room root's state has, a run works or says that the disk is full" {
-    until_it_fits $STATE nr_blocks
-    until_it_fits $STATE nr_inodes
+    until_it_fits "$STATE" nr_blocks
+    until_it_fits "$STATE" nr_inodes
 }
 
 @test "a quota that is reached at any write of the start is named" {

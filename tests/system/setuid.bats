@@ -129,9 +129,19 @@ assert_no_start() {
         assert_runs
 }
 
+@test "low soft limits are the agent's, and do not make a PAM module fail" {
+    echo 'echo "opened with $(ulimit -n)" >/tmp/session' >"$WORK/hook"
+    sed -i /pam_limits/d "$PAM_SERVICE"
+    echo "session optional pam_exec.so type=open_session seteuid /bin/sh $WORK/hook" >>"$PAM_SERVICE"
+    run user_sh 'prlimit --nofile=32: speak spawn "exec prlimit --fsize=0: $1" parcel "$2" ask start \
+        run "$3 sh -c \"ulimit -n; ulimit -f\""' $HELPER "$PLAN" "$ENTER"
+    assert_output_has $'\n32\n0'
+    assert_equal "$(</tmp/session)" 'opened with 256'
+}
+
 @test "a hard limit that root cannot lift and cannot work under is refused by name" {
     local limit
-    for limit in nofile=8 nofile=40 fsize=0 fsize=4096 stack=262144 as=33554432 data=4194304; do
+    for limit in nofile=8 nofile=40 fsize=0 fsize=4096 stack=262144 as=33554432 data=4194304 cpu=1; do
         # Here root is as in a container.
         LEVEL=basic WRAPPER="exec prlimit --$limit" assert_no_start 'is too low (ulimit -H'
     done
