@@ -112,6 +112,7 @@ struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms
                               .warden = warden,
                               .gate = gate,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .keeper_lock = PTHREAD_MUTEX_INITIALIZER,
                               .plan = TAKE(*plan, (struct plan){.ttl = 0}),
                               .keeper = keeper};
     return broker;
@@ -120,11 +121,11 @@ struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms
 int broker_ask_keeper(struct broker *broker, const struct buf *request)
 {
     AUTO_MESSAGE struct message reply = {0};
-    pthread_mutex_lock(&broker->lock);
+    pthread_mutex_lock(&broker->keeper_lock);
     int result = channel_send(broker->keeper, request, NULL, 0);
     result =
         result < 0 ? fail(result, "the context has ended") : keeper_next(broker->keeper, &reply);
-    pthread_mutex_unlock(&broker->lock);
+    pthread_mutex_unlock(&broker->keeper_lock);
     return result;
 }
 
@@ -189,14 +190,11 @@ static void *serve_visitor(void *data)
 {
     AUTO_FREE struct visitor *visitor = data;
     AUTO_CLOSE int connection = visitor->connection;
-    AUTO_MESSAGE struct message message = {0};
     if (visitor->is_agent) {
         broker_reply(connection, serve_agent(visitor->broker, connection));
         count_connection(visitor->broker, -1);
     } else {
-        while (channel_receive(connection, &message) > 0)
-            questions_hear(connection, &message.record);
-        questions_forget(connection);
+        questions_serve(connection);
     }
     return NULL;
 }
@@ -264,7 +262,7 @@ void broker_stop(struct broker *broker)
     close_at(&broker->listener);
     close_at(&broker->warden);
     close_at(&broker->gate);
-    pthread_mutex_lock(&broker->lock);
+    pthread_mutex_lock(&broker->keeper_lock);
     close_at(&broker->keeper);
-    pthread_mutex_unlock(&broker->lock);
+    pthread_mutex_unlock(&broker->keeper_lock);
 }

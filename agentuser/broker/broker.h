@@ -20,8 +20,10 @@ struct broker {
     struct keyring *keyring;   /* of broker/credentials.c */
     _Atomic unsigned commands; /* how many run as the user now */
 
-    pthread_mutex_t lock; /* for all below */
+    pthread_mutex_t keeper_lock; /* held while the keeper answers, which can take long */
     int keeper;
+
+    pthread_mutex_t lock;   /* for all below */
     struct strings notices; /* for the summary */
     unsigned connections;
 };

@@ -56,15 +56,10 @@ static void finish(struct broker *broker)
 /* A detached context outlives the command that started it. */
 static void serve(struct broker *broker)
 {
-    AUTO_MESSAGE struct message message = {0};
-    while (channel_receive(CONTROL, &message) > 0) {
-        if (record_is(&message.record, "finish")) {
-            finish(broker);
-            return;
-        }
-        questions_hear(CONTROL, &message.record);
+    if (questions_serve(CONTROL)) {
+        finish(broker);
+        return;
     }
-    questions_forget(CONTROL);
     struct pollfd gone = {.fd = broker->keeper};
     TEMP_FAILURE_RETRY(poll(&gone, 1, -1));
     broker_stop(broker);

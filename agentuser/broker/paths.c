@@ -7,6 +7,7 @@
 #include "history/store.h"
 #include "policy/place.h"
 #include "policy/regrant.h"
+#include "policy/zones.h"
 
 #include <string.h>
 
@@ -59,7 +60,8 @@ int paths_serve(struct broker *broker, int connection, struct message *request)
     AUTO_PLACE struct place place = {0};
     TRY(place_find(&place));
     AUTO_FOUND struct found found = place_resolve(&place, "/", typed);
-    const char *bar = found.error ? "the lack of such a path"
+    const char *bar = found.error                                 ? "the lack of such a path"
+                      : zones_hide_key(&broker->plan, found.path) ? KEY_RULE
                       : broker->parent && !has_all(broker->parent, found.path, write)
                           ? "the parent's rights"
                           : NULL;

@@ -7,8 +7,11 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
-enum { MOST_OPEN = 16, MOST_LISTENERS = 32, DEFAULT_TIMEOUT = 120, LONGEST_REASON = 500 };
+enum { MOST_OPEN = 16, DEFAULT_TIMEOUT = 120, LONGEST_REASON = 500 };
 /* One save of a file is several calls, and a program that is refused tends to try again. */
 #define ECHO_TIME (2 * NANOSECONDS)
 
@@ -33,25 +36,25 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct open_question open_questions[MOST_OPEN];
 static struct map memories = {.value_size = sizeof(struct memory)};
-static int listeners[MOST_LISTENERS];
-static size_t listener_count;
 
-/* One that does not read must not hold up the others. */
-static void send_to(int listener, const struct buf *message)
+/* Each has a thread of its own to write to it, so one that does not read holds up nobody. */
+static struct listener {
+    struct listener *next;
+    int bell;                 /* an eventfd, rung at each change */
+    int64_t shown[MOST_OPEN]; /* the number that it knows in each slot, or 0 */
+} * listeners;
+
+static void ring_listeners(void)
 {
-    struct pollfd ready = {listener, POLLOUT, 0};
-    if (poll(&ready, 1, 0) == 1)
-        channel_send(listener, message, NULL, 0);
+    for (const struct listener *it = listeners; it; it = it->next)
+        eventfd_write(it->bell, 1);
 }
 
 static void close_question(struct open_question *it, enum answer answer)
 {
-    AUTO_BUF struct buf message = {0};
     it->answered = true;
     it->answer = answer;
-    record_add(&message, "withdrawn", "l", it->number);
-    for (size_t i = 0; i < listener_count; i++)
-        send_to(listeners[i], &message);
+    ring_listeners();
     pthread_cond_broadcast(&changed);
 }
 
@@ -87,8 +90,7 @@ static struct open_question *open_or_join(const struct broker *broker,
         vacant->waiters = 0;
         return NULL;
     }
-    for (size_t i = 0; i < listener_count; i++)
-        send_to(listeners[i], &vacant->message);
+    ring_listeners();
     *ret_new = true;
     return vacant;
 }
@@ -190,43 +192,106 @@ bool question_settle(struct broker *broker, enum ruling ruling, const char *rule
     return ruling == RULING_ALLOW;
 }
 
-static void add_listener(int connection)
+/* Holds the lock. Gives one thing that the listener has yet to hear: first what is withdrawn, then
+ * the oldest question. */
+static bool take_news(struct listener *listener, struct buf *out)
 {
-    for (const struct open_question *it = open_questions; it < open_questions + MOST_OPEN; it++)
-        if (is_open(it))
-            send_to(connection, &it->message);
-    if (listener_count < MOST_LISTENERS)
-        listeners[listener_count++] = connection;
-    broker_reply(connection, 0);
+    size_t next = MOST_OPEN;
+    for (size_t i = 0; i < MOST_OPEN; i++) {
+        const struct open_question *it = &open_questions[i];
+        const int64_t number = is_open(it) ? it->number : 0;
+        if (number == listener->shown[i])
+            continue;
+        if (listener->shown[i]) {
+            record_add(out, "withdrawn", "l", TAKE(listener->shown[i], 0));
+            return true;
+        }
+        if (next == MOST_OPEN || number < open_questions[next].number)
+            next = i;
+    }
+    if (next == MOST_OPEN)
+        return false;
+    listener->shown[next] = open_questions[next].number;
+    buf_add(out, open_questions[next].message.data, open_questions[next].message.size);
+    return true;
+}
+
+static void catch_up(struct listener *listener, int connection)
+{
+    eventfd_t rings;
+    eventfd_read(listener->bell, &rings);
+    for (bool more = true; more;) {
+        AUTO_BUF struct buf news = {0};
+        pthread_mutex_lock(&lock);
+        more = take_news(listener, &news);
+        pthread_mutex_unlock(&lock);
+        if (more && channel_send(connection, &news, NULL, 0) < 0) {
+            shutdown(connection, SHUT_RDWR); /* It must not wait for what was lost. */
+            return;
+        }
+    }
+}
+
+static int add_listener(struct listener *listener, int connection)
+{
+    if (listener->bell < 0) {
+        listener->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        if (listener->bell < 0)
+            return fail(errno, "the broker cannot take a listener: %m");
+        pthread_mutex_lock(&lock);
+        listener->next = TAKE(listeners, listener);
+        pthread_mutex_unlock(&lock);
+    }
+    catch_up(listener, connection);
+    return 0;
+}
+
+static void remove_listener(struct listener *listener)
+{
+    struct listener **link = &listeners;
+    pthread_mutex_lock(&lock);
+    while (*link && *link != listener)
+        link = &(*link)->next;
+    if (*link)
+        *link = listener->next;
+    pthread_mutex_unlock(&lock);
+    close_at(&listener->bell);
 }
 
 static void take_answer(int64_t number, const char *word)
 {
+    pthread_mutex_lock(&lock);
     for (struct open_question *it = open_questions; it < open_questions + MOST_OPEN; it++)
         for (size_t answer = 0; answer < COUNT(answer_names); answer++)
             if (is_open(it) && it->number == number && strcmp(word, answer_names[answer]) == 0)
                 close_question(it, (enum answer)answer);
-}
-
-void questions_hear(int connection, const struct record *message)
-{
-    int64_t number;
-    const char *word;
-    pthread_mutex_lock(&lock);
-    if (record_is(message, "listen"))
-        add_listener(connection);
-    else if (record_is(message, "answer") && record_get(message, 0, "ls", &number, &word) == 0)
-        take_answer(number, word);
     pthread_mutex_unlock(&lock);
 }
 
-void questions_forget(int connection)
+bool questions_serve(int connection)
 {
-    pthread_mutex_lock(&lock);
-    for (size_t i = listener_count; i-- > 0;)
-        if (listeners[i] == connection)
-            listeners[i] = listeners[--listener_count];
-    pthread_mutex_unlock(&lock);
+    CLEANUP(remove_listener) struct listener listener = {.bell = -1};
+    AUTO_MESSAGE struct message message = {0};
+    const struct record *record = &message.record;
+    for (;;) {
+        struct pollfd watch[] = {{connection, POLLIN, 0}, {listener.bell, POLLIN, 0}};
+        if (TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), -1)) < 0)
+            return false;
+        if (watch[1].revents)
+            catch_up(&listener, connection);
+        if (!watch[0].revents)
+            continue;
+        if (channel_receive(connection, &message) <= 0)
+            return false;
+        int64_t number;
+        const char *word;
+        if (record_is(record, "finish"))
+            return true;
+        if (record_is(record, "listen"))
+            broker_reply(connection, add_listener(&listener, connection));
+        else if (record_is(record, "answer") && record_get(record, 0, "ls", &number, &word) == 0)
+            take_answer(number, word);
+    }
 }
 
 void questions_cancel(const struct broker *broker)

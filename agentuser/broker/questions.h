@@ -23,8 +23,7 @@ enum answer question_put(struct broker *broker, const struct question *question)
 bool question_settle(struct broker *broker, enum ruling ruling, const char *rule,
                      const struct question *question);
 
-/* Takes the owner's `listen` or `answer`. */
-void questions_hear(int connection, const struct record *message);
-void questions_forget(int connection);
+/* Serves the owner's `listen` and `answer`, until `finish` (true) or the connection's end. */
+bool questions_serve(int connection);
 /* Answers no to all of that context's. */
 void questions_cancel(const struct broker *broker);

@@ -146,42 +146,67 @@ static int explain(struct start *start, const char *typed)
     return 0;
 }
 
-/* Takes --host HOST out of the arguments, and --command with all that follows. */
-static int take_topic(char **argv, const char **ret_host, char ***ret_command)
+struct topics {
+    const char *host, *credential;
+    char **command;
+    bool children;
+};
+
+/* Takes OPTION VALUE or OPTION=VALUE, and leaves `word` at the last word of it. */
+static bool take_value(char ***word, const char *option, const char **ret)
 {
-    static const char host_is[] = "--host=";
+    const size_t length = strlen(option);
+    if (strncmp(**word, option, length) != 0)
+        return false;
+    if ((**word)[length] == '=')
+        *ret = **word + length + 1;
+    else if (!(**word)[length] && (*word)[1])
+        *ret = *++*word;
+    else
+        return false;
+    return true;
+}
+
+/* Takes the topics' options out of the arguments, --command with all that follows. */
+static int take_topics(char **argv, struct topics *ret)
+{
     char **kept = argv;
     bool options = true;
-    for (char **word = argv; *word && !*ret_command; word++) {
+    for (char **word = argv; *word && !ret->command; word++) {
         options &= strcmp(*word, "--") != 0;
         if (options && strcmp(*word, "--command") == 0 && word[1])
-            *ret_command = word + 1;
-        else if (options && strcmp(*word, "--host") == 0 && word[1])
-            *ret_host = *++word;
-        else if (options && strncmp(*word, host_is, strlen(host_is)) == 0)
-            *ret_host = *word + strlen(host_is);
-        else
+            ret->command = word + 1;
+        else if (options && strcmp(*word, "--children") == 0)
+            ret->children = true;
+        else if (!options || (!take_value(&word, "--host", &ret->host) &&
+                              !take_value(&word, "--credential", &ret->credential)))
             *kept++ = *word;
     }
     *kept = NULL;
     return (int)(kept - argv);
 }
 
-static int explain_topic(struct start *start, const char *host, char **command)
+static int explain_topic(struct start *start, const struct topics *topic)
 {
+    const bool json = start->request.json;
     TRY(start_prepare(start));
-    if (host)
-        return explain_host(&start->launch, host, start->request.json);
-    explain_command(&start->launch, command, start->request.json);
+    if (topic->host)
+        return explain_host(&start->launch, topic->host, json);
+    if (topic->credential)
+        return explain_credential(&start->launch, topic->credential, json);
+    if (topic->command)
+        explain_command(&start->launch, topic->command, json);
+    else
+        explain_children(&start->launch, json);
     return 0;
 }
 
 int command_explain(int argc, char **argv)
 {
     AUTO_START struct start start = START_EMPTY;
-    const char *host = NULL;
-    char **command = NULL;
-    argc = take_topic(argv, &host, &command);
+    struct topics topics = {0};
+    argc = take_topics(argv, &topics);
+    const int named = !!topics.host + !!topics.credential + !!topics.command + topics.children;
     if (request_parse(argc, argv, &start.request) < 0) {
         report_failure();
         return EXIT_USAGE;
@@ -189,11 +214,11 @@ int command_explain(int argc, char **argv)
     if (start.request.help)
         return command_help(argv[0]);
     const char *path = start.request.operands[0];
-    if (!path && !host != !command)
-        return explain_topic(&start, host, command) < 0 ? report_failure() : EXIT_SUCCESS;
-    if (!path || !*path || start.request.operands[1] || host || command) {
-        say("explain takes one path, --host HOST or --command ARG... (try agentuser explain "
-            "--help)");
+    if (!path && named == 1)
+        return explain_topic(&start, &topics) < 0 ? report_failure() : EXIT_SUCCESS;
+    if (!path || !*path || start.request.operands[1] || named) {
+        say("explain takes one path, --host HOST, --credential NAME, --children or --command "
+            "ARG... (try agentuser explain --help)");
         return EXIT_USAGE;
     }
     /* The path is no command, and must not choose a profile. */

@@ -3,7 +3,10 @@
 #include "base/error.h"
 #include "cli/output.h"
 #include "policy/commands.h"
+#include "policy/credentials.h"
 #include "policy/hosts.h"
+
+#include <string.h>
 
 struct finding {
     const char *topic, *subject;
@@ -37,6 +40,9 @@ int explain_host(const struct launch *launch, const char *typed, bool json)
         const struct host_verdict verdict = hosts_judge(&launch->terms, at.host, at.port);
         it = (struct finding){"host", typed, verdict.ruling, verdict.rule, "none matches"};
     }
+    if (hosts_children_only(&launch->terms) && it.ruling != RULING_DENY)
+        it = (struct finding){"host", typed, RULING_DENY,
+                              terms_last(&launch->terms, "network", "children-only")->origin, NULL};
     print_finding(launch, &it, json);
     return 0;
 }
@@ -49,5 +55,27 @@ void explain_command(const struct launch *launch, char *const *argv, bool json)
                   &(struct finding){
                       "command", line, term ? (enum ruling)ruling_parse(term->key) : RULING_DENY,
                       term ? term->origin : NULL, "none matches: it runs as the agent, not as you"},
+                  json);
+}
+
+int explain_credential(const struct launch *launch, const char *variable, bool json)
+{
+    AUTO_CREDENTIALS struct credentials all = {0};
+    TRY(credentials_read_all(&launch->terms, &all));
+    struct finding it = {"credential", variable, RULING_DENY, NULL, "none names it"};
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.item[i].variable, variable) == 0)
+            it = (struct finding){it.topic, variable, all.item[i].ruling, all.item[i].rule, NULL};
+    print_finding(launch, &it, json);
+    return 0;
+}
+
+void explain_children(const struct launch *launch, bool json)
+{
+    const struct term *term = terms_last(&launch->terms, "profile", "children");
+    print_finding(launch,
+                  &(struct finding){"children", "starting a child context",
+                                    terms_ruling(&launch->terms, "children", RULING_ALLOW),
+                                    term ? term->origin : NULL, "none: that is the default"},
                   json);
 }

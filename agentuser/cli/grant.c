@@ -14,6 +14,7 @@
 #include "policy/regrant.h"
 #include "policy/subset.h"
 #include "policy/trust.h"
+#include "policy/zones.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +36,8 @@ static int give(struct regrant *it, const char *path, bool write)
 {
     if (regrant_is_given(&it->plan, path, write))
         return 0;
+    if (zones_hide_key(&it->plan, path))
+        return fail(EPERM, "cannot grant %s: it holds a credential's key", path);
     struct context *context = &it->subject.context;
     const char *option = write ? "--write" : "--read";
     AUTO_PROFILE struct profile rules = {0};

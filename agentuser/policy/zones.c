@@ -231,6 +231,12 @@ static int check_absent(struct deciding *d, const struct claim *claim)
 
 /* Only its zone remembers the hide of an option or a key when a grant or a resume opens what is
  * around it. */
+bool zones_hide_key(const struct plan *plan, const char *path)
+{
+    const struct zone *zone = plan_zone_at(plan, path);
+    return zone && strcmp(zone->rule, KEY_RULE) == 0;
+}
+
 void zones_drop_redundant(struct plan *plan, bool options_too)
 {
     AUTO_PLAN struct plan all = {.zones = TAKE_PTR(plan->zones), .zone_count = plan->zone_count};

@@ -23,6 +23,8 @@ enum role {
 /* How the rule of a zone starts when no setting asked for it. */
 #define BUILT_IN "built in: "
 #define KEY_RULE BUILT_IN "a credential's key"
+/* Whether a zone with that rule holds the path. */
+bool zones_hide_key(const struct plan *plan, const char *path);
 #define USER_DIR_RULE BUILT_IN "your documents"
 
 struct claim {

@@ -164,6 +164,7 @@ END
     shows 'Type a letter'
     enter c
     eventually grep -q new docs/a
+    stop_agent
 }
 
 @test "explain tells of ask zones, programs, hosts and commands" {
@@ -184,4 +185,32 @@ END
     step "printf '#!/bin/sh\necho once\n' >$USER_HOME/tools/ask"
     as_user agentuser revoke "$CONTEXT" --write "$USER_HOME/tools"
     refused step 'echo new >docs/a'
+}
+
+@test "explain tells of credentials, children and hosts that are only for children" {
+    profile 'children = ask' '[network]' 'allow = example.org' 'children-only = yes' \
+        '[credentials]' 'ask = ONE url=https://a.example base=B' 'deny = TWO'
+    ruling() { as_user agentuser explain -p p --json "$@" | jq -r '"\(.ruling) \(.rule)"'; }
+    assert_equal "$(ruling --host example.org)" "deny $OWN/profiles/p.ini:5"
+    assert_equal "$(ruling --credential ONE)" "ask $OWN/profiles/p.ini:7"
+    assert_equal "$(ruling --credential=TWO)" "deny $OWN/profiles/p.ini:8"
+    assert_equal "$(ruling --credential THREE)" "deny null"
+    assert_equal "$(ruling --children)" "ask $OWN/profiles/p.ini:2"
+    refused as_user agentuser explain --children --host example.org
+}
+
+@test "a burst of long questions reaches every listener whole" {
+    start_agent
+    step 'for i in {1..16}; do agentuser-request command echo $i $(printf %08000d 0) &>/dev/null & done'
+    eventually open_questions 16
+    all_told() { (($(grep -c 'asks to run' "$WORK/main.log") == 16)); }
+    eventually all_told
+}
+
+@test "a child's change in an ask zone is asked about under the child's own name" {
+    start_agent --ask docs
+    refused answering no 'agentuser run sh -c "echo new >docs/a"'
+    [[ $(jq -r '.questions[0].context' "$WORK/asked") != "$CONTEXT" ]]
+    answering once 'agentuser run sh -c "echo new >docs/a"'
+    assert_equal "$(cat docs/a)" new
 }

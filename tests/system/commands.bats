@@ -204,3 +204,11 @@ remote_has() {
     assert_equal "$(find "$USER_HOME" -name 'ran.*' | wc -l)" 1
     assert_output_has "run a command as you: mktemp"
 }
+
+@test "a child pushes, unless it cannot read the repository" {
+    rules 'allow = git push origin *'
+    agent_sh --profile p 'agentuser run git push origin main:childs'
+    remote_has childs
+    refused agent_sh --profile p 'agentuser run --hide .git/objects git push origin main:blind'
+    refused remote_has blind
+}

@@ -211,3 +211,13 @@ seen() {
     with_key 'call "/a?[1-1001]" >/dev/null; id -un'
     as_user agentuser log | grep 'id -un.*command, by'
 }
+
+@test "a key's file is neither granted by name nor asked about" {
+    user_sh 'echo "$1" >~/key' $KEY
+    profile "allow = $LINE from=file:~/key" '[profile]' 'ask-timeout = 1s'
+    start_agent --profile api
+    refused step 'agentuser-request read "~/key"'
+    refused as_user agentuser grant "$CONTEXT" --read "$USER_HOME/key"
+    refused step "cat $USER_HOME/key"
+    refused grep 'asks to' "$WORK/main.log"
+}

@@ -111,3 +111,13 @@ mark_of() {
     assert_equal "$(step 'agentuser-request command id -u')" "$(id -u tester)"
     wait $!
 }
+
+@test "a sensitive read closes published ports" {
+    sensitive
+    start_agent -p "$PROFILE" --publish 8083
+    step 'socat TCP-LISTEN:8083,reuseaddr,fork "SYSTEM:echo hi" &>/dev/null &'
+    hear() { socat -u TCP:127.0.0.1:8083 - | grep hi; }
+    eventually hear
+    step 'cat data/a'
+    refused hear
+}
