@@ -242,6 +242,8 @@ static int hold(struct broker *broker, struct keyring *ring, const struct creden
     buf_text(&placeholder, "agentuser-");
     for (size_t i = 0; i < sizeof bytes; i++)
         buf_printf(&placeholder, "%02x", bytes[i]);
+    /* Claude Code asks about each key whose last 20 characters it has not seen before. */
+    buf_text(&placeholder, "-is-only-a-placeholder");
     key->passage.placeholder = placeholder.data;
     key->line = line;
     ring->count++;

@@ -12,6 +12,7 @@
 #include "policy/hosts.h"
 #include "policy/keys.h"
 #include "policy/marked.h"
+#include "policy/presets.h"
 #include "policy/survey.h"
 
 #include <string.h>
@@ -21,16 +22,10 @@
 static int load_profile(const struct place *place, const char *word, const struct tie *tie,
                         const char *command, struct profile *ret)
 {
-    if (word)
-        return catalog_load(place, word, ret);
-    if (tie) {
-        int error = catalog_load(place, tie->profile, ret);
-        return error < 0 ? fail(error, "%s: %s", tie->origin, failure()) : 0;
-    }
-    AUTO_FREE char *name = NULL;
-    if (command)
-        TRY(catalog_match(place, command, &name));
-    return catalog_load(place, name ? name : "default", ret);
+    if (word || !tie)
+        return catalog_load_for(place, word, command, ret);
+    int error = catalog_load_for(place, tie->profile, command, ret);
+    return error < 0 ? fail(error, "%s: %s", tie->origin, failure()) : 0;
 }
 
 /* From the weakest to the strongest: profile, config.ini, the earlier plan, the options. */
@@ -41,8 +36,11 @@ static int gather_rules(const struct request *request, const struct plan *earlie
     const char *directory = kept && !path_below(kept, place->here) ? kept : place->here;
     AUTO_CONFIG struct config config = {0};
     TRY(config_load(place, &config));
-    TRY(load_profile(place, request->profile ? request->profile : earlier_profile,
-                     config_profile(&config, directory), request->operands[0], ret));
+    if (earlier_profile && !request->profile)
+        TRY(catalog_load(place, earlier_profile, ret));
+    else
+        TRY(load_profile(place, request->profile, config_profile(&config, directory),
+                         request->operands[0], ret));
     TRY(config_apply(&config, directory, ret));
     if (earlier) {
         ret->ttl = earlier->ttl;
@@ -200,6 +198,8 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     choose_directory(&survey, ret);
     environment_select(&survey.variables, environ, &ret->environment);
     environment_select(&profile.variables, environ, &ret->environment);
+    presets_settle(&profile.variables, ret->plan.home, &ret->terms, &ret->environment,
+                   &ret->notices);
     if (ret->plan.own_network || hosts_restrict(&ret->terms))
         launch_own_network(ret);
     keys_withhold(&request->earlier_terms, &ret->environment);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/ini.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -55,6 +56,18 @@ static int take_extends(const struct ini_line *line, void *data)
     return 0;
 }
 
+/* A home belongs to the profile that asks for it, so those that extend it share its login. */
+static void name_home(const struct loading *loading)
+{
+    const char *file = path_name(loading->file);
+    char **name = &loading->profile->home_name;
+    free_at(name);
+    if (loading->shelf == PROFILE_DIRS)
+        *name = xstrdup(loading->file);
+    else if (strcmp(file, "default" SUFFIX) != 0)
+        *name = xmemdup(file, strlen(file) - strlen(SUFFIX));
+}
+
 static int take_setting(const struct ini_line *line, void *data)
 {
     const struct loading *loading = data;
@@ -62,6 +75,8 @@ static int take_setting(const struct ini_line *line, void *data)
         return fail(EINVAL, "unknown section [%s %s]", line->section, line->label);
     if (!line->key)
         return profile_check_section(line->section);
+    if (strcmp(line->key, "home") == 0)
+        name_home(loading);
     AUTO_FREE char *origin = xprintf("%s:%d", loading->file, line->number);
     return profile_set(loading->profile, line->section, line->key, line->value,
                        &(struct source){.origin = origin});
@@ -107,6 +122,32 @@ static int load_word(const struct loading *child, const char *directory, const c
     return fail(ENOENT, "there is no profile \"%s\" (see agentuser profile list)", word);
 }
 
+/* "Always" saves its rules in a profile that has the whole list for its name. */
+static bool is_own_profile(const struct place *place, const char *list)
+{
+    AUTO_FREE char *file = profile_is_path(list) ? NULL : file_on_shelf(place, 0, list);
+    return file != NULL;
+}
+
+/* Names with commas between them. The last may be a file, whose path may hold commas too. */
+static int load_list(const struct loading *top, const char *list)
+{
+    const struct place *place = top->place;
+    const bool whole = is_own_profile(place, list);
+    const char *last = list;
+    for (size_t length; !whole && last[length = strcspn(last, ",/")] == ',';) {
+        AUTO_FREE char *name = xmemdup(last, length);
+        if (profile_is_path(name))
+            return fail(EINVAL, "%s: only the last profile of a list may be a file", name);
+        TRY(load_word(top, place->here, name));
+        last += length + 1 + strspn(last + length + 1, " ");
+    }
+    AUTO_FOUND struct found found = place_resolve(place, place->here, last);
+    top->profile->name =
+        xprintf("%.*s%s", (int)(last - list), list, profile_is_path(last) ? found.path : last);
+    return load_word(top, place->here, last);
+}
+
 int catalog_load(const struct place *place, const char *word, struct profile *ret)
 {
     const struct loading top = {place, ret, NULL, PROFILE_DIRS, NULL};
@@ -118,9 +159,34 @@ int catalog_load(const struct place *place, const char *word, struct profile *re
             return fail(ENOENT, "%s/default.ini is missing (install agentuser again)",
                         place->profiles[shelf]);
     }
-    AUTO_FOUND struct found found = place_resolve(place, place->here, word);
-    ret->name = xstrdup(profile_is_path(word) ? found.path : word);
-    return load_word(&top, place->here, word);
+    return load_list(&top, word);
+}
+
+static bool has_read(const struct profile *profile, const char *name)
+{
+    AUTO_FREE char *file = xprintf("%s" SUFFIX, name);
+    for (size_t i = 0; i < profile->files.count; i++)
+        if (strcmp(path_name(profile->files.item[i]), file) == 0)
+            return true;
+    return false;
+}
+
+int catalog_load_for(const struct place *place, const char *word, const char *command,
+                     struct profile *ret)
+{
+    if (!command)
+        return catalog_load(place, word ? word : "default", ret);
+    if (word)
+        TRY(catalog_load(place, word, ret));
+    if (word && !ret->fragment)
+        return 0;
+    AUTO_FREE char *match = NULL;
+    TRY(catalog_match(place, command, &match));
+    if (has_read(ret, match))
+        return 0;
+    AUTO_FREE char *list = word ? xprintf("%s,%s", match, ret->name) : xstrdup(match);
+    profile_free(ret);
+    return catalog_load(place, list, ret);
 }
 
 static struct catalog_entry *entry_named(const struct catalog *catalog, const char *name)
@@ -163,6 +229,8 @@ static int take_description(const struct ini_line *line, void *data)
     /* In any section: a misplaced key must select its profile, which then reports the mistake. */
     if (line->key && strcmp(line->key, "commands") == 0)
         split_words(line->value, &entry->commands);
+    if (line->key && strcmp(line->key, "fragment") == 0)
+        TRY(parse_bool(line->value, &entry->fragment));
     if (line->key && strcmp(line->key, "description") == 0) {
         free(entry->description);
         entry->description = xstrdup(line->value);
@@ -181,7 +249,11 @@ int catalog_match(const struct place *place, const char *command, char **ret)
 {
     AUTO_CATALOG struct catalog catalog = {0};
     TRY(list_files(place, true, &catalog));
-    const struct catalog_entry *match = entry_named(&catalog, path_name(command));
+    struct catalog_entry *match = entry_named(&catalog, path_name(command));
+    if (match)
+        TRY(catalog_describe(match));
+    if (match && match->fragment)
+        match = NULL;
     /* A `commands` key beats the name only from an earlier shelf. */
     AUTO_FREE char *shelf = match ? path_parent(match->file) : NULL;
     for (size_t i = 0; i < catalog.count; i++) {

@@ -8,6 +8,7 @@
 struct catalog_entry {
     char *name, *file, *description;
     struct strings commands;
+    bool fragment;
 };
 struct catalog {
     struct catalog_entry *entries; /* in search order, each name once */
@@ -16,8 +17,13 @@ struct catalog {
 
 /* All fail with a message. */
 
-/* Reads the default profile into a zeroed one, then the one with this name or path. */
+/* Reads the default profile into a zeroed one, then the one with this name or path, or each of a
+ * list such as "codex,review". */
 int catalog_load(const struct place *place, const char *word, struct profile *ret);
+/* The same for a run. The command's profile stands in for a missing `word`, and goes beneath one
+ * that is a fragment. Either may be NULL. */
+int catalog_load_for(const struct place *place, const char *word, const char *command,
+                     struct profile *ret);
 /* The names and files of all profiles. No file is read. */
 int catalog_list(const struct place *place, struct catalog *ret);
 /* Reads an entry's description and commands. */

@@ -146,13 +146,13 @@ static int next_word(const char **line, struct buf *word, bool *ret_starts_quote
     return 1;
 }
 
-enum { URL, BASE, HEADER, FROM, CA, FIELDS };
-static const char *const field_names[FIELDS] = {"url=", "base=", "header=", "from=", "ca="};
+enum { URL, BASE, HEADER, FROM, CA, ALIAS, LOGIN, FIELDS };
+static const char *const field_names[FIELDS] = {"url=", "base=", "header=", "from=", "ca=", "alias=", "login="};
 
 struct fields {
     char *value[FIELDS];
     struct strings arguments;
-    bool optional;
+    bool optional, preset;
 };
 
 static void fields_free(struct fields *fields)
@@ -179,14 +179,30 @@ static int split_fields(const char *line, struct fields *ret)
         } else if (!quoted && strcasecmp(word.data, "optional") == 0) {
             ret->optional = true;
             in_command = false;
+        } else if (!quoted && !in_command && strcasecmp(word.data, "preset") == 0) {
+            ret->preset = true;
         } else if (in_command) {
             strings_add(&ret->arguments, word.data);
         } else {
-            return fail(EINVAL, "word %d is none of url=, base=, header=, from=, ca= and optional",
+            return fail(EINVAL, "word %d is none of url=, base=, header=, from=, ca=, optional, preset, alias= and login=",
                         number);
         }
     }
     return got;
+}
+
+static int parse_preset(struct fields *fields, struct credential *ret)
+{
+    ret->preset = fields->preset;
+    ret->alias = TAKE_PTR(fields->value[ALIAS]);
+    ret->login = TAKE_PTR(fields->value[LOGIN]);
+    if (!ret->preset)
+        return ret->alias || ret->login ? fail(EINVAL, "alias= and login= need preset") : 0;
+    if (fields->value[FROM] || fields->value[HEADER] || fields->value[CA])
+        return fail(EINVAL, "a preset takes no from=, header= or ca= (write optional instead)");
+    if (ret->login && (strchr("/~:", *ret->login) || !strchr(ret->login, ':')))
+        return fail(EINVAL, "login= takes FILE:TEXT, with a path from the top of the agent's home");
+    return ret->alias ? check_variable(ret->alias, "what follows alias=") : 0;
 }
 
 int credential_parse(enum ruling ruling, const char *line, struct credential *ret)
@@ -203,7 +219,8 @@ int credential_parse(enum ruling ruling, const char *line, struct credential *re
     TRY(split_fields(rest, &fields));
     TRY(parse_url(fields.value[URL], ret));
     TRY(parse_source(fields.value[FROM], &fields.arguments, ret));
-    ret->optional = fields.optional;
+    TRY(parse_preset(&fields, ret));
+    ret->optional = fields.optional || fields.preset;
     ret->base = TAKE_PTR(fields.value[BASE]);
     ret->header = TAKE_PTR(fields.value[HEADER]);
     ret->ca = TAKE_PTR(fields.value[CA]);
@@ -225,6 +242,8 @@ void credential_free(struct credential *credential)
     free(credential->prefix);
     free(credential->header);
     free(credential->ca);
+    free(credential->alias);
+    free(credential->login);
     strings_free(&credential->from);
     *credential = (struct credential){.port = 0};
 }

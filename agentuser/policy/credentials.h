@@ -2,6 +2,7 @@
  *
  *   allow|ask = VARIABLE url=https://HOST[:PORT][/PREFIX] base=VARIABLE [header=NAME]
  *               [from=env:NAME|file:PATH|command:PROGRAM ARG...] [ca=FILE] [optional]
+ *   allow|ask = VARIABLE url=... base=VARIABLE preset [alias=VARIABLE] [login=FILE:TEXT]
  *   deny = VARIABLE */
 #pragma once
 
@@ -22,7 +23,8 @@ struct credential {
     enum key_source source;
     struct strings from; /* a variable, a path, or a command's words */
     char *ca;            /* or NULL: the system's */
-    bool optional;
+    bool optional, preset;
+    char *alias, *login; /* of a preset, or NULL: see presets.h */
 };
 
 struct credentials {

@@ -179,6 +179,24 @@ int hosts_check_publish(const char *list)
     return 0;
 }
 
+/* As add_list, with the hosts of all `needs` lines for the word "needed". */
+static int add_expanded(struct rules *rules, const struct terms *terms, const struct term *line,
+                        enum ruling ruling)
+{
+    CLEANUP(strings_free) struct strings words = {0};
+    if (strcasecmp(line->value, "none") != 0)
+        split_words(line->value, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        const bool needed = strcasecmp(words.item[i], "needed") == 0;
+        if (!needed)
+            TRY(add_word(rules, words.item[i], ruling, line->origin));
+        for (const struct term *it = terms->item; needed && it < terms->item + terms->count; it++)
+            if (strcmp(it->section, "network") == 0 && strcmp(it->key, "needs") == 0)
+                TRY(add_list(rules, it->value, ruling, it->origin));
+    }
+    return 0;
+}
+
 /* After a failure the rules deny everything. */
 static int read_rules(const struct terms *terms, struct rules *ret)
 {
@@ -193,7 +211,7 @@ static int read_rules(const struct terms *terms, struct rules *ret)
             continue;
         ret->closed |= !all && ruling != RULING_DENY;
         ret->restricted |= !all || ruling != RULING_ALLOW;
-        if (add_list(ret, it->value, (enum ruling)ruling, it->origin) < 0) {
+        if (add_expanded(ret, terms, it, (enum ruling)ruling) < 0) {
             *ret = (struct rules){ret->item, 0, true, true};
             return fail(EINVAL, "%s: %s", it->origin, failure());
         }

@@ -235,6 +235,7 @@ static const struct key keys[] = {
     {"profile", "description", NULL, 0, {0}, NULL},
     {"profile", "extends", NULL, 0, {0}, NULL},
     {"profile", "commands", NULL, 0, {0}, NULL},
+    {"profile", "fragment", set_bool, FIELD(fragment), {0}, NULL},
     {"profile", "work-tree", set_kind, FIELD(work_tree), {0}, NULL},
     {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}, NULL},
     {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}, NULL},
@@ -265,6 +266,7 @@ static const struct key keys[] = {
     TERM("network", "allow", hosts_check_list),
     TERM("network", "ask", hosts_check_list),
     TERM("network", "deny", hosts_check_list),
+    TERM("network", "needs", hosts_check_list),
     TERM("network", "children-only", check_bool),
     TERM("network", "after-sensitive", hosts_check_list),
     TERM("network", "publish", hosts_check_publish),
@@ -369,6 +371,7 @@ void profile_free(struct profile *profile)
     free(profile->settings);
     free(profile->paths);
     free(profile->name);
+    free(profile->home_name);
     strings_free(&profile->files);
     strings_free(&profile->variables);
     strings_free(&profile->no_undo);

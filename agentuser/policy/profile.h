@@ -29,6 +29,7 @@ struct setting {
 
 struct profile {
     char *name; /* or the absolute path of a file that was given as one */
+    char *home_name; /* likewise, of the one that last set `home`; NULL if that was the default */
     struct strings files;
     struct setting *settings;
     size_t setting_count;
@@ -41,7 +42,7 @@ struct profile {
     struct caps caps;
     struct strings no_undo;
     struct terms terms;
-    bool acl_only, undo, allow_basic, lasting_home;
+    bool acl_only, undo, allow_basic, lasting_home, fragment;
 };
 #define AGENT_HOME "\x01"
 

@@ -219,7 +219,8 @@ static void claim_state(struct survey *survey)
     /* A profile that is given as a file never shares the login of one with the same name. */
     AUTO_BUF struct buf name = {0};
     buf_text(&name, "homes/");
-    for (const char *at = survey->profile->name; *at; at++)
+    const char *owner = survey->profile->home_name;
+    for (const char *at = owner ? owner : survey->profile->name; *at; at++)
         buf_printf(&name, strchr("/%", *at) ? "%%%02X" : "%c", *at);
     AUTO_FOUND struct found home = disk_find(state, name.data);
     survey->home = TAKE_PTR(home.path);

@@ -193,6 +193,16 @@ static void search_path(struct search *search, const char *path, const char *com
     set_variable(search, "PATH", real.data);
 }
 
+/* A link in a bin that is not on PATH would be hidden, although its target is not. */
+static void expose_command(struct search *search, const char *command)
+{
+    AUTO_FREE char *typed = xmemdup(command, (size_t)(strrchr(command, '/') - command) + 1);
+    AUTO_FOUND struct found directory = disk_find(search->place->here, typed);
+    if (strcmp(path_name(directory.path), "bin") == 0 && is_program_directory(search, &directory))
+        add_directory(search, directory.path);
+    expose_program(search, search->place->here, command);
+}
+
 void tools_find(const struct place *place, const char *command, struct claims *claims,
                 struct strings *variables)
 {
@@ -201,7 +211,7 @@ void tools_find(const struct place *place, const char *command, struct claims *c
     bool by_path = command && strchr(command, '/');
     search_path(&search, path ? path : "/usr/local/bin:/usr/bin:/bin", by_path ? NULL : command);
     if (by_path)
-        expose_program(&search, place->here, command);
+        expose_command(&search, command);
     for (size_t i = 0; i < search.directories.count; i++)
         expose_directory(&search, search.directories.item[i]);
     strings_free(&search.directories);
