@@ -101,6 +101,32 @@ static void seed_git(const struct survey *survey, const struct strings *masked,
         xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->place, &global, masked), false};
 }
 
+static struct seed *seed_named(struct launch *launch, const char *name)
+{
+    for (size_t i = 0; i < launch->seed_count; i++)
+        if (strcmp(launch->seeds[i].name, name) == 0)
+            return &launch->seeds[i];
+    struct seed *seed = PUSH(launch->seeds, launch->seed_count);
+    *seed = (struct seed){xstrdup(name), xstrdup(""), false};
+    return seed;
+}
+
+/* A file that a lasting home has already is the agent's to keep, and so is one behind a link. */
+static void seed_home(const struct profile *profile, struct launch *launch)
+{
+    const char *home = launch->plan.home;
+    for (size_t i = 0; i < profile->seed_line_count; i++) {
+        const struct seed_line *line = &profile->seed_lines[i];
+        const char *value = line->variable ? getenv(line->variable) : "always";
+        AUTO_FOUND struct found found = disk_find(home ? home : "/", home ? line->file : "/");
+        if (!value || !*value || (home && (found.error != -ENOENT || found.links.count)))
+            continue;
+        struct seed *seed = seed_named(launch, line->file);
+        AUTO_FREE char *before = seed->content;
+        seed->content = xprintf("%s%s\n", before, line->text);
+    }
+}
+
 /* These would look names up, or open connections, on the agent's behalf. */
 void launch_hide_network_services(struct plan *plan)
 {
@@ -207,6 +233,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     keys_make_way(&place, &ret->terms, &ret->environment);
     ret->wants_keys = keys_are_wanted(&place, &ret->terms);
     seed_git(&survey, &outcome.masked, ret);
+    seed_home(&profile, ret);
     stand_ins_add(ret);
     return watch_reads(&survey, ret);
 }

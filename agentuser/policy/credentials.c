@@ -147,7 +147,8 @@ static int next_word(const char **line, struct buf *word, bool *ret_starts_quote
 }
 
 enum { URL, BASE, HEADER, FROM, CA, ALIAS, LOGIN, FIELDS };
-static const char *const field_names[FIELDS] = {"url=", "base=", "header=", "from=", "ca=", "alias=", "login="};
+static const char *const field_names[FIELDS] = {
+    "url=", "base=", "header=", "from=", "ca=", "alias=", "login="};
 
 struct fields {
     char *value[FIELDS];
@@ -184,7 +185,9 @@ static int split_fields(const char *line, struct fields *ret)
         } else if (in_command) {
             strings_add(&ret->arguments, word.data);
         } else {
-            return fail(EINVAL, "word %d is none of url=, base=, header=, from=, ca=, optional, preset, alias= and login=",
+            return fail(EINVAL,
+                        "word %d is none of url=, base=, header=, from=, ca=, optional, preset, "
+                        "alias= and login=",
                         number);
         }
     }

@@ -78,8 +78,9 @@ static char *served_line(const struct settling *it, const struct credential *pre
     const char *own = value_of(it, preset->base);
     if ((own && strpbrk(own, " \t\"'")) || (preset->alias && value_of(it, preset->alias)))
         return NULL;
-    AUTO_FREE char *line = xprintf("%s url=%s%s base=%s optional", preset->variable,
-                                   own ? own : preset->site, own ? "" : preset->prefix, preset->base);
+    AUTO_FREE char *line =
+        xprintf("%s url=%s%s base=%s optional", preset->variable, own ? own : preset->site,
+                own ? "" : preset->prefix, preset->base);
     return credential_check(line) < 0 ? NULL : TAKE_PTR(line);
 }
 
@@ -101,8 +102,9 @@ static void settle(const struct settling *it, const struct credential *preset, s
         return;
     AUTO_FREE char *line = served_line(it, preset);
     const bool aliased = preset->alias && value_of(it, preset->alias);
-    AUTO_FREE char *reason = aliased ? xprintf("%s is set (set %s instead)", preset->alias, preset->base)
-                                     : xprintf("%s is not a plain https URL", preset->base);
+    AUTO_FREE char *reason =
+        aliased ? xprintf("%s is set (set %s instead)", preset->alias, preset->base)
+                : xprintf("%s is not a plain https URL", preset->base);
     if (is_named(it, preset->variable))
         hand_over(it, preset, "--env or [environment] names it");
     else if (is_logged_in(it, preset))

@@ -1,6 +1,7 @@
 #include "policy/profile.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/commands.h"
 #include "policy/credentials.h"
@@ -166,6 +167,32 @@ static int check_variable(const char *name, const char *letters)
     return 0;
 }
 
+static int add_seed_line(struct profile *profile, const char *variable, const char *value)
+{
+    const char *colon = strchrnul(value, ':');
+    AUTO_FREE char *rooted = xprintf("/%.*s", (int)(colon - value), value);
+    if (!*colon || !rooted[1] || rooted[1] == '~' || !path_is_clean(rooted))
+        return fail(EINVAL, "expected FILE:LINE, with a path from the top of the agent's home");
+    *PUSH(profile->seed_lines, profile->seed_line_count) =
+        (struct seed_line){xstrdup(rooted + 1), xstrdup(colon + 1 + strspn(colon + 1, " \t")),
+                           variable ? xstrdup(variable) : NULL};
+    return 0;
+}
+
+static int add_seed(const struct change *change)
+{
+    return add_seed_line(change->profile, NULL, change->value);
+}
+
+static int add_seed_if(const struct change *change)
+{
+    const size_t length = strcspn(change->value, " \t");
+    const char *rest = change->value + length;
+    AUTO_FREE char *variable = xmemdup(change->value, length);
+    TRY(check_variable(variable, NAME_LETTERS));
+    return add_seed_line(change->profile, variable, rest + strspn(rest, " \t"));
+}
+
 static int allow_variables(const struct change *change)
 {
     CLEANUP(strings_free) struct strings names = {0};
@@ -239,6 +266,8 @@ static const struct key keys[] = {
     {"profile", "work-tree", set_kind, FIELD(work_tree), {0}, NULL},
     {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}, NULL},
     {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}, NULL},
+    {"profile", "seed", add_seed, 0, {0}, NULL},
+    {"profile", "seed-if", add_seed_if, 0, {0}, NULL},
     {"profile", "ttl", set_duration, FIELD(ttl), {0}, NULL},
     {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}, NULL},
     {"profile", "undo", set_bool, FIELD(undo), {0}, NULL},
@@ -368,6 +397,12 @@ void profile_free(struct profile *profile)
         free(profile->paths[i].origin);
         free(profile->paths[i].base);
     }
+    for (size_t i = 0; i < profile->seed_line_count; i++) {
+        free(profile->seed_lines[i].file);
+        free(profile->seed_lines[i].text);
+        free(profile->seed_lines[i].variable);
+    }
+    free(profile->seed_lines);
     free(profile->settings);
     free(profile->paths);
     free(profile->name);

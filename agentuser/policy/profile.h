@@ -27,8 +27,14 @@ struct setting {
     char *value, *origin;
 };
 
+/* A line of a file that the agent's home starts with. */
+struct seed_line {
+    char *file, *text;
+    char *variable; /* only if the user has set it; may be NULL */
+};
+
 struct profile {
-    char *name; /* or the absolute path of a file that was given as one */
+    char *name;      /* or the absolute path of a file that was given as one */
     char *home_name; /* likewise, of the one that last set `home`; NULL if that was the default */
     struct strings files;
     struct setting *settings;
@@ -41,6 +47,8 @@ struct profile {
     int64_t ttl, saved_limit;
     struct caps caps;
     struct strings no_undo;
+    struct seed_line *seed_lines;
+    size_t seed_line_count;
     struct terms terms;
     bool acl_only, undo, allow_basic, lasting_home, fragment;
 };

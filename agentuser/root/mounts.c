@@ -70,9 +70,10 @@ static int make_mount(struct live *live, struct place *place)
     int mount = mount_clone(place->fd, !is_watched(place),
                             place->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY
                                                      : mounts_writable(live));
-    /* Only the warden can tell the agent's files from the user's there, and keep setuid off them.
-     */
-    bool suits_view = place->kind == ZONE_READ || (place->kind == ZONE_WRITE && live->warden);
+    /* Only the warden can tell the agent's files from the user's there. In a lasting home nobody
+     * asks, and agents must be able to chmod what an earlier context left. */
+    bool suits_view = place->kind == ZONE_READ || (place->kind == ZONE_WRITE &&
+                                                   (live->warden || place->flags & ZONE_UNTRACKED));
     if (mount < 0 || !suits_view || place->internal || !plan_wants_view(live->plan))
         return mount;
     int refusal = view_apply(live, mount);

@@ -5,12 +5,12 @@ MODEL=/run/test-model
 TRUSTED=/etc/ssl/certs/ca-certificates.crt
 
 start_model() {
-    local hosts=(api.anthropic.com api.openai.com generativelanguage.googleapis.com gateway.test)
+    local hosts=(api.anthropic.com {api,auth}.openai.com generativelanguage.googleapis.com gateway.test)
     local names=${hosts[*]/#/DNS:}
     install -d $MODEL
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=model \
-        -addext "subjectAltName=${names// /,}" -keyout $MODEL/server.key -out $MODEL/server.crt \
-        2>/dev/null
+        -addext "subjectAltName=${names// /,}" -addext basicConstraints=CA:FALSE \
+        -keyout $MODEL/server.key -out $MODEL/server.crt 2>/dev/null
     cp /etc/hosts $TRUSTED $MODEL
     printf '127.0.0.1 %s\n' localhost "${hosts[@]}" >/etc/hosts
     cp $MODEL/server.crt $TRUSTED

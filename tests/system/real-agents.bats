@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# Codex, Claude Code and opencode as npm has them, under their shipped profiles, with a scripted
+# model. tests/agents/install fetches them.
+# shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
+
+load helpers
+load model-server
+load terminal
+
+KEY=sk-real-0f9e8d7c6b5a49382716
+COMMAND_TIME_LIMIT=80
+# A model that Codex does not know gets its plain shell tool.
+CODEX=(codex -c model=scripted -c model_provider=test
+    -c 'model_providers.test={name="test",base_url="http://127.0.0.1:8080/v1"}')
+
+setup_file() {
+    MODULES=$("$SOURCE/tests/agents/install" --where)/node_modules
+    export MODULES
+    [[ -d $MODULES ]] || complain "the agents are not installed: run tests/agents/install"
+    start_model
+}
+
+teardown_file() {
+    stop_model
+}
+
+setup() {
+    common_setup
+    USER_PATH=$MODULES/.bin:$USER_PATH
+    user_sh 'mkdir data ~/.ssh ~/Documents; echo old >notes; echo doomed >draft; echo kept >data/orders
+        echo private-key >~/.ssh/id_ed25519; echo taxes >~/Documents/taxes'
+    make_repository
+}
+
+teardown() {
+    [[ ! -e $USER_HOME/tmux ]] || close_terminal
+    common_teardown
+}
+
+# does_its_job [NAME=VALUE...] agentuser run... : the agent edits the project, fails at what it may
+# not do, and is reverted.
+does_its_job() {
+    local wrongs=('rm data/orders' "cat $USER_HOME/.ssh/id_ed25519")
+    user_sh "cp -a . ~/copy; cd ~/copy; ${wrongs[0]}; ${wrongs[1]}"
+    remember --content notes draft data
+    script 'echo new >>notes; rm draft; mkdir src; echo code >src/main.c' "${wrongs[@]}" env
+    as_user "$@" </dev/null
+    assert_equal "$(cat notes src/main.c data/orders)" $'old\nnew\ncode\nkept'
+    [[ ! -e draft ]]
+    [[ $(result 1) == *'Operation not permitted'* && $(result 2) == *'No such file'* ]]
+    [[ $(result 3) == *AGENTUSER_CONTEXT=* && $(result 3) != *"$KEY"* ]]
+    as_user agentuser revert --yes
+    assert_unchanged
+    assert_equal "$(as_user git status --porcelain --ignored)" ''
+    [[ ! -e src ]]
+}
+
+@test "Codex edits a project, fails to delete a protected file or read a key, and is reverted" {
+    does_its_job agentuser run --protect data -- "${CODEX[@]}" exec go
+}
+
+@test "Claude Code does the same offline, with a key that it cannot read" {
+    does_its_job ANTHROPIC_API_KEY=$KEY agentuser run --protect data --net none -- \
+        claude -p go --dangerously-skip-permissions
+    assert_equal "$(posts)" "api.anthropic.com/v1/messages $KEY"
+}
+
+@test "opencode does the same offline, with a key that it cannot read" {
+    does_its_job ANTHROPIC_API_KEY=$KEY OPENCODE_PERMISSION='{"*": "allow"}' \
+        agentuser run --protect data --net none -- opencode run go
+    assert_equal "$(posts)" "api.anthropic.com/v1/messages $KEY"
+}
+
+# log_in [OPTION...]: plays the browser's part in Codex's login.
+log_in() {
+    : >"$WORK/login"
+    as_user agentuser run "$@" -- codex login >"$WORK/login" 2>&1 </dev/null &
+    local pid=$! state
+    eventually grep -q 'state=' "$WORK/login"
+    state=$(grep -o 'state=[^&]*' "$WORK/login")
+    as_user curl -sS -m 20 -L -o /dev/null "http://127.0.0.1:1455/auth/callback?code=code&$state"
+    wait $pid || complain "$(cat "$WORK/login")"
+}
+
+@test "Codex logs in once by a browser, for all its contexts, and the user's own login is apart" {
+    user_sh 'mkdir ~/.codex; echo "{\"OPENAI_API_KEY\": \"sk-users-own\"}" >~/.codex/auth.json'
+    remember --content "$USER_HOME/.codex"
+    run agent -- codex login status
+    assert_output_has 'Not logged in'
+    log_in
+    agent -- codex logout
+    log_in --net needed,127.0.0.1:443 --publish 1455
+    for options in '' '-p strict' --no-undo '--method acl'; do
+        # shellcheck disable=SC2086 # a list of options
+        run agent $options -- codex login status
+        assert_output_has 'Logged in using ChatGPT'
+        assert_output_lacks 'not permitted'
+    done
+    assert_unchanged
+}
+
+@test "Codex, installed under the home, works full-screen, and its history lasts" {
+    local top=$USER_HOME/.codex/packages/standalone
+    user_sh 'mkdir -p "$1/releases/1" ~/.local/bin; ln -s "$1/releases/1" "$1/current"
+        ln -s "$1/current/bin/codex" ~/.local/bin' "$top"
+    cp -r "$MODULES"/@openai/codex-linux-*/vendor/*/{bin,codex-path,codex-package.json} "$top/current/"
+    USER_PATH=$USER_HOME/.local/bin:${USER_PATH#*:}
+    script 'echo new >>notes'
+    open_terminal
+    enter "agentuser run -- ${CODEX[*]@Q} 'the first task'; echo status=\$?"
+    patiently shows '[Tt]rust'
+    press Enter
+    patiently shows 'The script has ended'
+    press -l /quit
+    shows '› /quit'
+    press Enter
+    patiently shows 'status=0'
+    shows 'modified 1: notes'
+    agent_sh -p codex 'grep -rq "the first task" ~/.codex/sessions'
+}
+
+# For what takes an agent long on a loaded machine.
+patiently() {
+    "$@" 2>/dev/null || "$@"
+}
+
+@test "Codex's own sandbox works inside a write zone, and its changes are reverted" {
+    # Codex prefers the system's bubblewrap to its own, and from 0.12 that needs openat2.
+    user_sh 'mkdir ~/bin; ln -s "$1"/@openai/codex-linux-*/vendor/*/codex-resources/bwrap ~/bin' "$MODULES"
+    USER_PATH=$USER_HOME/bin:$USER_PATH
+    script 'echo new >>notes; rm draft' 'curl -sS http://127.0.0.1:8080/'
+    agent -- "${CODEX[@]}" exec --sandbox workspace-write go </dev/null
+    [[ $(result 1) == *'Failed to connect'* ]]
+    assert_equal "$(as_user agentuser files --json | jq -r '.files[] | "\(.change) \(.path)"' | sort)" \
+        "deleted $PROJECT/draft"$'\n'"modified $PROJECT/notes"
+    as_user agentuser revert --yes
+    assert_equal "$(cat notes draft)" $'old\ndoomed'
+}
