@@ -6,7 +6,7 @@ load helpers
 load model-server
 
 KEY=sk-real-0f9e8d7c6b5a49382716
-HOMES=$USER_HOME/.local/state/agentuser/homes
+LASTING=$USER_HOME/.local/state/agentuser/homes
 AGENTS=(claude codex gemini opencode aider goose)
 # For an agent's script: ask KEY URL
 ASK='ask() { curl -sS -m 20 -d "{\"input\": [], \"messages\": []}" -H "x-api-key: $1" -o /dev/null "$2"; }; '
@@ -61,7 +61,7 @@ with() {
     user_sh 'mkdir ~/Documents'
     as_user agentuser profile check
     for name in "${AGENTS[@]}"; do
-        assert_equal "$(plan '.profile, .home' "$name")" "$name"$'\n'"$HOMES/$name"
+        assert_equal "$(plan '.profile, .home' "$name")" "$name"$'\n'"$LASTING/$name"
         assert_equal "$(as_user agentuser explain --json -p "$name" ~tester/Documents | jq -r .zone)" hide
     done
     assert_equal "$(plan .profile node) $(plan .profile go)" "default default"
@@ -133,7 +133,7 @@ make_aider() {
     run agent_sh -p codex 'cat ~/.codex/config.toml; npm cache ls'
     assert_output_has $'sandbox_mode = "danger-full-access"\nmine\n'
     assert_output_has dep.tgz
-    refused agent -p claude -- ls "$HOMES/codex/.codex"
+    refused agent -p claude -- ls "$LASTING/codex/.codex"
     assert_unchanged
 }
 
@@ -155,7 +155,7 @@ make_aider() {
 @test "a later context can chmod what an earlier one left in its home, also with no warden" {
     agent_sh -p codex 'mkdir ~/state'
     agent_sh -p codex --no-undo 'chmod 700 ~/state; touch ~/state/file'
-    assert_equal "$(stat -c '%U %a' "$HOMES/codex/state")" "tester 700"
+    assert_equal "$(stat -c '%U %a' "$LASTING/codex/state")" "tester 700"
     refused agent_sh -p codex --no-undo 'chmod u+s ~/state/file'
 }
 
@@ -177,9 +177,9 @@ make_aider() {
 @test "a profile shares the home of the one that it extends, unless it asks for its own" {
     profile shared '[profile]' 'extends = codex, strict'
     profile apart '[profile]' 'extends = codex' 'home = lasting'
-    assert_equal "$(plan .home -p shared) $(plan .home -p apart)" "$HOMES/codex $HOMES/apart"
+    assert_equal "$(plan .home -p shared) $(plan .home -p apart)" "$LASTING/codex $LASTING/apart"
     profile default '[profile]' 'home = lasting'
-    assert_equal "$(plan .home -p review)" "$HOMES/review"
+    assert_equal "$(plan .home -p review)" "$LASTING/review"
 }
 
 @test "strict protects the project, and reaches only the hosts that the other profiles need" {
