@@ -73,7 +73,7 @@ teardown() {
     start_agent --private closed
     keeper=$(one-call listener "$STATE/live/$ACCOUNT/keeper")
     gate=$(ps -o pid=,uid= --ppid "$keeper" | awk '$2 < 70000 { print $1 }' |
-        while read -r pid; do [[ $(readlink "/proc/$pid/fd/0") != *fanotify* ]] || echo "$pid"; done)
+        while read -r pid; do [[ $(readlink "/proc/$pid/fd/"*) != *fanotify* ]] || echo "$pid"; done)
     pgrep -u "$ACCOUNT_UID"
     kill -KILL "$gate"
     eventually refused pgrep -u "$ACCOUNT_UID"
