@@ -16,7 +16,7 @@ teardown() {
 
 # profile LINE...: the profile "p".
 profile() {
-    printf '%s\n' "$@" | as_user tee $USER_HOME/.config/agentuser/profiles/p.ini >/dev/null
+    printf '%s\n' "$@" | as_user tee "$USER_HOME"/.config/agentuser/profiles/p.ini >/dev/null
 }
 
 @test "what a mount covers stays covered in a private or a sensitive zone" {
@@ -54,8 +54,8 @@ profile() {
     local script='for name in there missing; do
             (: >"/proc/self/../1/root$1/hidden/$name/x") 2>&1 | sed "s/.*: //"
         done | uniq'
-    assert_equal "$(as root bash -c "$script" bash $USER_HOME | wc -l)" 2
-    assert_equal "$(agent -- bash -c "$script" bash $USER_HOME | wc -l)" 1
+    assert_equal "$(as root bash -c "$script" bash "$USER_HOME" | wc -l)" 2
+    assert_equal "$(agent -- bash -c "$script" bash "$USER_HOME" | wc -l)" 1
 }
 
 @test "an approved program is read with the agent's groups, not the user's" {
@@ -86,7 +86,8 @@ profile() {
         ACCOUNT=$(as_user agentuser create --quiet)
         ACCOUNT_UID=$(id -u "$ACCOUNT")
         # It waits for the end to begin, which is when the usher dies.
-        timeout -s KILL 25 setpriv --reuid "$ACCOUNT_UID" --regid "$ACCOUNT_UID" --clear-groups \
+        timeout -s KILL 25 nice -n -20 \
+            setpriv --reuid "$ACCOUNT_UID" --regid "$ACCOUNT_UID" --clear-groups \
             perl -e '$| = 1; print "ready\n"; 1 while -e "/proc/$ARGV[1]"; kill $ARGV[0], -1 while 1' \
             $signal "$(pgrep -u "$ACCOUNT_UID")" >"$WORK/$signal" 3>&- &
         eventually grep -q ready "$WORK/$signal"
