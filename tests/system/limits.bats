@@ -50,6 +50,8 @@ limited() {
     refused limited "$script"
 }
 
+# ASan cannot start under a cap on a process's memory.
+# bats test_tags=no-sanitize
 @test "memory is capped for each process and cpu by priority, with a notice" {
     local script='dd if=/dev/zero of=/dev/null bs=100M count=1'
     agent_sh "$script"
@@ -85,6 +87,8 @@ limited() {
     stop_agent
 }
 
+# ASan cannot start under a cap on a process's memory.
+# bats test_tags=no-sanitize
 @test "a fork bomb stays inside, and its context ends cleanly" {
     limits 'processes = 24' 'cpu-time = 5s' 'memory = 64M' 'cpu = 10%'
     start_agent -p "$PROFILE" --ttl 30s
