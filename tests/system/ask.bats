@@ -54,7 +54,7 @@ open_questions() {
     start_agent --ask docs
     answering always 'echo new >docs/it*'
     stop_agent
-    grep -qF "[directory \"$PROJECT\"]" $OWN/config.ini
+    grep -qF "[directory \"$PROJECT\"]" "$OWN/config.ini"
     agent_sh --ask docs 'echo newer >docs/it*'
     assert_equal "$(cat docs/it*)" newer
 }
@@ -96,10 +96,10 @@ open_questions() {
     assert_equal "$(jq -r '.questions[0] | .subject + " " + .reason' "$WORK/asked")" \
         "$USER_HOME/notes to see"
     assert_equal "$(step 'cat /home/tester/notes/n')" hint
-    as_user agentuser revoke "$CONTEXT" --read $USER_HOME/notes
+    as_user agentuser revoke "$CONTEXT" --read "$USER_HOME/notes"
     refused answering no 'agentuser-request read "~/notes"'
     stop_agent
-    assert_equal "$(agent -p p -- cat $USER_HOME/notes/n)" hint
+    assert_equal "$(agent -p p -- cat "$USER_HOME/notes/n")" hint
 }
 
 @test "with requests = deny nobody is asked" {

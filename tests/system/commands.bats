@@ -128,7 +128,7 @@ remote_has() {
     run agent_sh --profile p "for name in inside fake; do git init -q --bare \$name
             printf '#!/bin/sh\ntouch $MARKER\n' >\$name/hooks/pre-receive
             chmod +x \$name/hooks/pre-receive; git push \$name main || true; done
-        git clone -q . nested; cd nested; git remote set-url origin "$REMOTE"
+        git clone -q . nested; cd nested; git remote set-url origin $REMOTE
         git push origin main:nested || agentuser-request command git push origin main:nested"
     assert_output_has "transport 'file' not allowed"
     assert_output_has '"fake" is no remote'

@@ -1,5 +1,5 @@
 # What the tests of children and provenance share: a web server on the sandbox's loopback.
-# shellcheck shell=bash disable=SC2034,SC2016
+# shellcheck shell=bash disable=SC2034,SC2016,SC2028
 
 PROFILE=$USER_HOME/family.ini
 ONE=127.0.0.2:8081 TWO=127.0.0.2:8082
