@@ -46,7 +46,7 @@ REQUEST_SOURCES := $(wildcard agentuser/request/*.c)
 SOURCES += $(REQUEST_SOURCES)
 TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
-SCRIPTS := .ci/run tests/run tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
+SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
 PROFILES := $(wildcard profiles/*.ini)

@@ -145,3 +145,13 @@ int64_t time_steady(void)
 {
     return read_clock(CLOCK_MONOTONIC);
 }
+
+void split_words(const char *list, struct strings *out)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    for (char *at = copy; (at = strstr(at, "\xc2\xa0"));)
+        memset(at, ' ', 2);
+    char *rest = NULL;
+    for (char *word = strtok_r(copy, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest))
+        strings_add(out, word);
+}

@@ -378,14 +378,6 @@ bool profile_is_path(const char *word)
     return strchr(word, '/') || (dot && strcmp(dot, ".ini") == 0);
 }
 
-void split_words(const char *list, struct strings *out)
-{
-    AUTO_FREE char *copy = xstrdup(list);
-    char *rest = NULL;
-    for (char *word = strtok_r(copy, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest))
-        strings_add(out, word);
-}
-
 void profile_free(struct profile *profile)
 {
     for (size_t i = 0; i < profile->setting_count; i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/plan.h"
+#include "base/text.h"
 #include "policy/terms.h"
 
 /* Where a setting comes from. */
@@ -66,7 +67,5 @@ int profile_parse_path(const char *value, char **ret);
 
 /* Whether a word that stands for a profile is a file's path, and not a name. */
 bool profile_is_path(const char *word);
-/* Adds the words of a list with commas or blanks between them. */
-void split_words(const char *list, struct strings *out);
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_free)

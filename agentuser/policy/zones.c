@@ -221,9 +221,11 @@ static int check_absent(struct deciding *d, const struct claim *claim)
     if (claim->error != -ENOENT && claim->error != -ELOOP && narrows)
         return fail(claim->error, "%s: cannot look at %s: %m (mend its directories' modes)",
                     claim->rule, claim->path);
-    /* The user must hear of it where a slip of the pen leaves files writable. */
+    /* The user must hear of it where a slip of the pen leaves files writable or readable. */
+    const bool conceals =
+        zone && zone_lets_read(zone) && !zone_lets_read(&(struct zone){.kind = claim->kind});
     if (claim->role == ROLE_NAMED)
-        note(narrows ? &d->outcome->notices : &d->outcome->skipped,
+        note(narrows || conceals ? &d->outcome->notices : &d->outcome->skipped,
              xprintf("%s: skipped %s %s: %s", claim->rule, zone_kind_name(claim->kind), claim->path,
                      strerror(-claim->error)));
     return 0;

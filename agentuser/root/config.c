@@ -36,10 +36,7 @@ bool id_is_listed(const char *path, const char *format, uid_t id)
 
 static int add_words(struct strings *list, const char *value)
 {
-    AUTO_FREE char *copy = xstrdup(value);
-    char *rest = NULL;
-    for (char *word = strtok_r(copy, " \t,", &rest); word; word = strtok_r(NULL, " \t,", &rest))
-        strings_add(list, word);
+    split_words(value, list);
     return 0;
 }
 

@@ -46,6 +46,11 @@ assert_no_run() {
     assert_equal "$(agent -- id -u)" 70700
 }
 
+@test "a no-break space parts the words of a list" {
+    configure '[access]' $'groups = wheel\xc2\xa0crew'
+    agent -- true
+}
+
 @test "a config that others may write is refused" {
     chmod 666 "$CONFIG"
     assert_no_run "$CONFIG"

@@ -194,6 +194,13 @@ CASES
     assert_output_has "p.ini:2: skipped read $USER_HOME/absent"
 }
 
+@test "a misspelt hide is reported also where the files could only be read" {
+    put project/data/x ''
+    put $PROFILES/p.ini '[paths]' 'hide = Data' '[profile]' 'extends = review' \
+        $'commands = cat\xc2\xa0less'
+    [[ $(plan '.notices[]' less) == *"p.ini:2: skipped hide $PROJECT/Data"* ]]
+}
+
 @test "profile list and show name each file and line" {
     put $PROFILES/p.ini '[profile]' 'description = Mine'
     assert_equal "$(as_user agentuser profile list --json | jq -r '.[0].description')" Mine

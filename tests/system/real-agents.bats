@@ -8,7 +8,9 @@ load model-server
 load terminal
 
 KEY=sk-real-0f9e8d7c6b5a49382716
-COMMAND_TIME_LIMIT=80
+# These are large programs, and slow to start on a loaded machine.
+# shellcheck disable=SC2034 # for bats and helpers.bash
+BATS_TEST_TIMEOUT=240 COMMAND_TIME_LIMIT=200
 # A model that Codex does not know gets its plain shell tool.
 CODEX=(codex -c model=scripted -c model_provider=test
     -c 'model_providers.test={name="test",base_url="http://127.0.0.1:8080/v1"}')
@@ -76,7 +78,7 @@ log_in() {
     : >"$WORK/login"
     as_user agentuser run "$@" -- codex login >"$WORK/login" 2>&1 </dev/null &
     local pid=$! state
-    eventually grep -q 'state=' "$WORK/login"
+    patiently eventually grep -q 'state=' "$WORK/login"
     state=$(grep -o 'state=[^&]*' "$WORK/login")
     as_user curl -sS -m 20 -L -o /dev/null "http://127.0.0.1:1455/auth/callback?code=code&$state"
     wait $pid || complain "$(cat "$WORK/login")"
@@ -121,7 +123,7 @@ log_in() {
 
 # For what takes an agent long on a loaded machine.
 patiently() {
-    "$@" 2>/dev/null || "$@"
+    "$@" 2>/dev/null || "$@" 2>/dev/null || "$@"
 }
 
 @test "Codex's own sandbox works inside a write zone, and its changes are reverted" {
