@@ -68,6 +68,7 @@ static inline struct strings lines_of(const struct buf *input)
     AUTO_FREE char *copy = xstrdup(input->data);
     for (char *rest = copy; rest;)
         strings_add(&lines, strsep(&rest, "\n"));
+    CHECK(lines.item);
     return lines;
 }
 #define AUTO_LINES CLEANUP(strings_free)

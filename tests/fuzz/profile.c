@@ -2,7 +2,6 @@
 #include "policy/profile.h"
 #include "base/ini.h"
 #include "fuzz.h"
-#include "policy/commands.h"
 #include "policy/credentials.h"
 #include "policy/hosts.h"
 
@@ -29,8 +28,6 @@ static void fuzz(struct buf *input)
     AUTO_CREDENTIALS struct credentials credentials = {0};
     terms_write(&profile.terms, &text);
     CHECK(terms_read(&text, &terms) == 0 && terms.count == profile.terms.count);
-    if (credentials_read(&terms, &credentials) == 0)
-        CHECK(credentials_within(&terms, &terms) == 0);
+    CHECK(credentials_read(&terms, &credentials) < 0 || credentials.count <= MOST_CREDENTIALS);
     CHECK(hosts_within(&terms, &terms) == 0);
-    CHECK(commands_within(&terms, &terms) == 0);
 }

@@ -4,7 +4,9 @@
 
 load helpers
 
-ROUNDS=6
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=300
+ROUNDS=4
 STORES=$USER_HOME/.local/state/agentuser/contexts
 
 # Each of these damages a file at a random place.

@@ -124,6 +124,8 @@ assert_no_start() {
     done
 }
 
+# ASan cannot start under a cap on a process's memory.
+# bats test_tags=no-sanitize
 @test "low soft limits do not hinder the helper" {
     WRAPPER='exec prlimit --nofile=32: --stack=262144: --fsize=4096: --cpu=1: --as=67108864:' \
         assert_runs
@@ -139,6 +141,8 @@ assert_no_start() {
     assert_equal "$(</tmp/session)" 'opened with 256'
 }
 
+# ASan cannot start under a cap on a process's memory.
+# bats test_tags=no-sanitize
 @test "a hard limit that root cannot lift and cannot work under is refused by name" {
     local limit
     for limit in nofile=8 nofile=40 fsize=0 fsize=4096 stack=262144 as=33554432 data=4194304 cpu=1; do
