@@ -205,7 +205,7 @@ static int read_rules(const struct terms *terms, struct rules *ret)
     ret->closed = ret->restricted = choice && !all;
     for (size_t i = 0; i < terms->count; i++) {
         const struct term *it = &terms->item[i];
-        const int ruling = it == choice && !all ? RULING_ALLOW : ruling_parse(it->key);
+        const int ruling = choice && it == choice && !all ? RULING_ALLOW : ruling_parse(it->key);
         if (strcmp(it->section, "network") != 0 || ruling < 0 ||
             (choice && it < choice && ruling != RULING_DENY))
             continue;
