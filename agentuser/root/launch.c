@@ -227,7 +227,7 @@ static int start_context(struct start *start)
         result = fall_back_to_basic(start);
     TRY(result);
     close_at(&start->lifeline[1]);
-    if (!scope_is_supported())
+    if (!scope_is_supported() && !live->plan->own_network)
         notify(live->connection, "this kernel has no Landlock scopes (Linux 6.12), so the agent "
                                  "can reach abstract sockets such as X11's");
     if (gates_exist(live))
