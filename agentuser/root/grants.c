@@ -183,12 +183,21 @@ static int prepare(struct scan *scan, struct pending *it)
     return result < 0 ? not_granted(scan, file, it->verdict, result) : 0;
 }
 
+/* overlayfs has none, unless it is mounted for NFS. */
+static bool has_handle(int fd)
+{
+    struct file_handle empty = {0};
+    int mount;
+    return name_to_handle_at(fd, "", &empty, &mount, AT_EMPTY_PATH) == 0 || errno != EOPNOTSUPP;
+}
+
 /* Where handles are of no use, an open directory is the one way to follow a move. */
 static void hold_directory(const struct scan *scan, const struct file *file)
 {
     static struct map done = {.value_size = sizeof(bool)};
     struct live *live = scan->live;
-    if (!live->basic || !place_is_shown(scan->place) || live->held_count >= MOST_HELD)
+    if (!place_is_shown(scan->place) || live->held_count >= MOST_HELD ||
+        (!live->basic && has_handle(file->fd)))
         return;
     AUTO_FREE char *path = S_ISDIR(file->node.mode) ? xstrdup(file->path) : path_parent(file->path);
     const char *below = path_below(scan->place->path, path);

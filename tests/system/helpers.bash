@@ -24,7 +24,6 @@ CONTAINER_CAPABILITIES=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+
 CONTAINER_CAPABILITIES+=,+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap
 
 METHOD=auto LEVEL=full UNDO=()
-[[ ${VARIANT-} != *@* ]] || HOMES=${VARIANT#*@} VARIANT=${VARIANT%@*}
 case ${VARIANT:-auto} in
 acl) METHOD=acl ;;
 basic) LEVEL=basic ;;

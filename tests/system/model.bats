@@ -7,6 +7,7 @@ load helpers
 # All that a revert is to bring back, with the names that share a file.
 snapshot() {
     dump --content --times .
+    [[ ${HOMES-} != overlay ]] || return 0 # It parts a lower file from its other names.
     find . ! -type d -printf '%p %i\n' | sort |
         awk '{ if ($2 in first) print $1, "is", first[$2]; else first[$2] = $1 }'
 }

@@ -51,7 +51,8 @@ has_no_tag() {
     assert_equal "$(ls)" ''
     [[ ! -e .git/objects ]]
     assert_reverts
-    [[ src/base/map.c -ef src/twin ]]
+    # overlayfs itself parts the names of a lower file.
+    [[ ${HOMES-} == overlay || src/base/map.c -ef src/twin ]]
     as_user git fsck
 }
 
@@ -85,8 +86,20 @@ has_no_tag() {
 @test "a directory that was there before the run is moved, and moved back" {
     user_sh 'mkdir -p old/inner; echo text >old/inner/file; ln -s inner/file old/link'
     remember --content --times .
+    # A lower layer's directory cannot be renamed, so mv copies it.
+    [[ ${HOMES-} != overlay ]] || refused as_user one-call rename old new
     agent_sh 'mv old new; echo more >>new/link'
     assert_equal "$(ls) $(xargs <new/inner/file)" 'new text more'
+    assert_reverts
+}
+
+@test "each kind of change to one name of a hard-linked file is reverted" {
+    user_sh 'for name in written removed moved closed linked; do
+        echo old >$name; ln $name $name.twin; done'
+    remember --content --times .
+    agent_sh 'rm removed; mv moved there
+        # ACL grants give no right to these.
+        set +e; echo new >>written; chmod 600 closed; ln linked third; true'
     assert_reverts
 }
 

@@ -128,8 +128,24 @@ bool needs_loan_to_leave(const struct spot *spot)
     return spot->node.mode && !spot->place->view && spot->directory->node.mode & S_ISVTX;
 }
 
-int admit_prepare(struct call *call, const struct spot *spot, unsigned flags, enum loss loss)
+/* At its first change, overlayfs parts a lower file from its other names and gives it a new inode
+ * number, which the journal would take for another file. Setting the access time to what it is has
+ * that happen now. Elsewhere, a birth time tells us that there is no need. */
+static int fix_identity(struct spot *spot)
 {
+    const struct node *node = &spot->node;
+    if (!node->mode || S_ISDIR(node->mode) || node->links < 2 || node->birth)
+        return 0;
+    const struct timespec times[] = {{node->atime / NANOSECONDS, llabs(node->atime % NANOSECONDS)},
+                                     {.tv_nsec = UTIME_OMIT}};
+    if (utimensat(spot->directory->fd, spot->name, times, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0; /* It is someone else's. */
+    return spot_look(spot);
+}
+
+int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum loss loss)
+{
+    TRY(fix_identity(spot));
     if (!spot->place->view)
         OR_REFUSE(call, spot, ledger_check_room(&call->live->ledger));
     if (spot_is_tracked(spot))

@@ -13,7 +13,7 @@ int admit(struct call *call, unsigned flags, enum loss loss, int error);
 /* Whether the zone allows it. In an ask zone this may put a question, and set `call->waits`. */
 int admit_check(struct call *call, const struct spot *spot, bool loses_name, int error);
 /* Journals the spot, saves what it is to lose, and opens up its directory. */
-int admit_prepare(struct call *call, const struct spot *spot, unsigned flags, enum loss loss);
+int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum loss loss);
 /* Lends the file for this call, where ACL grants rule. */
 int admit_borrow(struct call *call, const struct spot *spot, int *ret_loan);
 /* Has the outcome looked at later. */
