@@ -49,6 +49,7 @@ HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-too
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
+SCRIPTS += tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
