@@ -61,6 +61,7 @@ COMMANDS=(files diff log checkpoint 'approve --list' 'grant --read /usr/share' '
 }
 
 @test "list, log and gc show and touch nothing of another's" {
+    rm -rf "/var/log/agentuser/$(id -u peer)" # of earlier tests
     run by_peer 'agentuser list --all; agentuser log; agentuser gc --older-than 1s'
     assert_status 0
     assert_equal "$output" ''
