@@ -41,6 +41,15 @@ changed_files() {
     assert_equal "$(cat saved moved kept/saved kept/moved | xargs)" "new new new new"
 }
 
+@test "a directory that the user makes and later moves out of a zone is handed back there" {
+    start_agent --protect .
+    user_sh 'mkdir inner'
+    step 'touch inner/made'
+    user_sh 'mv inner ~'
+    stop_agent
+    assert_equal "$(stat -c '%U %a' ../inner ../inner/made | xargs)" "tester 755 tester 644"
+}
+
 @test "two contexts in a write zone edit each other's files, and each is charged with its own" {
     AGENT=one start_agent --name one
     AGENT=two start_agent --name two

@@ -85,15 +85,6 @@ teardown() {
     refused step "cat $USER_HOME/Documents/letter"
 }
 
-@test "a directory that the user makes and later moves out of a zone is handed back there" {
-    start_agent --protect .
-    user_sh 'mkdir inner'
-    step 'touch inner/made'
-    user_sh 'mv inner ~'
-    stop_agent
-    assert_equal "$(stat -c '%U %a' ../inner ../inner/made | xargs)" "tester 755 tester 644"
-}
-
 @test "two contexts in one protected directory cannot change each other's files" {
     AGENT=one start_agent --protect .
     AGENT=two start_agent --protect .
