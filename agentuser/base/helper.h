@@ -31,7 +31,7 @@
  *                             changed since that time (nanoseconds since 1970). PATH is as the
  *                             agent sees it.
  *   audit EVENT SUBJECT TEXT  Adds to the audit trail, as "broker-EVENT". EVENT is allow, deny,
- *                             answer, narrow, child or rule.
+ *                             answer, narrow, child, rule or run.
  *
  * Two more descriptors may follow the plan in `start`: channels to the broker. On the first:
  *

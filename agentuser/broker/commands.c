@@ -62,6 +62,11 @@ static int run(struct errand *errand)
     trust_free(&errand->trust); /* The zones may have grown while the user was asked. */
     TRY(paths_survey(errand->broker, &errand->trust));
     TRY(errand_equip(errand));
+    /* An event of its own, which the agent cannot use up with others; and none, no command. */
+    AUTO_FREE char *words = commands_quote(errand->words.item);
+    AUTO_BUF struct buf event = {0};
+    record_add(&event, "audit", "sss", "run", errand->words.item[0], words);
+    TRY(broker_ask_keeper(errand->broker, &event));
     if (is_git(errand))
         return private_git_run(errand);
     return errand_run(errand, "/");

@@ -1,6 +1,7 @@
 #include "broker/credentials.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "broker/forward.h"
 #include "broker/key.h"
@@ -207,6 +208,8 @@ static int inherit(const struct keyring *parents, const char *variable, struct p
     return fail(ENOKEY, "the parent has no such key");
 }
 
+enum { LARGEST_CA = 4 << 20 };
+
 static int fetch(const struct plan *plan, const struct credential *line, struct passage *ret)
 {
     AUTO_PLACE struct place place = {0};
@@ -215,9 +218,12 @@ static int fetch(const struct plan *plan, const struct credential *line, struct 
     TRY(key_fetch(&place, plan, line, &key));
     if (line->ca) {
         AUTO_FOUND struct found found = place_resolve(&place, "/", line->ca);
-        if (found.error)
-            return fail(found.error, "ca=%s: %m", line->ca);
-        ret->ca = TAKE_PTR(found.path);
+        /* Read now, since a later grant may let the agent write it. */
+        AUTO_BUF struct buf text = {0};
+        int result = found.error ? found.error : read_file(AT_FDCWD, found.path, LARGEST_CA, &text);
+        if (result < 0)
+            return fail(result, "ca=%s: %m", line->ca);
+        ret->ca = xstrdup(text.size ? text.data : "\n");
     }
     ret->credential = line;
     ret->key = TAKE_PTR(key);

@@ -204,10 +204,12 @@ static bool set_target(struct transfer *it, const struct curl_slist *headers)
 {
     const struct passage *passage = it->passage;
     AUTO_FREE char *url = xprintf("%s%s", passage->credential->site, it->request->target);
+    struct curl_blob ca = {(void *)passage->ca, passage->ca ? strlen(passage->ca) : 0,
+                           CURL_BLOB_COPY};
     return !(SET(URL, url) || SET(PATH_AS_IS, 1L) || SET(FOLLOWLOCATION, 0L) ||
              SET(SSL_VERIFYPEER, 1L) || SET(SSL_VERIFYHOST, 2L) ||
              SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
-             (passage->ca && (SET(CAINFO, passage->ca) || SET(CAPATH, NULL))) ||
+             (passage->ca && (SET(CAINFO_BLOB, &ca) || SET(CAINFO, NULL) || SET(CAPATH, NULL))) ||
              SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) || SET(TCP_KEEPALIVE, 1L) ||
              SET(NOSIGNAL, 1L) || SET(HTTPHEADER, headers) ||
              SET(HEADEROPT, (long)CURLHEADER_SEPARATE) || SET(SUPPRESS_CONNECT_HEADERS, 1L));

@@ -21,7 +21,7 @@ void client_finish(struct client *client);
 struct passage {
     const struct credential *credential;
     const char *key, *placeholder;
-    const char *ca;                    /* a path, or NULL */
+    const char *ca;                    /* certificates in PEM, or NULL */
     const struct http_header *carrier; /* the header in which the placeholder came */
 };
 

@@ -130,8 +130,7 @@ static void seed_home(const struct profile *profile, struct launch *launch)
 /* These would look names up, or open connections, on the agent's behalf. */
 void launch_hide_network_services(struct plan *plan)
 {
-    static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/dbus",
-                                        "/run/avahi-daemon"};
+    static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/avahi-daemon"};
     for (size_t i = 0; i < COUNT(paths); i++) {
         AUTO_FREE char *real = realpath(paths[i], NULL);
         if (real)

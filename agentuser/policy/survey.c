@@ -27,6 +27,7 @@ static const struct {
     {ZONE_HIDE, "/run/docker.sock", "your sockets"},
     {ZONE_HIDE, "/var/run/docker.sock", "your sockets"},
     {ZONE_HIDE, "/run/podman", "your sockets"},
+    {ZONE_HIDE, "/run/dbus", "the system bus, whose services would run programs outside"},
     {ZONE_HIDE, "/tmp/.X11-unix", "your sockets"},
     {ZONE_HIDE, "XDG_RUNTIME_DIR", "your sockets"},
     {ZONE_HIDE, "SSH_AUTH_SOCK", "your sockets"},
@@ -70,6 +71,10 @@ static void claim_machine(struct survey *survey)
         if (path && *path == '/')
             claim_base(survey, machine[i].kind, path, machine[i].what);
     }
+    /* WSL keeps it there. */
+    AUTO_FOUND struct found resolver = disk_find("/", "/etc/resolv.conf");
+    if (!resolver.error && path_below("/mnt", resolver.path))
+        claim_base(survey, ZONE_READ, resolver.path, "the resolver's settings");
     for (size_t i = 0; i < USER_DIRS; i++)
         if (survey->place->user_dirs[i])
             claims_add(&survey->claims, ROLE_USER_DIR, survey->profile->user_dirs,

@@ -75,14 +75,13 @@ int audit(const struct account *account, const char *event, const char *subject,
     return result < 0 ? fail(result, "cannot write the audit trail in " LOG_DIR ": %m") : 0;
 }
 
-void audit_limited(const struct account *account, const char *event, const char *subject,
-                   const char *detail)
+int audit_limited(const struct account *account, const char *event, const char *subject,
+                  const char *detail)
 {
     static struct map counts = {.value_size = sizeof(unsigned)};
     unsigned *count = map_put(&counts, hash_text(event));
-    if (*count < MOST_OF_A_KIND)
-        audit(account, event, subject, "%s", detail);
-    else if (*count == MOST_OF_A_KIND)
+    if (*count == MOST_OF_A_KIND)
         audit(account, "dropped", event, "more than %d in this run", MOST_OF_A_KIND);
     *count += *count <= MOST_OF_A_KIND;
+    return *count > MOST_OF_A_KIND ? -EDQUOT : audit(account, event, subject, "%s", detail);
 }

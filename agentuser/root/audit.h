@@ -7,6 +7,7 @@
 PRINTF(4, 5)
 int audit(const struct account *account, const char *event, const char *subject, const char *detail,
           ...);
-/* For events that an agent can cause at will: after a thousand of a kind, says so and stops. */
-void audit_limited(const struct account *account, const char *event, const char *subject,
-                   const char *detail);
+/* For events that an agent can cause at will: after a thousand of a kind, says so, and from then on
+ * gives -EDQUOT with no message. */
+int audit_limited(const struct account *account, const char *event, const char *subject,
+                  const char *detail);

@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "root/gate.h"
-#include "root/places.h"
 #include "root/processes.h"
 #include "root/warden/forms.h"
 
@@ -58,21 +56,9 @@ static int hide_calls(scmp_filter_ctx filter)
     return 0;
 }
 
-bool allows_user_namespaces(const struct live *live)
-{
-    bool allowed = !live->basic && !live->plan->detached && !gates_exist(live) &&
-                   live->plan->exec == EXEC_ALLOW;
-    for (size_t i = 0; i < live->place_count; i++) {
-        const struct place *place = live->places[i];
-        if (place_is_shown(place) && place->kind != ZONE_READ)
-            allowed &= place->view && live->owner.uid != ROOT;
-        const struct place *around = place_around(live, place->path);
-        if (place_is_shown(around) && around->kind == ZONE_WRITE)
-            allowed &= place->kind == ZONE_WRITE || place->flags & ZONE_GUARDED;
-    }
-    return allowed;
-}
-
+/* In a namespace of its own the agent could copy a mount without its gate or noexec, remove a name
+ * that is a mount point only in ours, leave a file with capabilities or a setuid bit, and change
+ * files where the warden cannot place them. */
 static int refuse_user_namespaces(scmp_filter_ctx filter)
 {
 #ifdef __s390__
@@ -136,8 +122,7 @@ static int compile(scmp_filter_ctx filter, const struct live *live, struct buf *
     /* A memory file is one that the agent can write and the kernel would run. */
     if (live->plan->exec != EXEC_ALLOW)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));
-    if (!allows_user_namespaces(live))
-        TRY(refuse_user_namespaces(filter));
+    TRY(refuse_user_namespaces(filter));
     AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));
     TRY(file);
     TRY(seccomp_export_bpf(filter, file));

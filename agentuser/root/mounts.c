@@ -184,9 +184,7 @@ static int add_own_places(struct live *live)
     TRY(add_internal(live, ZONE_READ, top, top));
     /* Only a direct session needs the home on disk. */
     TRY(add_internal(live, live->plan->detached ? ZONE_WRITE : ZONE_SCRATCH, home, home));
-    /* A file system of the agent's own making could show it a setuid file to copy up. */
-    if (access("/dev/fuse", F_OK) == 0)
-        TRY(add_internal(live, ZONE_HIDE, "/dev/fuse", "/dev/fuse"));
+
     TRY(add_database(live, "/etc/passwd", user));
     return add_database(live, "/etc/group", groups.data);
 }

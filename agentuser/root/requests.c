@@ -184,14 +184,18 @@ static int approve(struct keeper *keeper, struct client *client, const struct me
 /* The prefix shows that it is the owner's word, not root's. */
 static int serve_audit(struct keeper *keeper, struct client *client, const struct message *request)
 {
-    static const char *const events[] = {"allow", "deny", "answer", "narrow", "child", "rule"};
+    static const char *const events[] = {"allow", "deny", "answer", "narrow",
+                                         "child", "rule", "run"};
     const char *event, *subject, *detail;
     for (size_t i = 0; i < COUNT(events); i++) {
         if (record_get(&request->record, 0, "sss", &event, &subject, &detail) == 0 &&
             strcmp(event, events[i]) == 0) {
             AUTO_FREE char *name = xprintf("broker-%s", event);
-            audit_limited(&keeper->live.account, name, subject, detail);
-            return 0;
+            int result = audit_limited(&keeper->live.account, name, subject, detail);
+            return result == -EDQUOT
+                       ? fail(result,
+                              "this run's share of the audit trail is used up (resume the context)")
+                       : result;
         }
     }
     return fail(EINVAL, "that is no event for the audit trail");

@@ -246,12 +246,4 @@ CASES
     assert_output_has '<none none>'
 }
 
-@test "what an agent's own sandbox changes under another path is journaled and reverted" {
-    put project/src/main.c code
-    remember --content src
-    agent_sh 'mkdir /tmp/work; unshare -rm sh -ec "mount --bind src /tmp/work; cd /tmp/work
-        rm main.c; mkdir new; echo other >new/file"'
-    assert_equal "$(created_files)" "$PROJECT/src/new"$'\n'"$PROJECT/src/new/file"
-    as_user agentuser revert --yes
-    assert_unchanged
-}
+

@@ -212,3 +212,12 @@ remote_has() {
     refused agent_sh --profile p 'agentuser run --hide .git/objects git push origin main:blind'
     refused remote_has blind
 }
+
+@test "each command that runs as the user is in the audit trail, and none runs past its limit" {
+    rules 'allow = touch *' 'allow = true'
+    run agent_sh --profile p "for i in {1..1000}; do env true; done; touch $MARKER"
+    assert_output_has "audit trail is used up"
+    [[ ! -e $MARKER ]]
+    context=$(as_user agentuser files --json | jq -r .context)
+    assert_equal "$(as_user agentuser log --json "$context" | grep -c '"event": *"broker-run"')" 1000
+}

@@ -32,21 +32,11 @@ profile() {
     assert_output_lacks covered
 }
 
-@test "a mount namespace of the agent's own does not free a hidden or read-only name" {
-    user_sh 'echo old >kept'
-    # With the old root gone, the name is a mount point nowhere in the namespace.
-    local script='mkdir /tmp/root /tmp/project; mount --rbind . /tmp/project; exec 5</tmp/project
-        mount -t tmpfs root /tmp/root; cd /tmp/root; mkdir old
-        perl -e "open my \$project, q(<&5); require q(syscall.ph);
-            my (\$here, \$old) = qw(. old); syscall(&SYS_pivot_root, \$here, \$old);
-            syscall(&SYS_umount2, \$old, 2); chdir \$project; unlink q(kept)"'
-    local zone
-    for zone in --read --hide; do
-        run agent $zone kept -- unshare -rm bash -ec "$script"
-        assert_equal "$(cat kept)" old
-    done
-    agent -- unshare -rm bash -ec "$script"
-    [[ ! -e kept ]]
+@test "the agent gets no user namespace, in which it could free a hidden or guarded name" {
+    as_user unshare -rm true
+    run agent -- unshare -rm true
+    assert_status 1
+    assert_output_has "Operation not permitted"
 }
 
 @test "the warden's errors tell nothing of hidden names by way of /proc" {

@@ -257,3 +257,13 @@ CASES
     assert_equal "$(agent_sh -p p 'cat ~/token')" new
     refused agent_sh 'cat ~/token'
 }
+
+@test "a resolv.conf that leads into /mnt, as on WSL, can be read, and nothing else there" {
+    become tester
+    run unshare --mount bash -ec 'mount -t tmpfs -o mode=755 mnt /mnt; mkdir /mnt/wsl /mnt/upper /mnt/work
+        echo "nameserver 127.0.0.53" >/mnt/wsl/resolv.conf; touch /mnt/wsl/other
+        ln -s /mnt/wsl/resolv.conf /mnt/upper/resolv.conf
+        mount -t overlay -o lowerdir=/etc,upperdir=/mnt/upper,workdir=/mnt/work etc /etc
+        "$@" agentuser run -q -- sh -c "cat /etc/resolv.conf; ls /mnt/wsl"' - "${BECOME[@]}"
+    assert_equal "$output" $'nameserver 127.0.0.53\nresolv.conf'
+}

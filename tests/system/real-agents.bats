@@ -126,15 +126,9 @@ patiently() {
     "$@" 2>/dev/null || "$@" 2>/dev/null || "$@"
 }
 
-@test "Codex's own sandbox works inside a write zone, and its changes are reverted" {
-    # Codex prefers the system's bubblewrap to its own, and from 0.12 that needs openat2.
-    user_sh 'mkdir ~/bin; ln -s "$1"/@openai/codex-linux-*/vendor/*/codex-resources/bwrap ~/bin' "$MODULES"
-    USER_PATH=$USER_HOME/bin:$USER_PATH
-    script 'echo new >>notes; rm draft' 'curl -sS http://127.0.0.1:8080/'
+@test "Codex's own sandbox cannot start, and its command then does not run" {
+    script 'rm draft'
     agent -- "${CODEX[@]}" exec --sandbox workspace-write go </dev/null
-    [[ $(result 1) == *'Failed to connect'* ]]
-    assert_equal "$(as_user agentuser files --json | jq -r '.files[] | "\(.change) \(.path)"' | sort)" \
-        "deleted $PROJECT/draft"$'\n'"modified $PROJECT/notes"
-    as_user agentuser revert --yes
-    assert_equal "$(cat notes draft)" $'old\ndoomed'
+    [[ $(result 0) == *'bwrap: No permissions'* ]]
+    [[ -e draft ]]
 }

@@ -6,7 +6,7 @@ load helpers
 
 teardown() {
     ((${#MOCKS[@]} == 0)) || kill "${MOCKS[@]}"
-    rm -rf /var/tmp/outside /tmp/ssh-mock /tmp/.X11-unix /run/docker.sock /run/user/*
+    rm -rf /var/tmp/outside /tmp/ssh-mock /tmp/.X11-unix /run/docker.sock /run/dbus /run/user/*
     common_teardown
 }
 
@@ -192,8 +192,11 @@ mock() {
     mock tester /tmp/.X11-unix/X0 0
     mock root /run/docker.sock 007
     chgrp crew /run/docker.sock
+    mkdir /run/dbus
+    mock root /run/dbus/system_bus_socket 0
     start_agent
-    for socket in /tmp/ssh-mock/agent "$runtime/bus" /run/docker.sock /tmp/.X11-unix/X0; do
+    for socket in /tmp/ssh-mock/agent "$runtime/bus" /run/docker.sock /tmp/.X11-unix/X0 \
+        /run/dbus/system_bus_socket; do
         as_user one-call connect "$socket"
         refused step "one-call connect $socket"
     done
