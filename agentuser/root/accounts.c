@@ -59,15 +59,26 @@ static int check_room(const struct live *live)
     return 0;
 }
 
-/* 1, 0, or a failure. */
-static int is_free(uid_t uid)
+/* Modules leave all kinds of errno for "not found". Only these say that we could not look. */
+static int lookup_result(const void *entry)
+{
+    if (!entry && (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return fail(errno, "cannot read the user database: %m");
+    errno = 0;
+    return entry != NULL;
+}
+
+/* Above 0, 0, or a failure. */
+static int is_taken(uid_t uid)
 {
     const char *const range = "%*[^:]:%llu:%llu";
-    if (ledger_exists(uid) || getpwuid(uid) || getgrgid(uid) ||
-        id_is_listed("/etc/subuid", range, uid) || id_is_listed("/etc/subgid", range, uid))
-        return 0;
-    int processes = processes_count(uid);
-    return processes < 0 ? processes : processes == 0;
+    int taken = ledger_exists(uid);
+    errno = 0;
+    taken = taken ? taken : lookup_result(getpwuid(uid));
+    taken = taken ? taken : lookup_result(getgrgid(uid));
+    taken = taken ? taken : id_is_listed("/etc/subuid", range, uid);
+    taken = taken ? taken : id_is_listed("/etc/subgid", range, uid);
+    return taken ? taken : processes_count(uid);
 }
 
 /* Round-robin, so that an entry which the user copied out of a zone is stale for longest. */
@@ -77,9 +88,9 @@ static int take_uid(struct live *live)
     uid_t uid = state_last_uid();
     for (uid_t left = config->last_uid - config->first_uid + 1; left > 0; left--) {
         uid = uid < config->first_uid || uid >= config->last_uid ? config->first_uid : uid + 1;
-        int usable = is_free(uid);
-        TRY(usable);
-        if (!usable)
+        int taken = is_taken(uid);
+        TRY(taken);
+        if (taken)
             continue;
         live->account.uid = uid;
         live->first_uid = config->first_uid;
@@ -121,6 +132,11 @@ int account_allocate(struct live *live)
                     (intmax_t)live->config->longest_ttl);
     memcpy(account->context, live->plan->context, UUID_SIZE);
     account_name(account->context, account->name);
+    /* The caller chose the UUID. Names of our own accounts are checked under the lock. */
+    const struct passwd *namesake = getpwnam(account->name);
+    struct account ours;
+    if (namesake && (account_by_name(account->name, &ours) < 0 || ours.uid != namesake->pw_uid))
+        return fail(EEXIST, "this machine has a user %s (start a new context)", account->name);
     account->owner = live->owner.uid;
     account->expires = (time_now() + NANOSECONDS - 1) / NANOSECONDS + ttl;
     {

@@ -18,7 +18,7 @@ struct reading {
     bool groups_given;
 };
 
-bool id_is_listed(const char *path, const char *format, uid_t id)
+int id_is_listed(const char *path, const char *format, uid_t id)
 {
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     AUTO_FREE char *line = NULL;
@@ -28,10 +28,10 @@ bool id_is_listed(const char *path, const char *format, uid_t id)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
         if (sscanf(line, format, &first, &count) == 2 && id >= first && id - first < count)
-            return true;
+            return 1;
 #pragma GCC diagnostic pop
     }
-    return false;
+    return (file ? feof(file) : errno == ENOENT) ? 0 : fail(errno, "cannot read %s: %m", path);
 }
 
 static int add_words(struct strings *list, const char *value)
@@ -117,7 +117,7 @@ static int read_config(struct reading *reading)
 int config_load(struct config *ret)
 {
     /* A container often has only 65,536 ids. */
-    bool roomy = id_is_listed("/proc/self/uid_map", "%llu %*u %llu", 99999);
+    bool roomy = id_is_listed("/proc/self/uid_map", "%llu %*u %llu", 99999) != 0;
     *ret = (struct config){.first_uid = roomy ? 70000 : 60706,
                            .last_uid = roomy ? 99999 : 61183,
                            .per_user = 256,

@@ -23,5 +23,5 @@ int config_admit(const struct config *config, const struct user *user);
 void config_free(struct config *config);
 
 /* Whether /proc/self/uid_map, /etc/subuid or the like has a range that holds `id`. `format` reads
- * a line's first id and count. */
-bool id_is_listed(const char *path, const char *format, uid_t id);
+ * a line's first id and count. 1, 0, or a failure; a missing file has none. */
+int id_is_listed(const char *path, const char *format, uid_t id);

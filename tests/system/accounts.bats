@@ -57,6 +57,26 @@ teardown() {
     assert_equal "$output" 70602
 }
 
+@test "no uid is given out while the subuid ranges cannot be read" {
+    mv /etc/subuid "$WORK"
+    mkdir /etc/subuid
+    run agent -- true
+    rmdir /etc/subuid
+    mv "$WORK/subuid" /etc
+    assert_status 125
+    assert_output_has "cannot read /etc/subuid"
+}
+
+@test "an account never takes the name of one of the machine's users" {
+    name=$(agent -- id -un)
+    cp /etc/passwd "$WORK"
+    echo "$name:x:5000:5000::/:/bin/false" >>/etc/passwd
+    run agent --continue -- true
+    cp "$WORK/passwd" /etc
+    assert_status 125
+    assert_output_has "has a user $name"
+}
+
 @test "a user outside the allowed groups is refused, and told how to get in" {
     cd /home/outsider
     run as outsider agentuser run -- echo started

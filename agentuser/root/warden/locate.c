@@ -129,42 +129,6 @@ static char *path_of(int fd)
     }
 }
 
-/* The path of the directory `fd` on the host's mount of `place`, or NULL. */
-static char *path_by_handle(const struct place *place, int fd)
-{
-    AUTO_FREE struct file_handle *handle = xcalloc(1, sizeof *handle + MAX_HANDLE_SZ);
-    handle->handle_bytes = MAX_HANDLE_SZ;
-    AUTO_CLOSE int near = reach_reopen(place->fd, O_RDONLY | O_DIRECTORY);
-    if (near < 0 || name_to_handle_at(fd, "", handle, &(int){0}, AT_EMPTY_PATH) < 0)
-        return NULL;
-    ACTING_AS(ROOT);
-    AUTO_CLOSE int same = open_by_handle_at(near, handle, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return same < 0 ? NULL : read_link(AT_FDCWD, FD_NAME(same));
-}
-
-static bool is_directory(const struct directory *directory, int64_t device, int64_t inode)
-{
-    return directory->fd >= 0 && directory->node.device == device && directory->node.inode == inode;
-}
-
-/* An agent's own sandbox can mount a zone elsewhere, so that its path for `fd` says nothing. */
-static void find_remounted(const struct live *live, int fd, int64_t device, int64_t inode,
-                           struct directory **found)
-{
-    for (size_t i = 0; i < live->place_count && !is_directory(*found, device, inode); i++) {
-        const struct place *place = live->places[i];
-        if (!place->view || place->kind != ZONE_WRITE || place->node.device != device)
-            continue;
-        char *path = path_by_handle(place, fd);
-        struct directory *other = path ? open_on_host(live, path, false) : NULL;
-        if (other && is_directory(other, device, inode)) {
-            directory_release(found);
-            *found = TAKE_PTR(other);
-        }
-        directory_release(&other);
-    }
-}
-
 static struct directory **cache_slot(const struct statx *status, bool *ret_hit)
 {
     struct directory **slot = &cache[status->stx_ino % CACHED];
@@ -199,8 +163,7 @@ static int directory_of(const struct live *live, int fd, struct directory **ret)
             directory_release(&found);
             return error;
         }
-        find_remounted(live, fd, device, (int64_t)status.stx_ino, &found);
-        if (!is_directory(found, device, (int64_t)status.stx_ino) && found->fd >= 0)
+        if (found->node.inode != (int64_t)status.stx_ino || found->node.device != device)
             close_at(&found->fd);
         found->node.inode = (int64_t)status.stx_ino;
         found->node.device = device;
