@@ -146,6 +146,18 @@ has_no_tag() {
     assert_equal "$(cat appended saved plain copy | xargs)" 'agent user user old agent'
 }
 
+@test "the user's write right after the end is a conflict, by a descriptor from before it too" {
+    local held
+    user_sh 'echo old >log'
+    sink_homes_once
+    exec {held}>>log
+    agent_sh 'echo agent >>log'
+    echo user >&"$held"
+    exec {held}>&-
+    refused as_user agentuser revert --yes
+    assert_equal "$(xargs <log)" 'old agent user'
+}
+
 @test "all is reverted after the keeper is killed in the middle of changes" {
     user_sh 'for i in {1..300}; do echo "$i" >"f$i"; done'
     remember --content .
@@ -233,5 +245,5 @@ has_no_tag() {
     as_user agentuser revert --yes
     assert_equal "$(stat -c %h file)" 1
     as_user agentuser redo --yes
-    [[ file -ef twin ]]
+    [[ ./file -ef twin ]]
 }

@@ -49,7 +49,7 @@ struct change {
 static struct live *live;
 static struct change **list, *taken[BATCH];
 static size_t count, taken_count;
-static bool added;
+static bool added, agent_is_gone;
 
 void changes_start(struct live *context)
 {
@@ -128,7 +128,7 @@ static void examine(struct change *change)
             change->now = spot->node;
         return;
     }
-    change->open = change->flags & CHANGE_WRITES && has_writers(change->fd);
+    change->open = change->flags & CHANGE_WRITES && !agent_is_gone && has_writers(change->fd);
     node_stat(change->fd, "", &change->now);
     /* On overlayfs, which gives no birth time, a lease overlooks a mapping of a closed file. */
     if (!change->open && change->flags & CHANGE_MAPPABLE && !change->now.birth) {
@@ -483,6 +483,12 @@ bool changes_settle_all(void)
     for (size_t i = count; i-- > 0;)
         settle(i, true);
     return count > 0;
+}
+
+void changes_finish(void)
+{
+    agent_is_gone = true;
+    changes_settle_all();
 }
 
 int changes_carry_over(void)

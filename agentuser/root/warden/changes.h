@@ -39,6 +39,8 @@ bool changes_extend(pid_t thread, int fd);
 bool changes_settle_for(const struct spot *spot, unsigned flags);
 /* Settles all; files that are still open stay on the list. Returns whether any are. */
 bool changes_settle_all(void);
+/* The same once the agent is dead: no file is open to it, whatever a lease says. */
+void changes_finish(void);
 /* After a new epoch has begun: notes and saves those open files anew. Fails with a message. */
 int changes_carry_over(void);
 /* Notes all that lies in a directory under both its names, before a rename. */

@@ -183,6 +183,15 @@ int warden_sync(bool *ret_open_files)
     return tracker_flush();
 }
 
+int warden_finish(void)
+{
+    if (!live)
+        return 0;
+    ACTING_AS(live->owner.uid);
+    changes_finish();
+    return tracker_flush();
+}
+
 int warden_new_epoch(void)
 {
     if (!live)

@@ -18,6 +18,8 @@ void warden_hear_broker(void);
 int64_t warden_work(void);
 /* Brings the journal up to date, and says whether files are open for writing. */
 int warden_sync(bool *ret_open_files);
+/* The same for the last time, once the agent is dead. */
+int warden_finish(void);
 /* After a mark, or after the user's own commands: notes and saves all anew. The agent must be
  * frozen if it has files open. Both fail with a message. */
 int warden_new_epoch(void);
