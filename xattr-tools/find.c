@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/walk.h"
 #include "cli/output.h"
-#include "history/store.h"
+#include "history/lookup.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 

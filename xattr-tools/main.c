@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "history/store.h"
+#include "history/lookup.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 

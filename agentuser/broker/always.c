@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "cli/request.h"
-#include "history/store.h"
+#include "history/lookup.h"
 #include "policy/amend.h"
 #include "policy/hosts.h"
 #include "policy/place.h"

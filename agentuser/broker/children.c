@@ -10,6 +10,7 @@
 #include "cli/keeper.h"
 #include "cli/session.h"
 #include "history/family.h"
+#include "history/lookup.h"
 #include "policy/zones.h"
 
 #include <fcntl.h>

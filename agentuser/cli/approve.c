@@ -6,7 +6,7 @@
 #include "cli/flags.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
-#include "history/store.h"
+#include "history/lookup.h"
 
 #include <inttypes.h>
 #include <unistd.h>

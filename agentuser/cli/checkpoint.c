@@ -6,6 +6,7 @@
 #include "cli/keeper.h"
 #include "cli/output.h"
 #include "history/checkpoints.h"
+#include "history/lookup.h"
 
 #include <string.h>
 #include <time.h>

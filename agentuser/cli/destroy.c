@@ -5,6 +5,7 @@
 #include "cli/keeper.h"
 #include "cli/output.h"
 #include "cli/summary.h"
+#include "history/lookup.h"
 
 #include <string.h>
 

@@ -6,6 +6,7 @@
 #include "cli/keeper.h"
 #include "cli/output.h"
 #include "cli/summary.h"
+#include "history/lookup.h"
 #include "history/prune.h"
 
 static void report_ended(const struct flags *flags, const char *uuid, const char *account,

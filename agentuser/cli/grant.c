@@ -8,6 +8,7 @@
 #include "cli/request.h"
 #include "cli/subject.h"
 #include "history/family.h"
+#include "history/lookup.h"
 #include "policy/disk.h"
 #include "policy/marks.h"
 #include "policy/profile.h"

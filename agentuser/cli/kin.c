@@ -6,6 +6,7 @@
 #include "cli/subject.h"
 #include "history/choose.h"
 #include "history/family.h"
+#include "history/lookup.h"
 #include "history/scan.h"
 
 enum standing { IDLE, CLEAR, BLOCKED };

@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
+#include "history/lookup.h"
 #include "history/prune.h"
 
 #include <string.h>

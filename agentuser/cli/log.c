@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "history/store.h"
+#include "history/lookup.h"
 #include "history/trail.h"
 
 #include <poll.h>

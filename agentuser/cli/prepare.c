@@ -139,7 +139,8 @@ void launch_hide_network_services(struct plan *plan)
     }
 }
 
-void launch_own_network(struct launch *launch)
+/* Gives it a network of its own, whose one way out is the broker's proxy. */
+static void launch_own_network(struct launch *launch)
 {
     launch->plan.own_network = true;
     launch_hide_network_services(&launch->plan);

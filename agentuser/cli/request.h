@@ -46,8 +46,6 @@ struct launch {
  * again, below the request's own. Else both are NULL. Fails with a message. */
 int launch_prepare(const struct request *request, const struct plan *earlier,
                    const char *earlier_profile, struct launch *ret);
-/* Gives it a network of its own, whose one way out is the broker's proxy. */
-void launch_own_network(struct launch *launch);
 /* Makes what the plan needs on disk: the profile's lasting home. */
 int launch_make_state(const struct launch *launch);
 /* Hides the sockets that lead out of a network. */

@@ -45,7 +45,8 @@ void screen_follow(struct screen *screen, const char *bytes, size_t size)
     }
 }
 
-bool screen_is_full(const struct screen *screen)
+/* Whether the command shows the alternate screen. */
+static bool screen_is_full(const struct screen *screen)
 {
     return screen->unusual & ((1U << SCREENS) - 1);
 }

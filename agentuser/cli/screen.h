@@ -12,8 +12,6 @@ struct screen {
 };
 
 void screen_follow(struct screen *screen, const char *bytes, size_t size);
-/* Whether the command shows the alternate screen. */
-bool screen_is_full(const struct screen *screen);
 /* Adds what makes text plainly visible, whatever was written before. */
 void screen_take(const struct screen *screen, struct buf *out);
 void screen_give_back(const struct screen *screen, struct buf *out);

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "history/lendable.h"
+#include "history/lookup.h"
 #include "policy/environment.h"
 
 #include <string.h>

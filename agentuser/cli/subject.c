@@ -7,6 +7,7 @@
 #include "history/checkpoints.h"
 #include "history/choose.h"
 #include "history/lendable.h"
+#include "history/lookup.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "history/lookup.h"
 
 #include <fcntl.h>
 #include <string.h>

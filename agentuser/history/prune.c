@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "history/family.h"
+#include "history/lookup.h"
 #include "history/review.h"
 #include "history/scan.h"
 

@@ -20,6 +20,10 @@ struct context {
 
 /* Where all stores are kept, to be freed. It may not exist yet. */
 int context_stores_path(char **ret);
+/* The directory of all stores, with no symlink in it. -ENOENT if it is missing and not made. */
+int stores_find(bool make, char **ret);
+/* A store whose record is lost or damaged still loads, since its journal may be sound. */
+int store_load(const char *stores, const char *uuid, struct context *ret);
 /* Gives a zeroed context a new UUID and an empty store. */
 int context_create(struct context *context);
 /* Writes its record and its plan, each atomically. Refuses a name that is taken or that could be
@@ -29,14 +33,6 @@ int context_load_plan(const struct context *context, struct plan *ret);
 /* A context with no terms has no such file. */
 int context_save_terms(const struct context *context, const struct terms *terms);
 int context_load_terms(const struct context *context, struct terms *ret);
-/* By name, account name, UUID or unique prefix; with NULL, the latest started in this directory
- * (else in the nearest one above it that has any). */
-int context_find(const char *word, struct context *ret);
-/* What the UUIDs that a word stands for begin with. Only a name needs the context's store. */
-int context_prefix(const char *word, char ret[UUID_SIZE]);
-/* All of the user's, oldest first. */
-int context_list(struct context **ret, size_t *ret_count);
-void context_list_free(struct context *contexts, size_t count);
 /* Whether it has an account now. Its keeper may have died all the same. */
 bool context_is_live(const struct context *context, struct account *ret_account);
 /* How to name it to the user, to be freed: its name, else the start of its UUID. */

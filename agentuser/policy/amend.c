@@ -39,7 +39,8 @@ static int add_value(struct buf *text, const char *value)
     return 0;
 }
 
-int amend_text(struct buf *text, const struct amendment *line)
+/* Appends it to `text`, and checks that it reads back as it was meant. Pure. */
+static int amend_text(struct buf *text, const struct amendment *line)
 {
     struct reading reading = {.line = line};
     if (text->size && memchr(text->data, '\0', text->size))

@@ -8,7 +8,5 @@ struct amendment {
     const char *key, *value;
 };
 
-/* Appends it to `text`, and checks that it reads back as it was meant. Pure. */
-int amend_text(struct buf *text, const struct amendment *line);
 /* Replaces the file, or what it links to, atomically. A new one starts with `preamble`. */
 int amend_file(const char *file, const char *preamble, const struct amendment *line);

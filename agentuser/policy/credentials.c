@@ -296,6 +296,15 @@ static int check_distinct(const struct credentials *list, const struct credentia
     return 0;
 }
 
+static const struct credential *credentials_find(const struct credentials *list,
+                                                 const char *variable)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->item[i].variable, variable) == 0)
+            return &list->item[i];
+    return NULL;
+}
+
 int credentials_read(const struct terms *terms, struct credentials *ret)
 {
     AUTO_CREDENTIALS struct credentials all = {0};
@@ -308,14 +317,6 @@ int credentials_read(const struct terms *terms, struct credentials *ret)
         *PUSH(ret->item, ret->count) = TAKE(all.item[i], (struct credential){.port = 0});
     }
     return 0;
-}
-
-const struct credential *credentials_find(const struct credentials *list, const char *variable)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->item[i].variable, variable) == 0)
-            return &list->item[i];
-    return NULL;
 }
 
 void credentials_free(struct credentials *list)

@@ -44,7 +44,6 @@ int credential_check_denial(const char *line);
 int credentials_read_all(const struct terms *terms, struct credentials *ret);
 /* Those in force: the last line for each variable, unless it denies. Fails with a message. */
 int credentials_read(const struct terms *terms, struct credentials *ret);
-const struct credential *credentials_find(const struct credentials *list, const char *variable);
 void credentials_free(struct credentials *list);
 #define AUTO_CREDENTIALS CLEANUP(credentials_free)
 

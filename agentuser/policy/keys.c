@@ -134,7 +134,8 @@ static bool agent_can_redirect(const struct plan *plan, const struct found *foun
     return false;
 }
 
-bool agent_can_replace(const struct plan *plan, const struct found *found)
+/* Whether the agent of that plan could change what was found, or where its name leads. */
+static bool agent_can_replace(const struct plan *plan, const struct found *found)
 {
     const struct zone *zone = plan_zone_at(plan, found->path);
     const bool open_to_all =

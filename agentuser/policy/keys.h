@@ -20,8 +20,6 @@ void keys_make_way(const struct place *place, const struct terms *terms,
 
 /* The file or program that gives the key; its error is set if there is none. */
 struct found key_find(const struct place *place, const struct credential *credential);
-/* Whether the agent of that plan could change what was found, or where its name leads. */
-bool agent_can_replace(const struct plan *plan, const struct found *found);
 /* Fails with a message if the agent could read the key's file, or choose the file, the program or
  * the certificate authority. */
 int key_check_safe(const struct place *place, const struct plan *plan,

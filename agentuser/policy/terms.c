@@ -29,12 +29,6 @@ void terms_add(struct terms *terms, const char *section, const char *key, const 
         (struct term){xstrdup(section), xstrdup(key), xstrdup(value), xstrdup(origin)};
 }
 
-void terms_add_all(struct terms *terms, const struct terms *more)
-{
-    for (const struct term *it = more->item; it < more->item + more->count; it++)
-        terms_add(terms, it->section, it->key, it->value, it->origin);
-}
-
 const struct term *terms_last(const struct terms *terms, const char *section, const char *key)
 {
     for (size_t i = terms->count; i-- > 0;) {

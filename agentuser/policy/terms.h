@@ -22,7 +22,6 @@ int ruling_parse(const char *name);
 
 void terms_add(struct terms *terms, const char *section, const char *key, const char *value,
                const char *origin);
-void terms_add_all(struct terms *terms, const struct terms *more);
 /* The last line with that key, or NULL. */
 const struct term *terms_last(const struct terms *terms, const char *section, const char *key);
 bool terms_have_section(const struct terms *terms, const char *section);

@@ -6,7 +6,8 @@
 
 #include <unistd.h>
 
-int client_connect(void)
+/* Connects to the broker of the context that we run in, for one request. */
+static int client_connect(void)
 {
     struct account account;
     if (account_by_uid(getuid(), &account) < 0)

@@ -3,8 +3,6 @@
 
 #include "base/channel.h"
 
-/* Connects to the broker of the context that we run in, for one request. */
-int client_connect(void);
 /* Connects and sends a request. Returns the connection. */
 int client_send(const struct buf *request, const int *fds, size_t fd_count);
 /* Waits for the next part of the answer: 1 with a message, 0 at `done`. */

@@ -1,7 +1,7 @@
 /* A store loads whatever its record and terms hold, and an audit trail gives each event once. */
-#include "history/store.h"
 #include "base/audit.h"
 #include "fuzz.h"
+#include "history/lookup.h"
 #include "history/trail.h"
 #include "policy/marked.h"
 

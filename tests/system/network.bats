@@ -108,7 +108,7 @@ profile() {
 }
 
 @test "a tunnel goes by the user's proxy, unless no_proxy exempts the host" {
-    echo 'read -r line; echo "$line" >"$1"; while read -r line && [[ $line == *:* ]]; do :; done
+    printf '%s\n' 'read -r line; echo "$line" >"$1"; while read -r line && [[ $line == *:* ]]; do :; done
         printf "HTTP/1.0 200 OK\r\n\r\n"; exec socat - TCP:127.0.0.2:8080' >"$WORK/tunnel"
     serve 3128 "EXEC:bash $WORK/tunnel $WORK/upstream"
     local fetch=(agentuser run -q --net "$WEB" -- curl -sp http://web.test:8080/page)

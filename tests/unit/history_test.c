@@ -2,6 +2,7 @@
 
 #include "history/accept.h"
 #include "history/lendable.h"
+#include "history/lookup.h"
 #include "history/prune.h"
 
 #define LISTS(text) assert_string_equal(changes(), text)

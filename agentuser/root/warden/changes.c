@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/walk.h"
 #include "root/acl.h"
 #include "root/grants.h"
 #include "root/places.h"
 #include "root/reach.h"
+#include "root/warden/move.h"
 #include "root/warden/thread.h"
 #include "root/warden/tracker.h"
 #include "xattr-tools/tag.h"
@@ -65,7 +65,7 @@ static struct spot spot_copy(const struct spot *spot)
     return copy;
 }
 
-static void retag(int fd, const struct node *node, enum tagging tagging)
+void changes_retag(int fd, const struct node *node, enum tagging tagging)
 {
     /* What cannot hold a tag is still in the journal. */
     if (tagging == TAG_LEAVE || !(S_ISREG(node->mode) || S_ISDIR(node->mode)))
@@ -137,77 +137,16 @@ static void examine(struct change *change)
     }
     change->open &= S_ISREG(change->now.mode) && change->now.links > 0;
     if (is_created(change) || identity_of(&change->now) == change->arriving)
-        retag(change->fd, &change->now, TAKE(change->tagging, TAG_LEAVE));
+        changes_retag(change->fd, &change->now, TAKE(change->tagging, TAG_LEAVE));
     reach_extra(change->fd, &change->now, &change->extra);
 }
 
-/* Runs `job` for each name below `from`, as a spot there and as one below `to`. */
-struct move {
-    const struct spot *from, *to;
-    int (*job)(struct spot *spot, const struct node *moving);
-};
-
-static int visit_moved(const struct walk_entry *entry, void *data)
-{
-    const struct move *move = data;
-    struct directory here = {.users = 1, .fd = entry->dirfd};
-    AUTO_FREE char *path = xstrdup(entry->path);
-    struct spot from = {move->from->place, &here, path, .name = entry->name};
-    int result = spot_look(&from);
-    if (result < 0)
-        return fail(result, "cannot examine %s: %m", path);
-    TRY(move->job(&from, &from.node));
-    AUTO_FREE char *other = path_join(move->to->path, path_below(move->from->path, path));
-    AUTO_SPOT struct spot there = {0};
-    if (S_ISDIR(move->to->node.mode))
-        locate_path(live, other, &there);
-    struct spot absent = {move->to->place, &here, other, .name = entry->name};
-    TRY(move->job(there.place ? &there : &absent, NULL));
-    return S_ISDIR(from.node.mode) ? WALK_ENTER : 0;
-}
-
-static int walk_moved(struct move move)
-{
-    if (!S_ISDIR(move.from->node.mode))
-        return 0;
-    AUTO_CLOSE int top = reach(move.from->directory->fd, move.from->name, O_PATH);
-    if (top < 0)
-        return fail(top, "cannot open %s: %m", move.from->path);
-    return walk_tree(top, move.from->path,
-                     &(struct walk){.visit = visit_moved, .open = reach, .data = &move});
-}
-
-static int note_before(struct spot *spot, const struct node *moving)
-{
-    (void)moving;
-    return tracker_before(spot, false);
-}
-
-int changes_before_move(const struct spot *from, const struct spot *to)
-{
-    return walk_moved((struct move){from, to, note_before});
-}
-
-static bool is_open(uint64_t inode_key)
+bool changes_keep_open(uint64_t inode_key)
 {
     for (size_t i = 0; i < count; i++)
         if (list[i]->flags & CHANGE_WRITES && list[i]->inode_key == inode_key)
             return true;
     return false;
-}
-
-static int note_after(struct spot *spot, const struct node *moving)
-{
-    AUTO_BUF struct buf extra = {0};
-    struct node *node = &spot->node;
-    AUTO_CLOSE int fd = node->mode ? reach_to_examine(spot->directory->fd, spot->name, node) : -1;
-    if (fd >= 0) {
-        retag(fd, node, moving ? tracker_tagging(spot->path, moving) : TAG_LEAVE);
-        reach_extra(fd, node, &extra);
-        node_make_plain(live, node, &extra);
-    }
-    tracker_after(spot->path, node, false, node->mode && is_open(identity_of(node)));
-    return 0;
 }
 
 /* A file that is open for writing can be renamed or removed meanwhile. */
@@ -271,9 +210,9 @@ static void report(struct change *change, bool open)
     put_mark(change);
     node_make_plain(live, now, &change->extra);
     change->inode_key = identity_of(now);
-    tracker_after(
-        change->spot.path, now, created,
-        open || (!(change->flags & CHANGE_WRITES) && now->mode && is_open(change->inode_key)));
+    tracker_after(change->spot.path, now, created,
+                  open || (!(change->flags & CHANGE_WRITES) && now->mode &&
+                           changes_keep_open(change->inode_key)));
     if (has_landed(change))
         change->flags &= ~(unsigned)(CHANGE_NAME | CHANGE_CREATES);
     change->spot.node = *now;
@@ -284,7 +223,7 @@ static void report(struct change *change, bool open)
     if (change->twin.path) {
         change->spot.place = change->twin.place = place_at(live, change->spot.path);
         if (spot_look(&change->twin) == 0)
-            walk_moved((struct move){&change->spot, &change->twin, note_after});
+            move_note_after(live, &change->spot, &change->twin);
     }
 }
 
@@ -294,8 +233,8 @@ static void report_nameless(struct change *change, bool open)
     node_stat(change->fd, "", &change->now);
     reach_extra(change->fd, &change->now, &change->extra);
     node_make_plain(live, &change->now, &change->extra);
-    tracker_after_nameless(&change->now,
-                           change->flags & CHANGE_WRITES ? open : is_open(change->inode_key));
+    tracker_after_nameless(
+        &change->now, change->flags & CHANGE_WRITES ? open : changes_keep_open(change->inode_key));
     change->spot.node = change->now;
     change->reported = time_steady();
 }

@@ -3,7 +3,7 @@
  * the same file. Hold the warden's lock for all but changes_examine. */
 #pragma once
 
-#include "root/warden/locate.h"
+#include "root/warden/tracker.h"
 
 enum change_flag {
     CHANGE_NAME = 1,       /* the name comes, goes, or gets another inode */
@@ -43,8 +43,9 @@ bool changes_settle_all(void);
 void changes_finish(void);
 /* After a new epoch has begun: notes and saves those open files anew. Fails with a message. */
 int changes_carry_over(void);
-/* Notes all that lies in a directory under both its names, before a rename. */
-int changes_before_move(const struct spot *from, const struct spot *to);
+/* Whether the agent has that inode open for writing. */
+bool changes_keep_open(uint64_t inode_key);
+void changes_retag(int fd, const struct node *node, enum tagging tagging);
 
 /* The main thread's three steps. The first says in how many nanoseconds more is due, or -1. */
 int64_t changes_take_due(void);

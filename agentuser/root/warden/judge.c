@@ -8,6 +8,7 @@
 #include "root/programs.h"
 #include "root/reach.h"
 #include "root/warden/admit.h"
+#include "root/warden/move.h"
 #include "root/warden/thread.h"
 #include "root/warden/tracker.h"
 #include "xattr-tools/tag.h"
@@ -136,8 +137,8 @@ static int judge_rename(struct call *call)
     TRY(admit_prepare(call, from, flags, LOSES_NOTHING));
     TRY(admit_prepare(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
     if (tree) {
-        OR_REFUSE(call, from, changes_before_move(from, to));
-        OR_REFUSE(call, to, exchange ? changes_before_move(to, from) : 0);
+        OR_REFUSE(call, from, move_note_before(call->live, from, to));
+        OR_REFUSE(call, to, exchange ? move_note_before(call->live, to, from) : 0);
     }
     OR_REFUSE(call, from, tracker_flush());
 
