@@ -108,8 +108,9 @@ static int approve(const struct flags *flags, int64_t number)
     AUTO_CONTEXT struct context context = {0};
     struct account account;
     TRY(context_find(flags->context, &context));
+    AUTO_FREE char *label = context_label(&context);
     if (!context_is_live(&context, &account))
-        return fail(ESRCH, "the context %.8s is not live (see agentuser list)", context.uuid);
+        return fail(ESRCH, "%s is not live (see agentuser list)", label);
     if (flags->exec)
         return approve_program(&account, flags);
     AUTO_CLOSE int broker = inbox_connect(&account);

@@ -1,8 +1,16 @@
 #include "cli/flags.h"
 
 #include "cli/output.h"
+#include "history/lookup.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+
+bool flags_is_no_value(const char *word)
+{
+    return !word || strncmp(word, "--", 2) == 0;
+}
 
 static bool take_switch(const char *word, unsigned accepted, struct flags *flags)
 {
@@ -54,7 +62,7 @@ static int take_value(char **word, unsigned accepted, struct flags *flags)
         if (!(accepted & options[i].need) || strncmp(*word, name, length) != 0 || name[length])
             continue;
         const char *value = (*word)[length] ? *word + length + 1 : word[1];
-        if (!value || !*value || *options[i].field) {
+        if ((!(*word)[length] && flags_is_no_value(value)) || !*value || *options[i].field) {
             say("%s takes one value%s", name, *options[i].field ? ", once" : "");
             return -1;
         }
@@ -68,6 +76,23 @@ static int take_value(char **word, unsigned accepted, struct flags *flags)
         return (*word)[length] ? 1 : 2;
     }
     return 0;
+}
+
+static void say_not_taken(const char *command, const char *word, unsigned accepted)
+{
+    if (accepted & TAKES_PATHS && *word != '-')
+        say("%s takes one context, so not \"%s\" (put \"--\" before paths)", command, word);
+    else
+        say("%s does not take \"%s\" (try agentuser %s --help)", command, word, command);
+}
+
+/* Whether a word in the context's place is no context, and was meant as a path. */
+static bool is_stray_path(const char *word)
+{
+    AUTO_CONTEXT struct context context = {0};
+    struct stat status;
+    return (strchr(word, '/') || lstat(word, &status) == 0) &&
+           context_find(word, &context) == -ENOENT;
 }
 
 bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
@@ -85,12 +110,17 @@ bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
         } else if (accepted & (NEEDS_CONTEXT | TAKES_CONTEXT) && !ret->context && **word != '-') {
             ret->context = *word;
         } else if (strcmp(*word, "--") != 0) {
-            say("%s does not take \"%s\" (try agentuser %s --help)", argv[0], *word, argv[0]);
+            say_not_taken(argv[0], *word, accepted);
             return false;
         }
     }
     if (ret->paths && !*ret->paths) { /* an empty list in a script must not mean everything */
         say("%s needs a path after \"--\" (leave that out for all paths)", argv[0]);
+        return false;
+    }
+    if (accepted & TAKES_PATHS && ret->context && !ret->paths && is_stray_path(ret->context)) {
+        say("there is no context \"%s\" (for that path: agentuser %s -- %s)", ret->context, argv[0],
+            ret->context);
         return false;
     }
     if (accepted & NEEDS_CONTEXT && !ret->context) {

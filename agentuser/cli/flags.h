@@ -36,5 +36,8 @@ struct flags {
     unsigned right_count;
 };
 
+/* Whether the word after an option shows that its value was left out, as by an empty variable in
+ * "--net $HOSTS -- make". A value that does start with two dashes follows an "=". */
+bool flags_is_no_value(const char *word);
 /* False after saying what is wrong. */
 bool flags_parse(char **argv, unsigned accepted, struct flags *ret);

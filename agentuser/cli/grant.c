@@ -196,8 +196,9 @@ static int change_rights(char **argv, bool giving)
     if (subject_open(&flags, true, &it.subject) < 0)
         return report_failure();
     if (!it.subject.frozen) {
+        static const char *const zones[2][2] = {{"hide", "read"}, {"read", "write"}};
         say("%s is not live (give the zone as you resume it: agentuser run --context %s --%s PATH)",
-            flags.context, flags.context, giving ? "write" : "hide");
+            flags.context, flags.context, zones[giving][flags.rights[0].write]);
         return EXIT_FAILURE;
     }
     int status = rezone(&it, &flags, giving) < 0 ? report_failure() : EXIT_SUCCESS;

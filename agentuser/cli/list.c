@@ -12,8 +12,8 @@
 #include <string.h>
 #include <time.h>
 
-#define ROW "%-*s  %-8s  %-16s  %7s  %s  %s"
-enum { COMMAND_WIDTH = 60, INDENT = 2 };
+#define ROW "%-*s  %-8s  %-16s  %7s  %-*s  %s"
+enum { COMMAND_WIDTH = 60, DIRECTORY_WIDTH = 40, INDENT = 2 };
 
 struct row {
     const struct context *context;
@@ -63,7 +63,12 @@ static void print_json(const struct row *row)
     json_close('}');
 }
 
-static void print_row(const struct row *row, int label_width)
+static char *directory_of(const struct context *context)
+{
+    return path_is_clean(context->directory) ? short_path(context->directory) : xstrdup("-");
+}
+
+static void print_row(const struct row *row, int label_width, int directory_width)
 {
     const struct context *context = row->context;
     char started[32] = "";
@@ -82,25 +87,29 @@ static void print_row(const struct row *row, int label_width)
     AUTO_FREE char *name = context_label(context);
     AUTO_FREE char *label = xprintf("%*s%s", INDENT * row->depth, "", name);
     AUTO_FREE char *changes = xprintf("%zu", row->remains.changes);
-    AUTO_FREE char *directory =
-        path_is_clean(context->directory) ? short_path(context->directory) : xstrdup("-");
+    AUTO_FREE char *directory = directory_of(context);
     bool reverted = !row->live && !row->remains.changes && row->remains.redo;
     print_line(ROW, label_width, label, reverted ? "reverted" : row->state, started, changes,
-               directory, command.data);
+               directory_width, directory, command.data);
 }
 
 static void print_table(const struct row *rows, size_t count)
 {
-    int width = 8;
+    int width = 8, directory_width = (int)strlen("DIRECTORY");
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *label = context_label(rows[i].context);
         const int needed = INDENT * rows[i].depth + (int)strlen(label);
         width = needed > width ? needed : width;
+        AUTO_FREE char *directory = directory_of(rows[i].context);
+        const int length = (int)strlen(directory);
+        if (length > directory_width && length <= DIRECTORY_WIDTH)
+            directory_width = length;
     }
     if (count)
-        print_line(ROW, width, "CONTEXT", "STATE", "STARTED", "CHANGES", "DIRECTORY", "COMMAND");
+        print_line(ROW, width, "CONTEXT", "STATE", "STARTED", "CHANGES", directory_width,
+                   "DIRECTORY", "COMMAND");
     for (size_t i = 0; i < count; i++)
-        print_row(&rows[i], width);
+        print_row(&rows[i], width, directory_width);
 }
 
 /* Moves the last row behind its parent's other descendants. Its ancestors are wanted if it is. */

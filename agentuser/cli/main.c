@@ -1,5 +1,6 @@
 /* agentuser: finds the command, and does what all commands need before and after. */
 #include "base/error.h"
+#include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/invoker.h"
 #include "cli/output.h"
@@ -16,37 +17,63 @@ struct command {
     const char *options; /* lines of help, or NULL */
 };
 
+#define SINCE_HELP "      --since CHECKPOINT   only what came after that checkpoint\n"
+#define REDO_HELP                                                                                  \
+    "      --dry-run            only show what it would do\n"                                      \
+    "  -y, --yes                do not ask first\n"                                                \
+    "      --force              also where you have changed a file since\n"
+
+static const char gc_help[] =
+    "      --dry-run            only list them\n"
+    "      --older-than AGE     prune what is older than that, such as 12h; default: 30d\n";
+static const char list_help[] =
+    "  -a, --all                also those with nothing to revert or redo\n";
+static const char diff_help[] =
+    SINCE_HELP "      --stat               count lines instead\n"
+               "      --binary             include the content of binary files\n";
+static const char revert_help[] =
+    "      --to CHECKPOINT      only what came after that checkpoint\n" REDO_HELP;
+static const char revoke_help[] =
+    "      --write PATH         go back to before the grant, or else make it read-only\n"
+    "      --read PATH          hide it\n";
+static const char approve_help[] =
+    "      --list               only list the open questions, with their numbers\n"
+    "      --answer ANSWER      give all of them that answer\n"
+    "      --number N           only that question\n"
+    "      --wait               first wait until there is one\n"
+    "      --exec PATH          let it run that file, until the file changes\n";
+
 static const struct command commands[] = {
     {"run", command_run, "[OPTION...] [--] [COMMAND [ARG...]]",
      "run a command, or a shell, as a temporary user", request_help},
     {"create", command_create, "[OPTION...]",
      "start a context without a command, and print its account's name", request_help},
     {"destroy", command_destroy, "CONTEXT [--json]", "end a live context now", NULL},
-    {"gc", command_gc, "[--dry-run] [--older-than DURATION] [--json]",
-     "end expired and orphaned contexts, and prune old history", NULL},
-    {"list", command_list, "[--all] [--json]", "list contexts", NULL},
+    {"gc", command_gc, "[--dry-run] [--older-than AGE] [--json]",
+     "end expired and orphaned contexts, and prune old history", gc_help},
+    {"list", command_list, "[--all] [--json]", "list contexts", list_help},
     {"files", command_files, "[CONTEXT] [--since CHECKPOINT] [--json] [-- PATH...]",
-     "list what a context created, modified, deleted and renamed", NULL},
+     "list what a context created, modified, deleted and renamed", SINCE_HELP},
     {"diff", command_diff,
      "[CONTEXT] [--since CHECKPOINT] [--stat] [--binary] [--json] [-- PATH...]",
-     "show a context's changes as a patch", NULL},
+     "show a context's changes as a patch", diff_help},
     {"checkpoint", command_checkpoint, "[CONTEXT] [--name NAME | --list] [--json]",
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,
      "[CONTEXT] [--to CHECKPOINT] [--dry-run] [--yes] [--force] [--json] [-- PATH...]",
-     "undo a context's changes", NULL},
+     "undo a context's changes", revert_help},
     {"redo", command_redo, "[CONTEXT] [--dry-run] [--yes] [--force] [--json]",
-     "undo the last revert", NULL},
+     "undo the last revert", REDO_HELP},
     {"keep", command_keep, "[CONTEXT] [--json] [-- PATH...]",
      "accept a context's changes: drop tags and saved versions", NULL},
     {"grant", command_grant, "CONTEXT [--read PATH]... [--write PATH]... [--json]",
      "let a live context read or write more", NULL},
     {"revoke", command_revoke, "CONTEXT [--read PATH]... [--write PATH]... [--json]",
-     "take such rights from a live context", NULL},
+     "take the right to read or write from a live context", revoke_help},
     {"approve", command_approve,
      "[CONTEXT] [--list | --answer no|once|context|always] [--number N] [--wait] [--json]\n"
      "       agentuser approve [CONTEXT] --exec PATH [--json]",
-     "answer a live context's questions, or let it run a new program", NULL},
+     "answer a live context's questions, or let it run a new program", approve_help},
     {"log", command_log, "[CONTEXT] [--follow] [--json]",
      "show the audit trail, of all your contexts or of one", NULL},
     {"explain", command_explain,
@@ -82,8 +109,14 @@ static void print_overview(FILE *to)
 int command_help(const char *name)
 {
     const struct command *command = find_command(name);
+    if (!command && *name == '-') {
+        say("a command comes before \"%s\", as in agentuser run %s ... (try agentuser --help)",
+            name, name);
+        return EXIT_USAGE;
+    }
     if (!command) {
-        say("unknown command \"%s\" (try agentuser --help)", name);
+        say("unknown command \"%s\" (try agentuser --help, or for a program: agentuser run -- %s)",
+            name, name);
         return EXIT_USAGE;
     }
     printf("usage: agentuser %s %s\n\n%s\n", name, command->arguments, command->purpose);
@@ -108,6 +141,21 @@ static bool asks_for_help(const struct command *command, char **argv)
     return false;
 }
 
+/* An agent has neither the user's records nor the helper, so what it is told would mislead. */
+static int serve_agent(const struct command *command, int argc, char **argv)
+{
+    if (command->run == command_run || command->run == command_checkpoint ||
+        command->run == command_profile)
+        return command->run(argc, argv);
+    const bool futile = command->run == command_create || command->run == command_doctor ||
+                        command->run == command_explain;
+    const int status = futile ? EXIT_FAILURE : command->run(argc, argv);
+    if (status == EXIT_FAILURE)
+        say("%s is for use outside a context (leave this one, or use another terminal)",
+            command->name);
+    return status;
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (strcmp(argv[0], "--version") == 0) {
@@ -115,7 +163,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (is_help(argv[0]) || strcmp(argv[0], "help") == 0) {
-        if (argc > 1)
+        if (argc > 1 && strcmp(argv[1], "help") != 0 && !is_help(argv[1]))
             return command_help(argv[1]);
         print_overview(stdout);
         return EXIT_SUCCESS;
@@ -127,7 +175,7 @@ static int dispatch(int argc, char **argv)
         report_failure();
         return command->run == command_run ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     }
-    return command->run(argc, argv);
+    return child_is_due() ? serve_agent(command, argc, argv) : command->run(argc, argv);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 #include "cli/request.h"
 
 #include "base/error.h"
+#include "cli/flags.h"
 #include "policy/profile.h"
 
 #include <getopt.h>
@@ -21,13 +22,13 @@ const char request_help[] =
     "      --env NAME[=VALUE]   pass on or set a variable\n"
     "      --name NAME          name the context\n"
     "      --context CONTEXT    enter or resume a context\n"
-    "  -c, --continue           resume this directory's latest context\n"
+    "  -c, --continue           the same for this directory's latest context\n"
     "      --ttl DURATION       end the context after that long, such as 90m\n"
     "      --method auto|acl    how rights are granted\n"
     "      --no-undo            save no old versions\n"
     "      --dry-run            print the plan, and run nothing\n"
     "      --json               print JSON\n"
-    "  -q, --quiet              print no notices and no summary\n"
+    "  -q, --quiet              print no summary and no routine notices\n"
     "  -h, --help               print this help\n";
 
 enum { ZONE = 256, SETTING, NET, PUBLISH, ENV, NAME, CONTEXT, NO_UNDO, NO_FILES, DRY_RUN, JSON };
@@ -117,13 +118,15 @@ static int take_option(struct request *request, int code, const char *name, cons
     }
 }
 
-static int bad_option(int code, const char *word)
+static int bad_option(int code, const char *command, const char *word)
 {
     if (code == ':')
-        return fail(EINVAL, "%s needs a value", word);
+        return fail(EINVAL, "%s needs a value (try agentuser %s --help)", word, command);
     if (optopt > 0 && optopt < ZONE && strncmp(word, "--", 2) != 0)
-        return fail(EINVAL, "unknown option -%c", optopt);
-    return fail(EINVAL, "unknown option %s", word);
+        return fail(EINVAL, "unknown option -%c (try agentuser %s --help)", optopt, command);
+    if (optopt)
+        return fail(EINVAL, "%.*s takes no value", (int)strcspn(word, "="), word);
+    return fail(EINVAL, "unknown option %s (try agentuser %s --help)", word, command);
 }
 
 int request_parse(int argc, char **argv, struct request *ret)
@@ -134,7 +137,9 @@ int request_parse(int argc, char **argv, struct request *ret)
     optind = 0;
     for (int code, index = 0; (code = getopt_long(argc, argv, letters, options, &index)) != -1;) {
         if (code == '?' || code == ':')
-            return bad_option(code, argv[optind - 1]);
+            return bad_option(code, argv[0], argv[optind - 1]);
+        if (optarg == argv[optind - 1] && flags_is_no_value(optarg))
+            return bad_option(':', argv[0], argv[optind - 2]);
         TRY(take_option(ret, code, options[index].name, optarg ? optarg : ""));
     }
     ret->operands = argv + optind;

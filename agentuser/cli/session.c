@@ -149,11 +149,20 @@ static char *find_program(const char *name)
     return found;
 }
 
+static const char *remedy(const char *missing)
+{
+    if (strchr(missing, ' '))
+        return " (leave out the quotes, or use sh -c)";
+    if (strchr(missing, '='))
+        return " (to set a variable, use --env)";
+    return strchr(missing, '/') ? "" : " (install it, or put its directory on your PATH)";
+}
+
 static void explain_exec_error(const char *name, int error)
 {
     AUTO_FREE char *program = error == ENOENT || error == EACCES ? find_program(name) : NULL;
     if (!program) {
-        say("cannot run %s: %s", name, strerror(error));
+        say("cannot run %s: %s%s", name, strerror(error), error == ENOENT ? remedy(name) : "");
         return;
     }
     AUTO_FREE char *parent = path_parent(program);

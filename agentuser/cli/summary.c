@@ -137,7 +137,7 @@ static void summarize_family(const struct context *context, enum form form)
             (member->guarded.count && scan_may_name(member->store, &member->guarded)))
             summarize(member, form);
         if (form == FORM_TEXT && family.count && member == context)
-            say("agentuser revert %s covers its children too", label);
+            say("a revert of %s covers its children too", label);
     }
 }
 

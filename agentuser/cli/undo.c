@@ -153,7 +153,7 @@ static void say_outcome(const struct subject *subject, struct tally tally, bool 
         say("%s %zu change%s that no-undo exempts", dry_run ? "would leave" : "left", tally.exempt,
             plural(tally.exempt));
     if (!tally.due && !tally.left)
-        say("%s has nothing to %s", label, verb);
+        say("%s has nothing to %s (for other contexts, see agentuser list)", label, verb);
     else if (dry_run)
         say("would %s %zu change%s", verb, tally.due, plural(tally.due));
     else if (tally.due)
