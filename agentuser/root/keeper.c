@@ -238,6 +238,10 @@ int keep(int connection, const struct user *caller, struct message *request)
     }
     serve(&keeper);
     result = stop(&keeper);
+    /* The creator may ask for the end only because SIGTERM killed its command, so it is told why.
+     */
+    if (terminated && keeper.asker == live->connection)
+        keeper.asker = -1;
     if (keeper.asker >= 0)
         answer(keeper.asker, result);
     else if (result < 0)

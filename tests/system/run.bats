@@ -224,6 +224,24 @@ is_running() {
     grep -q 'the context was destroyed' "$WORK/main.log"
 }
 
+has_unread_request() {
+    ss -xp | grep "pid=$1," | grep -qE '^u_seq +ESTAB +[1-9]'
+}
+
+@test "a destroy is named also when the run asks for the end before the keeper has acted" {
+    start_agent
+    local keeper
+    keeper=$(pgrep -o -x agentuser-helpe)
+    kill -STOP "$keeper"
+    eventually grep -q '^State:.T' "/proc/$keeper/status"
+    kill -TERM "$keeper"
+    kill -KILL "$(pgrep -o -u "$ACCOUNT_UID" -x bash)"
+    eventually has_unread_request "$keeper"
+    kill -CONT "$keeper"
+    stop_agent || true
+    grep -q 'the context was destroyed' "$WORK/main.log"
+}
+
 @test "when the keeper is killed, the run says so and cleans up" {
     start_agent
     # shellcheck disable=SC2046 # a list of pids
