@@ -101,7 +101,7 @@ no_accounts() {
 }
 
 @test "the manual's planner has no network, and its fetcher no files" {
-    example() { awk -v open="\`\`\`$1" '/^```/ { on = $0 == open; next } on' "$SOURCE/docs/delegation.md"; }
+    example() { awk -v open="\`\`\`$1" '/^## Provenance/ { exit } /^```/ { on = $0 == open; next } on' "$SOURCE/docs/delegation.md"; }
     example ini | sed "s/example.org/$ONE/" >"$PROFILE"
     example sh | sed "s|https://|http://|; s/example.org/$ONE/g" >plan.sh
     agent -p "$PROFILE" -- sh -e plan.sh
