@@ -82,6 +82,11 @@ static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint
 static int trap_changes(scmp_filter_ctx filter, const struct plan *plan)
 {
     static const int changing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    /* The kernel refuses a second listener only while ours is open. Between the keeper's death and
+     * its own, the agent could answer its own traps, and let a setuid mode through. */
+    TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EBUSY), SCMP_SYS(seccomp), 1,
+                         SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                                 SECCOMP_FILTER_FLAG_NEW_LISTENER)));
     for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
         if (form->operation == OP_OPEN && form->flags)
             for (size_t i = 0; i < COUNT(changing); i++)

@@ -230,7 +230,8 @@ static int open_start(pid_t thread, int fd, bool at_root)
     if (start != -EACCES)
         return start == -ENOENT ? -EBADF : start;
     ACTING_AS(ROOT);
-    return or_errno(openat(proc_fd(), name.text, O_PATH | O_CLOEXEC));
+    AUTO_CLOSE int held = or_errno(openat(proc_fd(), name.text, O_PATH | O_CLOEXEC));
+    return thread_still_waits() ? TAKE_FD(held) : -ESRCH;
 }
 
 /* A walk along a path as the kernel makes it for the thread. */

@@ -7,8 +7,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -40,6 +42,24 @@ void leave_agent(const struct live *const *live)
 {
     const struct user *owner = &(*live)->owner;
     act_with(owner->uid, owner->gid, owner->groups, owner->group_count);
+}
+
+static struct {
+    int listener;
+    uint64_t id;
+} attended = {-1, 0};
+
+void thread_attend(int listener, uint64_t call_id)
+{
+    attended.listener = listener;
+    attended.id = call_id;
+}
+
+bool thread_still_waits(void)
+{
+    return attended.listener < 0 ||
+           TEMP_FAILURE_RETRY(
+               ioctl(attended.listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &attended.id)) == 0;
 }
 
 int proc_fd(void)
@@ -118,7 +138,7 @@ int thread_read(const struct live *live, pid_t thread, uint64_t address, void *r
             return -EPERM;
         got = pread(memory, ret, size, (off_t)address);
     }
-    return got == (ssize_t)size ? 0 : -EFAULT;
+    return !thread_still_waits() ? -ESRCH : got == (ssize_t)size ? 0 : -EFAULT;
 }
 
 int thread_read_text(const struct live *live, pid_t thread, uint64_t address, char *ret)

@@ -10,6 +10,12 @@
 const struct live *enter_agent(const struct live *live);
 void leave_agent(const struct live *const *live);
 
+/* Says which trapped call is being judged, or with a listener of -1 that none is. Once that call
+ * has stopped waiting, its thread's number may be a stranger's. */
+void thread_attend(int listener, uint64_t call_id);
+/* Ask after taking anything by a thread's number with root's rights, and before using it. */
+bool thread_still_waits(void);
+
 /* The host's /proc, opened once. */
 int proc_fd(void);
 /* The name, under /proc, of a thread's descriptor; AT_FDCWD is its working directory. */
@@ -23,7 +29,8 @@ struct proc_name proc_name(pid_t thread, int fd);
  * where they do: use the result only to recognise a file. -errno. */
 int thread_stat(const struct live *live, pid_t thread, int fd, const char *path, struct statx *ret);
 
-/* Both return -errno, as the kernel would for the thread's own call. */
+/* Both return -errno, as the kernel would for the thread's own call, or -ESRCH if that call has
+ * stopped waiting. */
 int thread_read(const struct live *live, pid_t thread, uint64_t address, void *ret, size_t size);
 /* `ret` has room for PATH_MAX bytes, the kernel's own limit for one argument. */
 int thread_read_text(const struct live *live, pid_t thread, uint64_t address, char *ret);
