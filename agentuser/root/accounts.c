@@ -6,6 +6,7 @@
 #include "base/walk.h"
 #include "root/processes.h"
 #include "root/state.h"
+#include "root/view.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -68,16 +69,23 @@ static int lookup_result(const void *entry)
     return entry != NULL;
 }
 
-/* Above 0, 0, or a failure. */
+#define SUBORDINATE_RANGE "%*[^:]:%llu:%llu"
+
+/* Both give above 0, 0, or a failure. */
+static int gid_is_taken(gid_t gid)
+{
+    errno = 0;
+    const int taken = lookup_result(getgrgid(gid));
+    return taken ? taken : id_is_listed("/etc/subgid", SUBORDINATE_RANGE, gid);
+}
+
 static int is_taken(uid_t uid)
 {
-    const char *const range = "%*[^:]:%llu:%llu";
     int taken = ledger_exists(uid);
     errno = 0;
     taken = taken ? taken : lookup_result(getpwuid(uid));
-    taken = taken ? taken : lookup_result(getgrgid(uid));
-    taken = taken ? taken : id_is_listed("/etc/subuid", range, uid);
-    taken = taken ? taken : id_is_listed("/etc/subgid", range, uid);
+    taken = taken ? taken : id_is_listed("/etc/subuid", SUBORDINATE_RANGE, uid);
+    taken = taken ? taken : gid_is_taken(uid);
     return taken ? taken : processes_count(uid);
 }
 
@@ -93,10 +101,10 @@ static int take_uid(struct live *live)
         if (taken)
             continue;
         live->account.uid = uid;
-        live->first_uid = config->first_uid;
+        TRY(view_check_groups(live, gid_is_taken));
         TRY(state_set_last_uid(uid));
         return ledger_create(&live->ledger, &live->account, &live->owner, live->plan->store,
-                             config->first_uid);
+                             live->first_uid);
     }
     return fail(EUSERS,
                 "no uid from %u to %u is free (run sudo agentuser gc, or widen uid-range "

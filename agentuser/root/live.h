@@ -45,8 +45,7 @@ struct live {
     bool cgroup;
     struct returned *returned; /* the agent's files in protected zones, as last handed back */
     size_t returned_count;
-    uid_t first_uid; /* of the range that the account came from */
-    bool viewable;
+    uid_t first_uid; /* of the account's range; 0 if the view's gids below it are not to be had */
     gid_t *view_groups;
     size_t view_group_count;
     int mapping; /* the view's user namespace */

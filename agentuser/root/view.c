@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "root/mount_calls.h"
 
-#include <grp.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -25,23 +24,35 @@ static bool needs_stand_in(const struct user *owner, size_t index)
            (index == 0 || owner->groups[index] != owner->groups[index - 1]);
 }
 
+int view_check_groups(struct live *live, int (*is_taken)(gid_t gid))
+{
+    const struct user *owner = &live->owner;
+    int taken = owner->group_count > VIEW_GROUPS;
+    live->first_uid = live->config->first_uid;
+    for (size_t i = 0; !taken && i < owner->group_count; i++)
+        taken = needs_stand_in(owner, i) ? is_taken(stand_in(live, i)) : 0;
+    if (taken)
+        live->first_uid = 0;
+    return taken < 0 ? taken : 0;
+}
+
 void view_choose_groups(struct live *live)
 {
     const struct user *owner = &live->owner;
-    live->viewable = owner->group_count <= VIEW_GROUPS;
-    for (size_t i = 0; live->viewable && i < owner->group_count; i++)
-        live->viewable = !needs_stand_in(owner, i) || !getgrgid(stand_in(live, i));
-    for (size_t i = 0; live->viewable && i < owner->group_count; i++)
+    for (size_t i = 0; live->first_uid && i < owner->group_count; i++)
         if (needs_stand_in(owner, i))
             *PUSH(live->view_groups, live->view_group_count) = stand_in(live, i);
 }
 
 gid_t view_real_group(const struct live *live, gid_t gid)
 {
-    size_t index = live->first_uid - 1 - gid;
+    const struct user *owner = &live->owner;
+    const size_t index = live->first_uid - 1 - gid;
     if (gid == live->account.uid)
-        return live->owner.gid;
-    return index < live->owner.group_count && index < VIEW_GROUPS ? live->owner.groups[index] : gid;
+        return owner->gid;
+    return gid < live->first_uid && index < owner->group_count && needs_stand_in(owner, index)
+               ? owner->groups[index]
+               : gid;
 }
 
 /* Every other id shows as itself. The shown ids have no meaning on disk, so no file or ACL entry
@@ -103,7 +114,7 @@ static int make_mapping(const struct live *live)
 
 int view_apply(struct live *live, int mount)
 {
-    if (!live->viewable)
+    if (!live->first_uid)
         return -E2BIG;
     if (live->mapping < 0)
         live->mapping = make_mapping(live);

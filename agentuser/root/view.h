@@ -9,6 +9,9 @@
 
 /* Puts the view on a detached mount and all below it. -errno, with no message. */
 int view_apply(struct live *live, int mount);
+/* Sets `first_uid`, by whether the stand-ins are free. Call it before the ledger is made. Fails
+ * as `is_taken` does. */
+int view_check_groups(struct live *live, int (*is_taken)(gid_t gid));
 /* Chooses the stand-ins for the user's groups, which the agent must be given when it starts. */
 void view_choose_groups(struct live *live);
 /* The user's group that `gid` stands for, else `gid`. */

@@ -52,6 +52,22 @@ teardown() {
     rm /var/lib/for-crew
 }
 
+@test "a gid of the view's that a group or a subgid range has is neither used nor taken from a file" {
+    local file gid
+    cp /etc/group /etc/subgid "$WORK"
+    for file in group subgid; do
+        for gid in 69998 69999; do
+            install -o tester -g $gid /dev/null "of-$gid"
+            [[ $file == group ]] && echo "taken$gid:x:$gid:" || echo "peer:$gid:1"
+        done >>/etc/$file
+        run agent_sh 'touch made; echo "in $(id -G | wc -w) group"'
+        cp "$WORK/$file" /etc
+        assert_output_has "the view has no gids for your groups"
+        assert_output_has "in 1 group"
+        assert_equal "$(stat -c %g of-* | xargs)" "69998 69999"
+    done
+}
+
 @test "a zone with no idmap support gets ACL grants, which is said, and the others keep the view" {
     local mixed=$USER_HOME/mixed
     user_sh 'mkdir -p ../mixed/memory; echo old | tee file >../mixed/file'
