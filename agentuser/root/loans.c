@@ -1,6 +1,7 @@
 #include "root/loans.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/walk.h"
 #include "root/grants.h"
@@ -8,6 +9,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 static int lend_path(struct live *live, const char *path, bool own, bool announced)
 {
@@ -21,6 +23,9 @@ static int lend_path(struct live *live, const char *path, bool own, bool announc
     AUTO_CLOSE int fd = path_open(place->fd, path_below(place->path, path), O_PATH);
     struct file file = {.fd = fd, .path = path};
     if (fd < 0 || node_stat(fd, "", &file.node) < 0 || !can_lend(live, &file.node))
+        return 0;
+    /* The agent may never touch this file, and chown would take its capabilities for good. */
+    if (getxattr(FD_NAME(fd), "security.capability", NULL, 0) > 0)
         return 0;
     if (announced) {
         int result = acl_take_back(live, &file, false);

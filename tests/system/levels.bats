@@ -63,3 +63,12 @@ namespaces() {
     [[ ! -e /tmp/made && ! -e /var/tmp/made && ! -e /dev/shm/made ]]
     rm /tmp/users-file
 }
+
+@test "with no warden at the basic level, a program that the agent leaves alone keeps its capabilities" {
+    local net_raw=0x0100000200200000000000000000000000000000
+    user_sh 'cp /bin/true program; touch other'
+    make_repository
+    setfattr -n security.capability -v $net_raw program
+    LEVEL=basic agent --no-undo -- mv other moved
+    assert_equal "$(getfattr -n security.capability -e hex program | grep -o '0x.*')" $net_raw
+}
