@@ -128,7 +128,9 @@ static void examine(struct change *change)
             change->now = spot->node;
         return;
     }
-    change->open = change->flags & CHANGE_WRITES && !agent_is_gone && has_writers(change->fd);
+    /* No lease while the call is under way: with O_NONBLOCK it would fail on meeting one. */
+    change->open = change->flags & CHANGE_WRITES && !agent_is_gone &&
+                   (!change->over || has_writers(change->fd));
     node_stat(change->fd, "", &change->now);
     /* On overlayfs, which gives no birth time, a lease overlooks a mapping of a closed file. */
     if (!change->open && change->flags & CHANGE_MAPPABLE && !change->now.birth) {
