@@ -55,20 +55,41 @@ static int empty_directory(int fd, int *ret_inner)
     return 0;
 }
 
+struct level {
+    dev_t device;
+    ino_t inode;
+};
+
+/* If the directory was moved meanwhile, ".." leads out of the tree. */
+static int climb(int fd, const struct level *expected)
+{
+    struct stat status;
+    AUTO_CLOSE int parent = or_errno(openat(fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    TRY(parent);
+    TRY(or_errno(fstat(parent, &status)));
+    const bool same = status.st_dev == expected->device && status.st_ino == expected->inode;
+    return same ? TAKE_FD(parent) : -ESTALE;
+}
+
 int remove_tree(int dirfd, const char *name)
 {
     int full = remove_name(dirfd, name);
     if (full <= 0)
         return full;
     AUTO_CLOSE int fd = enter(dirfd, name);
-    for (size_t depth = 1; depth > 0;) {
+    AUTO_FREE struct level *above = NULL;
+    for (size_t depth = 0;;) {
+        struct stat here;
         int next;
         TRY(fd);
+        TRY(or_errno(fstat(fd, &here)));
         TRY(empty_directory(fd, &next));
         if (next >= 0)
-            depth++;
-        else if (--depth > 0)
-            next = or_errno(openat(fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+            *PUSH(above, depth) = (struct level){here.st_dev, here.st_ino};
+        else if (depth > 0)
+            next = climb(fd, &above[--depth]);
+        else
+            break;
         close(fd);
         fd = next;
     }

@@ -28,5 +28,6 @@ struct walk {
 int walk_tree(int top_fd, const char *top_path, const struct walk *walk);
 
 /* Removes a name and all below it, opening up directories that the caller owns. It does not cross
- * into another mount. Nothing else may be changing the tree. A missing name is no error. -errno. */
+ * into another mount. A missing name is no error. -errno, which is -ESTALE if a directory is
+ * moved meanwhile. */
 int remove_tree(int dirfd, const char *name);

@@ -112,6 +112,34 @@ static int take_uid(struct live *live)
                 config->first_uid, config->last_uid);
 }
 
+static int visit_to_remove(const struct walk_entry *entry, void *data)
+{
+    (void)data;
+    const int result = remove_tree(entry->dirfd, entry->name);
+    return result < 0 ? fail(result, "cannot remove %s: %m", entry->path) : 0;
+}
+
+/* The agent may have let others into its home. So that is emptied with the account's rights: root's
+ * would remove whatever they had moved there. */
+static int remove_live_directory(const struct account *account)
+{
+    AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
+    struct stat status;
+    if (rmdir(home) < 0 && errno != ENOENT) {
+        AUTO_CLOSE int fd = open(home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0 || fstat(fd, &status) < 0 || fchmod(fd, 0700) < 0)
+            return fail(errno, "cannot open %s: %m", home);
+        {
+            ACTING_AS(status.st_uid);
+            TRY(walk_tree(fd, home, &(struct walk){.visit = visit_to_remove}));
+        }
+        if (rmdir(home) < 0)
+            return fail(errno, "cannot remove %s: %m", home);
+    }
+    const int result = remove_tree(AT_FDCWD, top);
+    return result < 0 ? fail(result, "cannot remove %s: %m", top) : 0;
+}
+
 static int publish(const struct account *account)
 {
     char text[ACCOUNT_TEXT_SIZE];
@@ -119,7 +147,7 @@ static int publish(const struct account *account)
     AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", account->name);
     AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
     /* A power cut can leave these behind without their ledger. */
-    TRY(remove_tree(AT_FDCWD, top));
+    TRY(remove_live_directory(account));
     TRY(remove_tree(AT_FDCWD, by_uid));
     TRY(remove_tree(AT_FDCWD, by_name));
     TRY(or_errno(mkdir(top, 0755)));
@@ -159,13 +187,11 @@ int account_allocate(struct live *live)
 static int visit_scratch(const struct walk_entry *entry, void *data)
 {
     struct node node;
-    (void)data;
     if (node_stat(entry->dirfd, entry->name, &node) < 0 || !node.mode)
         return 0;
     if (node.uid != getuid())
         return S_ISDIR(node.mode) ? WALK_ENTER : 0;
-    int result = remove_tree(entry->dirfd, entry->name);
-    return result < 0 ? fail(result, "cannot remove %s: %m", entry->path) : 0;
+    return visit_to_remove(entry, data);
 }
 
 static int pass_unreadable(const char *path, int error, void *data)
@@ -231,11 +257,12 @@ int account_withdraw(const struct account *account, const struct ledger_content 
     struct account named = *account;
     if (!*named.name && account_by_uid(account->uid, &named) < 0)
         named = *account;
-    AUTO_FREE char *top = state_live_path(&named, "");
+    if (*named.name)
+        TRY(remove_live_directory(&named));
     AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", named.name);
     AUTO_FREE char *by_uid = xprintf(ACCOUNTS_DIR "/%u", account->uid);
-    const char *const paths[] = {top, by_name, by_uid};
-    for (size_t i = *named.name ? 0 : 2; i < COUNT(paths); i++) {
+    const char *const paths[] = {by_name, by_uid};
+    for (size_t i = *named.name ? 0 : 1; i < COUNT(paths); i++) {
         int result = remove_tree(AT_FDCWD, paths[i]);
         if (result < 0)
             return fail(result, "cannot remove %s: %m", paths[i]);

@@ -86,6 +86,23 @@ profile() {
     done
 }
 
+@test "a home goes with all that the agent closed in it, but not with what only root could remove" {
+    local home
+    ACCOUNT=$(as_user agentuser create --quiet)
+    home=$STATE/live/$ACCOUNT/home
+    setpriv --reuid "$ACCOUNT" --regid "$ACCOUNT" --clear-groups \
+        sh -ec 'cd "$0"; mkdir -p closed/inner; touch closed/inner/file; chmod 0 closed/inner closed
+            chmod 777 .' "$home"
+    as_user mkdir -m 777 "$home/planted"
+    install -D /dev/null "$home/planted/roots/file"
+    run as_user agentuser destroy "$ACCOUNT"
+    ((status != 0))
+    assert_output_has "cannot remove $home/planted"
+    rm "$home/planted/roots/file"
+    as_user agentuser gc
+    [[ ! -e $home ]]
+}
+
 @test "a ledger that has reached its limit stops the changes that would add to it" {
     METHOD=acl start_agent
     step 'touch first'

@@ -4,8 +4,11 @@
 #include "base/path.h"
 
 #include <dirent.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 
@@ -97,6 +100,46 @@ TEST(removal_goes_through_no_symlink_and_into_no_mount)
     assert_int_equal(faccessat(outside.fd, "file", F_OK, 0), 0);
 }
 
+struct mover {
+    int tree, outside, events, result;
+};
+
+static void *move_at_first_removal(void *data)
+{
+    struct mover *mover = data;
+    char event[sizeof(struct inotify_event) + NAME_MAX + 1];
+    if (read(mover->events, event, sizeof event) > 0)
+        mover->result = renameat(mover->tree, "d/d/d", mover->outside, "moved");
+    return NULL;
+}
+
+TEST(removal_does_not_follow_a_moved_directory_out_of_the_tree)
+{
+    AUTO_SCRATCH struct scratch scratch = scratch_make();
+    AUTO_CLOSE int outside = make_chain(scratch.fd, "outside", 4);
+    AUTO_FREE char *watched = path_join(scratch.path, "d/d/d");
+    make_file(outside, "kept");
+    /* Until the move comes while the removal is inside. */
+    for (int round = 0, result = 0; result == 0; round++) {
+        assert_true(round < 200);
+        AUTO_CLOSE int bottom = make_chain(scratch.fd, "d", 3);
+        for (int i = 0; i < 2000; i++) {
+            AUTO_FREE char *name = xprintf("%d", i);
+            make_file(bottom, name);
+        }
+        AUTO_CLOSE int events = inotify_init1(IN_CLOEXEC);
+        struct mover mover = {scratch.fd, outside, events, -1};
+        assert_true(inotify_add_watch(events, watched, IN_DELETE | IN_ONESHOT) >= 0);
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, move_at_first_removal, &mover), 0);
+        result = remove_tree(scratch.fd, "d");
+        assert_int_equal(pthread_join(thread, NULL), 0);
+        assert_int_equal(faccessat(outside, "kept", F_OK, 0), 0);
+        assert_true(result == 0 || (result == -ESTALE && mover.result == 0));
+        assert_int_equal(remove_tree(outside, "moved"), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_visitors_failure_stops_the_walk_and_keeps_its_message),
         cmocka_unit_test(a_deep_tree_is_walked_and_removed_without_a_descriptor_per_level),
         cmocka_unit_test(removal_goes_through_no_symlink_and_into_no_mount),
+        cmocka_unit_test(removal_does_not_follow_a_moved_directory_out_of_the_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
