@@ -130,6 +130,11 @@ int mounts_renew(struct live *live)
             TRY(hide_mounts_below(live, place, &points));
         const enum gate gate = place->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
         int result = is_watched(place) ? gate_add(live, gate, place->mount) : 0;
+        if (result == -EMFILE)
+            return fail(result,
+                        "cannot watch %s for reads of sensitive files (end another context, "
+                        "or raise the sysctl fs.fanotify.max_user_groups)",
+                        place->path);
         if (result < 0)
             return fail(result, "cannot watch %s for reads of sensitive files: fanotify: %m",
                         place->path);
