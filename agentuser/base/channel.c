@@ -38,8 +38,10 @@ static int send_with(int flags, int socket, const struct buf *text, const int *f
         control.align.cmsg_type = SCM_RIGHTS;
         memcpy(control.bytes + CMSG_LEN(0), fds, sizeof(int) * fd_count);
     }
-    TRY(or_errno(TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | flags))));
-    return 0;
+    const int sent = or_errno(TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | flags)));
+    if (sent < 0 && sent != -EAGAIN && sent != -EPIPE && sent != -ECONNRESET)
+        shutdown(socket, SHUT_RDWR);
+    return sent < 0 ? sent : 0;
 }
 
 int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count)

@@ -19,7 +19,8 @@ void message_free(struct message *message);
 
 /* All return -errno and set no message. */
 
-/* Sends the one record in `text`. Never raises SIGPIPE. */
+/* Sends the one record in `text`. Never raises SIGPIPE. If the kernel loses it, other than for lack
+ * of room, the connection is shut down, so that neither end waits for what depends on it. */
 int channel_send(int socket, const struct buf *text, const int *fds, size_t fd_count);
 /* The same, but never waits for room. Whoever made the socket may have filled it, and can clear its
  * O_NONBLOCK or fill it after a poll. */

@@ -183,8 +183,8 @@ static int start(struct keeper *keeper)
     AUTO_BUF struct buf ready = {0};
     record_add(&ready, "ready", "susl", live->account.name, live->account.uid,
                live->basic ? "basic" : "full", live->account.expires);
-    channel_offer(live->connection, &ready, &broker_socket, 1);
-    return 0;
+    const int result = channel_offer(live->connection, &ready, &broker_socket, 1);
+    return result < 0 ? fail(result, "cannot tell the command that the context is ready: %m") : 0;
 }
 
 static int stop(struct keeper *keeper)

@@ -6,7 +6,7 @@
 load helpers
 
 # shellcheck disable=SC2034 # bats reads it
-BATS_TEST_TIMEOUT=800
+BATS_TEST_TIMEOUT=$((800 * ${PATIENCE:-1}))
 WORKLOAD='echo new >>edited; rm gone; mv dir moved; mkdir made; echo new >made/file
     chmod 600 mode; echo new >kept/new; echo new >../private/new; ! echo new >>kept/open'
 
@@ -143,6 +143,18 @@ ERRORS=(ENOSPC EIO ENOMEM EMFILE)
 
 @test "a system call of the keeper's that fails loses nothing, under ACL grants" {
     each_step 13 in_run agentuser-helper acl "${ERRORS[@]}"
+}
+
+@test "no message that the keeper fails to send leaves anyone waiting" {
+    each_step 1 in_run agentuser-helper:sending auto ENOMEM
+}
+
+@test "no message that the command fails to send leaves anyone waiting" {
+    each_step 1 in_run agentuser:sending auto ENOMEM
+}
+
+@test "no message that the usher fails to send leaves anyone waiting" {
+    each_step 1 in_run agentuser-usher:sending auto ENOMEM
 }
 
 @test "killing the command or failing its calls at any step loses nothing" {

@@ -2,7 +2,8 @@
  *
  * Runs COMMAND under ptrace. Among the processes named PROGRAM, it counts the system calls that
  * change something or take a resource, and at number STEP causes FAULT: "kill", or an errno's name.
- * With PROGRAM:creating, only calls that make a name or write to a regular file count.
+ * With PROGRAM:creating, only calls that make a name or write to a regular file count; with
+ * PROGRAM:sending, only messages.
  * So faults need no code in the product. Exits with 0 if it got that far, else with 3. */
 #include "base/file.h"
 #include "base/text.h"
@@ -64,6 +65,13 @@ static bool is_creating(pid_t pid, const struct __ptrace_syscall_info *call)
     }
 }
 
+static bool is_of_kind(const char *kind, pid_t pid, const struct __ptrace_syscall_info *call)
+{
+    if (!kind)
+        return is_counted(call);
+    return strcmp(kind, "sending") == 0 ? call->entry.nr == SYS_sendmsg : is_creating(pid, call);
+}
+
 static bool is_named(pid_t pid, const char *program)
 {
     AUTO_FREE char *path = xprintf("/proc/%d/comm", pid);
@@ -100,9 +108,9 @@ int main(int argc, char **argv)
     const int error = argc > 4 ? errno_named(argv[3]) : 0;
     if (argc < 5 || parse_count(argv[2], &left) < 0 || (!error && strcmp(argv[3], "kill") != 0))
         return 2;
-    char *only_creating = strchr(argv[1], ':');
-    if (only_creating)
-        *only_creating = '\0';
+    char *kind = strchr(argv[1], ':');
+    if (kind)
+        *kind++ = '\0';
     pid_t first = fork(), failing = 0;
     if (first == 0) {
         raise(SIGSTOP);
@@ -125,8 +133,7 @@ int main(int argc, char **argv)
             failing = 0;
         } else if (at_call && left > 0 &&
                    ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call) > 0 &&
-                   call.op == PTRACE_SYSCALL_INFO_ENTRY &&
-                   (only_creating ? is_creating(pid, &call) : is_counted(&call)) &&
+                   call.op == PTRACE_SYSCALL_INFO_ENTRY && is_of_kind(kind, pid, &call) &&
                    is_named(pid, argv[1]) && --left == 0) {
             fprintf(stderr, "inject: %s at system call %d\n", argv[3], (int)call.entry.nr);
             if (error)
