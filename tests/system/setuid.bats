@@ -185,8 +185,14 @@ assert_no_start() {
 
 @test "a caller that lets the keeper send nothing cannot outlast its ttl" {
     OPTIONS='2 0 1 0 1 1000000' plan
-    as_user speak spawn "exec $HELPER" clog full parcel "$PLAN" tell start \
+    start clog full tell sync \
         run "timeout 20 sh -c 'until agentuser log 2>&1 | grep -q expired; do sleep 0.1; done'"
+}
+
+@test "a context whose caller cannot be told that it is ready ends at once" {
+    as_user speak spawn "exec $HELPER" clog full parcel "$PLAN" tell start \
+        run "timeout 20 sh -c 'until agentuser log 2>&1 | grep -q \"the context is ready\" &&
+            ! getent passwd agent-12345678; do sleep 0.1; done'"
 }
 
 @test "an unknown or malformed request is refused" {
