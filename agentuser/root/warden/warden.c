@@ -84,22 +84,15 @@ static void respond(const struct trap *trap, int verdict)
         ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-static int judge_waiting(struct trap *trap)
-{
-    thread_attend(listener, trap->call.id);
-    const int verdict = judge(live, trap);
-    thread_attend(-1, 0);
-    return verdict;
-}
-
 void warden_hear_broker(void)
 {
     ACTING_AS(live->owner.uid);
     struct trap trap;
     for (int result; (result = question_take(live, &trap)) != 0;) {
-        /* Its thread may have died, and its number be another's. */
-        if (result > 0 && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap.call.id) == 0)
-            result = judge_waiting(&trap);
+        thread_attend(listener, trap.call.id);
+        if (result > 0 && thread_still_waits())
+            result = judge(live, &trap);
+        thread_attend(-1, 0);
         respond(&trap, result);
         if (live->broker >= 0)
             break;
@@ -114,7 +107,9 @@ static void answer_trap(struct trap *trap)
         locate_forget();
         forgotten = now;
     }
-    int verdict = judge_waiting(trap);
+    thread_attend(listener, trap->call.id);
+    int verdict = judge(live, trap);
+    thread_attend(-1, 0);
     unanswered = (pid_t)trap->call.pid;
     bool wake = changes_were_added() && TAKE(main_is_idle, false);
     pthread_mutex_unlock(&lock);
