@@ -101,7 +101,6 @@ static int take_uid(struct live *live)
         if (taken)
             continue;
         live->account.uid = uid;
-        TRY(view_check_groups(live, gid_is_taken));
         TRY(state_set_last_uid(uid));
         return ledger_create(&live->ledger, &live->account, &live->owner, live->plan->store,
                              live->first_uid);
@@ -112,11 +111,16 @@ static int take_uid(struct live *live)
                 config->first_uid, config->last_uid);
 }
 
+static int remove_or_fail(int dirfd, const char *name, const char *path)
+{
+    const int result = remove_tree(dirfd, name);
+    return result < 0 ? fail(result, "cannot remove %s: %m", path) : 0;
+}
+
 static int visit_to_remove(const struct walk_entry *entry, void *data)
 {
     (void)data;
-    const int result = remove_tree(entry->dirfd, entry->name);
-    return result < 0 ? fail(result, "cannot remove %s: %m", entry->path) : 0;
+    return remove_or_fail(entry->dirfd, entry->name, entry->path);
 }
 
 /* The agent may have let others into its home. So that is emptied with the account's rights: root's
@@ -136,8 +140,19 @@ static int remove_live_directory(const struct account *account)
         if (rmdir(home) < 0)
             return fail(errno, "cannot remove %s: %m", home);
     }
-    const int result = remove_tree(AT_FDCWD, top);
-    return result < 0 ? fail(result, "cannot remove %s: %m", top) : 0;
+    return remove_or_fail(AT_FDCWD, top, top);
+}
+
+/* Of an account whose name is not known, only the record by uid can be found. */
+static int unpublish(const struct account *account)
+{
+    AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", account->name);
+    AUTO_FREE char *by_uid = xprintf(ACCOUNTS_DIR "/%u", account->uid);
+    if (*account->name) {
+        TRY(remove_live_directory(account));
+        TRY(remove_or_fail(AT_FDCWD, by_name, by_name));
+    }
+    return remove_or_fail(AT_FDCWD, by_uid, by_uid);
 }
 
 static int publish(const struct account *account)
@@ -147,9 +162,7 @@ static int publish(const struct account *account)
     AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", account->name);
     AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
     /* A power cut can leave these behind without their ledger. */
-    TRY(remove_live_directory(account));
-    TRY(remove_tree(AT_FDCWD, by_uid));
-    TRY(remove_tree(AT_FDCWD, by_name));
+    TRY(unpublish(account));
     TRY(or_errno(mkdir(top, 0755)));
     TRY(or_errno(mkdir(home, 0700)));
     TRY(or_errno(chown(home, account->uid, account->uid)));
@@ -175,6 +188,7 @@ int account_allocate(struct live *live)
         return fail(EEXIST, "this machine has a user %s (start a new context)", account->name);
     account->owner = live->owner.uid;
     account->expires = (time_now() + NANOSECONDS - 1) / NANOSECONDS + ttl;
+    TRY(view_check_groups(live, gid_is_taken));
     {
         HOLDING(LOCK_ACCOUNTS);
         TRY(check_room(live));
@@ -257,15 +271,5 @@ int account_withdraw(const struct account *account, const struct ledger_content 
     struct account named = *account;
     if (!*named.name && account_by_uid(account->uid, &named) < 0)
         named = *account;
-    if (*named.name)
-        TRY(remove_live_directory(&named));
-    AUTO_FREE char *by_name = xprintf(ACCOUNTS_DIR "/%s", named.name);
-    AUTO_FREE char *by_uid = xprintf(ACCOUNTS_DIR "/%u", account->uid);
-    const char *const paths[] = {by_name, by_uid};
-    for (size_t i = *named.name ? 0 : 1; i < COUNT(paths); i++) {
-        int result = remove_tree(AT_FDCWD, paths[i]);
-        if (result < 0)
-            return fail(result, "cannot remove %s: %m", paths[i]);
-    }
-    return 0;
+    return unpublish(&named);
 }
