@@ -14,6 +14,9 @@ static const struct {
     [PROBLEM_TIED] = {"tied", "it is part of a rename whose other end is left"},
     [PROBLEM_DAMAGED] = {"damaged", "the journal is damaged, so it may hold work of yours (look at "
                                     "it, then use --force)"},
+    [PROBLEM_UNIT] = {"whole", "it is left with the rest of its repository or database"},
+    [PROBLEM_IN_USE] = {"in_use", "another program has it open for writing (close that first)"},
+    [PROBLEM_CORRUPT] = {"damaged_version", "its saved version is damaged"},
     [PROBLEM_EXEMPT] = {NULL, "it is exempt from undo"},
     [PROBLEM_FAILED] = {"failed", NULL},
 };
@@ -58,7 +61,7 @@ const struct change *change_at_fault(const struct change *change)
 
 const char *problem_text(const struct change *change)
 {
-    const char *text = problems[change->problem].text;
+    const char *text = change->detail ? change->detail : problems[change->problem].text;
     return text ? text : strerror(change->error);
 }
 
@@ -106,7 +109,7 @@ void change_json(const struct change *change)
 void problem_json(const struct change *change)
 {
     json_text("conflict", problems[change->problem].key);
-    if (change->problem == PROBLEM_FAILED)
+    if (change->problem == PROBLEM_FAILED || change->detail)
         json_text("error", problem_text(change));
 }
 

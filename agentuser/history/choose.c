@@ -81,7 +81,7 @@ void choose_paths(struct review *review, const struct strings *paths)
 }
 
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */
-static void leave(struct change *change, enum problem problem)
+void choose_leave(struct change *change, enum problem problem)
 {
     const enum problem tied = problem == PROBLEM_EXEMPT ? problem : PROBLEM_TIED;
     change->problem = problem;
@@ -124,14 +124,14 @@ static void leave_changed(struct review *review)
         else if (change->changed_since && !review->options.force)
             change->problem = PROBLEM_CHANGED;
         else if (change->unsaved)
-            change->problem = PROBLEM_UNSAVED;
+            change->problem = change->corrupt ? PROBLEM_CORRUPT : PROBLEM_UNSAVED;
         else if (!review->options.force && change_is_doubtful(review, change))
             change->problem = PROBLEM_DAMAGED;
     }
     for (size_t i = 0; i < review->count; i++) {
         struct change *change = &review->changes[i];
         if (change->kind && change->problem)
-            leave(change, change->problem);
+            choose_leave(change, change->problem);
     }
 }
 
@@ -144,7 +144,7 @@ static bool leave_homeless(struct review *review)
         if (!change_is_due(change) || !change->want->node.mode || !parent ||
             is_directory_now(parent) || (change_is_due(parent) && S_ISDIR(parent->want->node.mode)))
             continue;
-        leave(change, PROBLEM_NO_DIRECTORY);
+        choose_leave(change, PROBLEM_NO_DIRECTORY);
         any = true;
     }
     return any;
@@ -165,7 +165,7 @@ static bool leave_occupied(struct review *review)
         struct change *change = &review->changes[i];
         if (change_is_due(change) && S_ISDIR(change->present->node.mode) &&
             !S_ISDIR(change->want->node.mode) && holds_more(review, change)) {
-            leave(change, PROBLEM_NOT_EMPTY);
+            choose_leave(change, PROBLEM_NOT_EMPTY);
             any = true;
         }
         change->removed = 0;

@@ -10,6 +10,8 @@ void choose_paths(struct review *review, const struct strings *paths);
 /* Adds the directories that the selection needs, and gives a problem to each change in it that
  * cannot be taken back. */
 void choose_revertible(struct review *review);
+/* Gives the change a problem, and leaves the other ends of its renames too. */
+void choose_leave(struct change *change, enum problem problem);
 /* Whether a damaged line may have said that what a revert would take away is the user's. */
 bool change_is_doubtful(const struct review *review, const struct change *change);
 /* Whether a revert is to take it back. */

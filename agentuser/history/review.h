@@ -24,6 +24,9 @@ enum problem {
     PROBLEM_FAILED,       /* see `error` */
     PROBLEM_EXEMPT,       /* the user chose not to save it, so this is no conflict */
     PROBLEM_DAMAGED,      /* see change_is_doubtful */
+    PROBLEM_UNIT,         /* with the rest of its repository or database */
+    PROBLEM_IN_USE,       /* someone else has it open for writing */
+    PROBLEM_CORRUPT,      /* its saved version is damaged */
     PROBLEM_KINDS
 };
 
@@ -36,14 +39,16 @@ struct change {
     struct change *parent;         /* the nearest above it */
     struct change *to, *from;      /* where the file that it wants went; and the reverse */
     struct change *next_leaver;
-    unsigned removed; /* for any one pass to count a directory's names in */
+    const char *detail; /* the problem in words, from the census's pool; or NULL */
+    unsigned removed;   /* for any one pass to count a directory's names in */
     short error;
     unsigned char kind, problem;
     bool changed_since : 1;
     bool user_version : 1; /* `want` is what the user made of it between two changes */
     bool tagged : 1;
     bool unsaved : 1;
-    bool hidden : 1; /* behind a closed directory, and taken to be as it was left */
+    bool corrupt : 1; /* unsaved, since what was saved is damaged */
+    bool hidden : 1;  /* behind a closed directory, and taken to be as it was left */
     bool selected : 1;
     /* For history/apply.h. */
     bool entered : 1, changes_names : 1, keeps_names : 1, redate : 1, opened : 1;
