@@ -53,7 +53,7 @@ SCRIPTS += tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
-CLI_LIBS := -linih -luuid
+CLI_LIBS := -linih -luuid -lxxhash
 ROOT_LIBS := -linih -lacl -lpam -lseccomp
 BROKER_LIBS := -lcurl
 

@@ -55,6 +55,10 @@ enum entry_flag {
     /* AFTER: of an inode that was changed through a descriptor whose name is gone. It says nothing
      * of `path`. */
     ENTRY_NAMELESS = 64,
+    /* With ENTRY_UNDO. BEFORE and AFTER: git's state was taken back through this file, which does
+     * not make it a change of the agent's. KEEP: it is left to git, which accepts nothing. */
+    ENTRY_ASIDE = 128,
+    ENTRY_FRESH = 256, /* a revert's AFTER: it has a new time in place of its own */
 };
 
 enum mark_kind {

@@ -13,6 +13,7 @@
 #include "broker/questions.h"
 #include "broker/stream.h"
 #include "cli/keeper.h"
+#include "history/archive.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -245,6 +246,8 @@ int broker_start(struct broker *broker, struct strings *variables)
     for (size_t i = 0; i < COUNT(services); i++)
         if (services[i].start)
             TRY(services[i].start(broker, variables));
+    if (broker->parent || broker->plan.detached)
+        broker->follower = archive_follow(broker->plan.store);
     return broker_hear(broker, broker->listener, accept_visitors);
 }
 
@@ -259,6 +262,7 @@ void broker_stop(struct broker *broker)
     for (size_t i = COUNT(services); i-- > 0;)
         if (services[i].stop)
             services[i].stop(broker);
+    archive_stop(&broker->follower);
     close_at(&broker->listener);
     close_at(&broker->warden);
     close_at(&broker->gate);

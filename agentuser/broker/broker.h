@@ -18,6 +18,7 @@ struct broker {
     _Atomic bool ended;
     struct network *network;   /* private to broker/network.c */
     struct keyring *keyring;   /* of broker/credentials.c */
+    struct follower *follower; /* of history/archive.h, where no `run` does that */
     _Atomic unsigned commands; /* how many run as the user now */
 
     pthread_mutex_t keeper_lock; /* held while the keeper answers, which can take long */

@@ -54,9 +54,10 @@ static void note_unread(struct comparison *comparison, const struct change *chan
         note(comparison,
              xprintf("%s, but not shown: it is over %d MiB", what, CONTENT_LIMIT >> 20));
     else
-        note(comparison,
-             xprintf("%s, but not shown: %s", what,
-                     error == -ENODATA ? "no version of it was saved" : strerror(-error)));
+        note(comparison, xprintf("%s, but not shown: %s", what,
+                                 error == -ENODATA   ? "no version of it was saved"
+                                 : error == -EBADMSG ? "its saved version is damaged"
+                                                     : strerror(-error)));
 }
 
 static bool is_special(unsigned mode)

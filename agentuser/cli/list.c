@@ -8,11 +8,12 @@
 #include "cli/output.h"
 #include "history/lookup.h"
 #include "history/prune.h"
+#include "history/shared.h"
 
 #include <string.h>
 #include <time.h>
 
-#define ROW "%-*s  %-8s  %-16s  %7s  %-*s  %s"
+#define ROW "%-*s  %-8s  %-16s  %7s  %6s  %-*s  %s"
 enum { COMMAND_WIDTH = 60, DIRECTORY_WIDTH = 40, INDENT = 2 };
 
 struct row {
@@ -60,6 +61,7 @@ static void print_json(const struct row *row)
     json_close(']');
     json_number("changes", (int64_t)row->remains.changes);
     json_bool("can_redo", row->remains.redo);
+    json_number("size", shared_room(context->store));
     json_close('}');
 }
 
@@ -88,8 +90,9 @@ static void print_row(const struct row *row, int label_width, int directory_widt
     AUTO_FREE char *label = xprintf("%*s%s", INDENT * row->depth, "", name);
     AUTO_FREE char *changes = xprintf("%zu", row->remains.changes);
     AUTO_FREE char *directory = directory_of(context);
+    AUTO_FREE char *size = size_text(shared_room(context->store));
     bool reverted = !row->live && !row->remains.changes && row->remains.redo;
-    print_line(ROW, label_width, label, reverted ? "reverted" : row->state, started, changes,
+    print_line(ROW, label_width, label, reverted ? "reverted" : row->state, started, changes, size,
                directory_width, directory, command.data);
 }
 
@@ -106,7 +109,7 @@ static void print_table(const struct row *rows, size_t count)
             directory_width = length;
     }
     if (count)
-        print_line(ROW, width, "CONTEXT", "STATE", "STARTED", "CHANGES", directory_width,
+        print_line(ROW, width, "CONTEXT", "STATE", "STARTED", "CHANGES", "SIZE", directory_width,
                    "DIRECTORY", "COMMAND");
     for (size_t i = 0; i < count; i++)
         print_row(&rows[i], width, directory_width);

@@ -55,6 +55,15 @@ char *short_path(const char *path)
     return rest ? path_join("~", rest) : xstrdup(path);
 }
 
+char *size_text(int64_t bytes)
+{
+    const char *unit = "KMGTPE";
+    double size = (double)bytes / 1024;
+    for (; size >= 1000; unit++)
+        size /= 1024;
+    return xprintf("%.*f%c", size < 10, size, *unit);
+}
+
 char *local_time(int64_t time)
 {
     char text[32] = "";

@@ -9,6 +9,7 @@ static int redo(const struct flags *flags)
 {
     struct marks marks;
     AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    subject.restores = true;
     if (subject_open(flags, !flags->dry_run, &subject) < 0 ||
         scan_marks(subject.context.store, &marks) < 0)
         return report_failure();

@@ -7,6 +7,7 @@
 static int revert(const struct flags *flags)
 {
     AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    subject.restores = true;
     if (subject_open(flags, !flags->dry_run, &subject) < 0)
         return report_failure();
     return undo(&subject, flags, (struct scope){0});

@@ -5,6 +5,7 @@
 #include "cli/keeper.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "history/archive.h"
 #include "history/lendable.h"
 #include "history/lookup.h"
 #include "policy/environment.h"
@@ -185,6 +186,8 @@ int start_context(struct start *start, bool detached)
     int result = start->exists ? resume(start, detached) : create(start, detached);
     if (result < 0)
         undo_start(start);
+    else if (!detached)
+        start->follower = archive_follow(start->context.store);
     return result;
 }
 
@@ -192,6 +195,9 @@ int start_end(struct start *start)
 {
     AUTO_CLOSE int keeper = TAKE_FD(start->keeper);
     int result = keeper_end(keeper);
+    AUTO_FREE char *cause = xstrdup(failure());
+    archive_stop(&start->follower);
+    fail_with(EIO, "%s", cause);
     if (result != -ECONNRESET)
         return result;
     /* The keeper was killed, so a fresh helper has to clean up. */

@@ -16,6 +16,7 @@ struct start {
     int keeper; /* our connection, which holds the context or our session in it */
     int usher;
     struct broker_link broker;
+    struct follower *follower; /* of a context that ends with us */
 };
 #define START_EMPTY ((struct start){.keeper = -1, .usher = -1, .broker = BROKER_LINK_EMPTY})
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "cli/changes.h"
 #include "cli/keeper.h"
+#include "history/archive.h"
 #include "history/checkpoints.h"
 #include "history/choose.h"
 #include "history/lendable.h"
@@ -72,9 +73,12 @@ int subject_review(struct subject *subject, const struct flags *flags, struct sc
 {
     if (flags->checkpoint)
         TRY(checkpoint_find(&subject->context, flags->checkpoint, &scope.since));
+    archive_catch_up(subject->context.store,
+                     subject->frozen || !context_is_live(&subject->context, NULL));
     TRY(history_load(&subject->context, scope, &subject->history));
     say_damage(&subject->history);
     const struct review_options options = {.force = flags->force,
+                                           .verify = subject->restores,
                                            .lent = subject->history.live && !subject->frozen};
     TRY(review_make(&subject->history, options, &subject->review));
     return select_paths(&subject->review, flags->paths, &subject->paths);

@@ -8,6 +8,7 @@ struct subject {
     struct context context;
     int lock, keeper;
     bool frozen;
+    bool restores; /* so the saved versions are to be verified */
     struct history history;
     struct review review;
     struct strings paths; /* those that were named, absolute */

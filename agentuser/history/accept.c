@@ -1,8 +1,11 @@
 #include "history/accept.h"
 
 #include "base/error.h"
+#include "base/path.h"
+#include "base/walk.h"
 #include "history/durable.h"
 #include "history/scan.h"
+#include "history/shared.h"
 #include "history/writer.h"
 #include "xattr-tools/tag.h"
 
@@ -75,6 +78,15 @@ static int drop_saved(struct review *review)
     return 0;
 }
 
+static void drop_left(const struct history *history)
+{
+    for (size_t i = 0; i < history->track_count; i++)
+        if (history->tracks[i]->base)
+            return;
+    AUTO_FREE char *path = path_join(history->context->store, LEFT_NAME);
+    (void)remove_tree(AT_FDCWD, path);
+}
+
 int history_accept(struct review *review)
 {
     CLEANUP(writer_close) struct writer writer = {0};
@@ -82,5 +94,8 @@ int history_accept(struct review *review)
     TRY(write_keeps(review, &writer));
     /* Or a power cut could cost both the old version and the one that is kept. */
     TRY(durable_review(review));
-    return drop_saved(review);
+    TRY(drop_saved(review));
+    drop_left(review->history);
+    shared_prune(review->history->context->store);
+    return 0;
 }

@@ -11,6 +11,7 @@ void census_init(struct census *census)
 void census_free(struct census *census)
 {
     pool_free(&census->pool);
+    sums_free(&census->sums);
     map_clear(&census->inodes);
     map_clear(&census->extras);
     free_at(&census->versions);
@@ -45,7 +46,7 @@ static struct version *new_version(struct census *census, const struct node *nod
                                    struct inode *inode, const struct version *content)
 {
     struct version *version = pool_take(&census->pool, sizeof *version);
-    *version = (struct version){*node, inode, content ? content : version, 0};
+    *version = (struct version){*node, inode, .content = content ? content : version};
     version->node.extra = share_extra(census, node);
     return version;
 }
@@ -84,6 +85,30 @@ static const struct version *lasting_content(const struct census *census, const 
     return only_touched || same_stamp(&latest->node, node) ? latest->content : NULL;
 }
 
+/* Whether a file that took the place of `known`, or was only touched, holds the same. */
+static bool holds_the_same(const struct census *census, const struct node *node,
+                           const struct version *known)
+{
+    if (!known || !known->inode || (known->node.mode & S_IFMT) != (node->mode & S_IFMT))
+        return false;
+    return !S_ISREG(node->mode) ||
+           digest_equals(sums_of_file(&census->sums, node), known->content->digest);
+}
+
+/* Then it is the same file to us, as after git stash and pop, unless either has other names. */
+static bool stands_in_for(const struct census *census, const struct node *node,
+                          const struct version *known)
+{
+    return holds_the_same(census, node, known) &&
+           (S_ISDIR(node->mode) || (node->links == 1 && known->node.links == 1));
+}
+
+static void give_digest(const struct version *version, struct digest digest)
+{
+    if (S_ISREG(version->node.mode) && !digest_is_known(version->content->digest))
+        ((struct version *)version->content)->digest = digest;
+}
+
 static const struct version *entry_content(const struct census *census, const struct entry *entry,
                                            const struct inode *inode, const struct version *known,
                                            bool busy)
@@ -93,7 +118,10 @@ static const struct version *entry_content(const struct census *census, const st
         return NULL; /* even with the same stamp: it can set the time back */
     bool at_work =
         agents_result || entry->kind == ENTRY_SAVED || (entry->kind == ENTRY_BEFORE && busy);
-    return lasting_content(census, inode, &entry->node, known, at_work);
+    const struct version *lasting = lasting_content(census, inode, &entry->node, known, at_work);
+    if (!lasting && entry->kind == ENTRY_BEFORE && holds_the_same(census, &entry->node, known))
+        return known->content;
+    return lasting;
 }
 
 static bool repeats(const struct version *version, const struct node *node)
@@ -107,7 +135,8 @@ static bool repeats(const struct version *version, const struct node *node)
 static void add_saved(struct census *census, const struct version *version, int64_t blob)
 {
     struct saved *saved = pool_take(&census->pool, sizeof *saved);
-    *saved = (struct saved){version->inode->saved, version, blob};
+    *saved = (struct saved){version->inode->saved, version, blob, BLOB_UNREAD};
+    give_digest(version, sums_of_blob(&census->sums, blob));
     version->inode->saved = saved;
     if (blob > census->highest_blob)
         census->highest_blob = blob;
@@ -119,11 +148,14 @@ bool is_new_link(const struct entry *entry)
 }
 
 static struct inode *entry_inode(struct census *census, const struct entry *entry,
-                                 const struct version *restored)
+                                 const struct version *restored, const struct version *known)
 {
     struct inode **slot = map_put(&census->inodes, inode_key(&entry->node));
     if (restored) {
         *slot = restored->inode;
+    } else if (!*slot && entry->kind == ENTRY_BEFORE &&
+               stands_in_for(census, &entry->node, known)) {
+        *slot = known->inode;
     } else if (!*slot) {
         *slot = pool_take(&census->pool, sizeof **slot);
         (*slot)->began = entry->time;
@@ -139,18 +171,23 @@ const struct version *census_add(struct census *census, const struct entry *entr
     if (!entry->node.mode)
         return &no_file;
     const struct version *restored = restored_version(census, entry);
-    struct inode *inode = entry_inode(census, entry, restored);
+    struct inode *inode = entry_inode(census, entry, restored, known);
     const struct version *content =
         restored ? restored->content : entry_content(census, entry, inode, known, busy);
     const struct version *version = inode->latest;
     if (!version || version->content != content || !repeats(version, &entry->node)) {
         struct version *added = new_version(census, &entry->node, inode, content);
         added->offset = offset;
+        added->fresh = entry->flags & ENTRY_FRESH ||
+                       (restored && restored->fresh && same_stamp(&restored->node, &entry->node));
         census->versions =
             array_grow(census->versions, census->version_count, sizeof(const struct version *));
         census->versions[census->version_count++] = added;
         inode->latest = version = added;
     }
+    if (entry->kind != ENTRY_SAVED && !digest_is_known(version->content->digest))
+        give_digest(version, entry->kind == ENTRY_BEFORE ? sums_of_file(&census->sums, &entry->node)
+                                                         : sums_of_result(&census->sums, entry));
     if (entry->kind == ENTRY_BEFORE && inode->open_epoch != census->epoch)
         inode->open_epoch = 0;
     /* Unlike the agent, a revert says whether it is going to write. */
@@ -172,5 +209,13 @@ const struct version *census_match(struct census *census, const struct node *nod
     if (is_known && same_state(&known->node, node))
         return known;
     struct inode *inode = is_known ? known->inode : census_inode(census, node);
-    return new_version(census, node, inode, lasting_content(census, inode, node, known, busy));
+    const struct version *content = lasting_content(census, inode, node, known, busy);
+    if (!content && !busy && holds_the_same(census, node, known))
+        content = known->content;
+    if (!inode && stands_in_for(census, node, known))
+        inode = known->inode;
+    const struct version *version = new_version(census, node, inode, content);
+    if (!busy)
+        give_digest(version, sums_of_file(&census->sums, node));
+    return version;
 }

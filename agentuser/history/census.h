@@ -5,10 +5,12 @@
 #include "base/journal.h"
 #include "base/map.h"
 #include "history/pool.h"
+#include "history/sums.h"
 #include "history/version.h"
 
 struct census {
     struct pool pool;
+    struct sums sums;
     struct map inodes, extras;
     const struct version **versions; /* by offset */
     size_t version_count;

@@ -10,7 +10,7 @@ static bool holds(const struct change *change, const struct version *version)
     const struct version *held = !change           ? NULL
                                  : change->present ? change->present
                                                    : track_left(change->track);
-    return held && held->content == version->content;
+    return held && same_content(held, version);
 }
 
 static int open_content(struct review *review, const struct change *change,
@@ -18,18 +18,21 @@ static int open_content(struct review *review, const struct change *change,
 {
     struct blob blob;
     struct place place;
-    if (!version->inode)
+    if (!version->inode && version != change->present)
         return -ENODATA;
-    if (version != change->present && shelf_find(&review->shelf, version, &blob))
-        return place_open(BLOB_PLACE(&review->shelf, &blob), O_RDONLY);
-    const struct change *holders[] = {change, change->to, version->inode->stayer};
+    struct shelf shelf = review->shelf;
+    shelf.verify = true;
+    if (version != change->present && shelf_find(&shelf, version, &blob))
+        return place_open(BLOB_PLACE(&shelf, &blob), O_RDONLY);
+    const struct change *holders[] = {change, change->to,
+                                      version->inode ? version->inode->stayer : NULL};
     for (size_t i = 0; i < COUNT(holders); i++) {
         if (!holds(holders[i], version))
             continue;
         TRY(cursor_seek(&review->cursor, holders[i]->track->path, &place));
         return place_open(place, O_RDONLY);
     }
-    return -ENODATA;
+    return shelf_is_damaged(version) ? -EBADMSG : -ENODATA;
 }
 
 int content_read(struct review *review, const struct change *change, const struct version *version,
@@ -41,6 +44,10 @@ int content_read(struct review *review, const struct change *change, const struc
     }
     if (version->node.size > CONTENT_LIMIT)
         return -EFBIG;
+    const struct history *history = review->history;
+    if (sums_read_kept(&history->census.sums, history->context->store, version->content->digest,
+                       version->node.size, out) == 0)
+        return 0;
     AUTO_CLOSE int fd = open_content(review, change, version);
     return fd < 0 ? fd : read_all(fd, CONTENT_LIMIT, out);
 }

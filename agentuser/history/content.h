@@ -6,7 +6,7 @@
 enum { CONTENT_LIMIT = 256 << 20 };
 
 /* Appends a regular file's content or a symlink's target. `version` is one that `change` wants,
- * left or holds. -ENODATA if the bytes are nowhere, -EFBIG past the limit, or another -errno; no
- * message. */
+ * left or holds. -ENODATA if the bytes are nowhere, -EBADMSG if they are damaged, -EFBIG past the
+ * limit, or another -errno; no message. */
 int content_read(struct review *review, const struct change *change, const struct version *version,
                  struct buf *out);

@@ -1,6 +1,8 @@
 #include "history/fold.h"
 
+#include "base/error.h"
 #include "base/text.h"
+#include "history/gitdir.h"
 #include "history/scan.h"
 
 #include <string.h>
@@ -22,6 +24,16 @@ struct track *history_track(struct history *history, const char *path, size_t le
         if (strncmp((*slot)->path, path, length) == 0 && !(*slot)->path[length])
             return *slot;
     }
+}
+
+const struct track *history_find(const struct history *history, const char *path)
+{
+    struct track *const *slot;
+    for (uint64_t key = hash_bytes(0, path, strlen(path)); (slot = map_get(&history->by_path, key));
+         key++)
+        if (strcmp((*slot)->path, path) == 0)
+            return *slot;
+    return NULL;
 }
 
 const struct version *track_first(const struct track *track)
@@ -67,7 +79,8 @@ static bool is_foreign(const struct history *history, const struct version *left
 {
     if (!left || within(history, unsettled, &seen->node))
         return false;
-    return left->inode != seen->inode || !same_state(&left->node, &seen->node);
+    return left->inode != seen->inode ||
+           !(same_state(&left->node, &seen->node) || still_holds(seen, left));
 }
 
 /* Whether the user's file came here from a name to which a revert will take it back. */
@@ -140,11 +153,17 @@ static void take_state(const struct history *history, struct track *track,
                        const struct entry *entry, const struct version *seen)
 {
     bool before = entry->kind == ENTRY_BEFORE, undo = entry->flags & ENTRY_UNDO;
+    if (!before && !undo && seen != track->left && seen->node.mode) {
+        track->made |= !track->left || !track->left->node.mode;
+        track->results += !(entry->flags & ENTRY_OPEN);
+    }
     track->left = seen;
     track->unsettled = before || entry->flags & ENTRY_OPEN ? history->spell : NULL;
     track->restored = undo && !before;
-    if (!undo)
+    if (!undo) {
         track->foreign = NULL;
+        track->aside = 0;
+    }
     track->disowned = track->foreign && same_version(track->foreign, seen);
     if (seen->inode) {
         seen->inode->left = seen;
@@ -168,12 +187,14 @@ static void take_keep(struct track *track)
         if (inode)
             inode->first = inode->base = inode->dated = NULL;
     }
-    *track = (struct track){.path = track->path, .left = track->left, .kept = true};
+    *track =
+        (struct track){.path = track->path, .left = track->left, .made = track->made, .kept = true};
 }
 
 static void take_mark(struct history *history, const struct entry *mark)
 {
     history->census.epoch++;
+    history->redos += mark->flags == MARK_REDO;
     if (mark->flags == MARK_CHECKPOINT)
         return;
     history->spell = NULL;
@@ -197,6 +218,19 @@ static void extend_spell(struct history *history, const struct entry *entry)
     history->spell->deadline = entry->time < INT64_MAX - GRACE ? entry->time + GRACE : INT64_MAX;
 }
 
+static void take_moment(struct history *history, struct track *track, const struct entry *entry,
+                        const struct version *seen)
+{
+    if (gitdir_may_be_state(track->path))
+        *PUSH(history->moments, history->moment_count) =
+            (struct moment){track,
+                            seen,
+                            entry->time,
+                            history->census.epoch,
+                            entry->kind == ENTRY_BEFORE,
+                            entry->flags & ENTRY_UNDO};
+}
+
 static void take_change(struct history *history, struct track *track, const struct entry *entry,
                         const struct version *seen, bool counts)
 {
@@ -206,6 +240,10 @@ static void take_change(struct history *history, struct track *track, const stru
         take_date(track, seen);
     if (before && entry->flags & ENTRY_PARENT)
         return;
+    if (counts)
+        take_moment(history, track, entry, seen);
+    if (entry->flags & ENTRY_ASIDE && !history->scope.redo && !track->base)
+        counts = false;
     if (counts && undo == history->scope.redo) {
         track->began = track->began ? track->began : entry->time;
         track->doubt = history->doubt;
@@ -260,7 +298,12 @@ const struct version *history_take(struct history *history, const struct entry *
     if (entry->flags & ENTRY_NAMELESS)
         return take_nameless(history, entry, offset);
     struct track *track = history_track(history, entry->path, strlen(entry->path));
+    if (entry->kind == ENTRY_KEEP && entry->flags & ENTRY_ASIDE) {
+        track->aside = history->scope.redo ? 0 : history->redos + 1;
+        return &no_file;
+    }
     if (entry->kind == ENTRY_KEEP) {
+        take_moment(history, track, entry, NULL);
         take_keep(track);
         return &no_file;
     }
@@ -302,6 +345,7 @@ int history_load(const struct context *context, struct scope scope, struct histo
                             .by_path = MAP_OF(struct track *),
                             .live = context_is_live(context, NULL)};
     census_init(&ret->census);
+    TRY(sums_load(context->store, &ret->census.sums));
     const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
     int result = scan_journal(context->store, &scan);
     if (ret->live && ret->run)
@@ -314,5 +358,6 @@ void history_free(struct history *history)
     census_free(&history->census);
     map_clear(&history->by_path);
     free(history->tracks);
+    free(history->moments);
     *history = (struct history){0};
 }

@@ -21,9 +21,21 @@ struct track {
     int64_t began;                 /* the time of its first entry that counts */
     int64_t doubt;                 /* the history's, at its last one */
     int64_t touched;               /* the time of its last entry */
+    unsigned results;              /* how many versions the agent has given it */
+    unsigned aside;                /* the history's `redos` + 1, while a revert leaves it to git */
+    bool made;                     /* the agent made it, whatever came of that */
     bool kept;
     bool restored; /* `left` is a revert's or a redo's work */
     bool disowned; /* and is the user's own version, put back */
+};
+
+/* An entry that counts, for a path that may hold the state of a git repository. */
+struct moment {
+    struct track *track;
+    const struct version *version; /* NULL where the user kept it */
+    int64_t time;
+    unsigned epoch;
+    bool before, undo;
 };
 
 /* Which entries count. Zeroed, all do. */
@@ -41,6 +53,9 @@ struct history {
     struct map by_path;
     struct track **tracks;
     size_t track_count;
+    struct moment *moments;
+    size_t moment_count;
+    unsigned redos;
     struct spell *spell, *run; /* the current one, and the agent's if it is live */
     bool live;
     bool unfinished; /* the last revert or redo was killed */
@@ -59,6 +74,9 @@ NEVER_NULL const struct version *history_take(struct history *history, const str
                                               int64_t offset);
 /* The track of the first `length` bytes of `path`, added if it is new. */
 NEVER_NULL struct track *history_track(struct history *history, const char *path, size_t length);
+
+/* The track of a path, or NULL. */
+const struct track *history_find(const struct history *history, const char *path);
 
 /* These heed what happened to the same file under its other names. Each may give NULL. */
 const struct version *track_first(const struct track *track);

@@ -45,10 +45,12 @@ static int open_handle(struct place place)
     return or_errno(openat(place.dirfd, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 }
 
+/* Only a file's owner can read it and leave its access time as it is. */
 static int open_plainly(struct place place, int flags)
 {
     flags |= O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    return or_errno(openat(place.dirfd, place.name, flags));
+    const int fd = or_errno(openat(place.dirfd, place.name, flags | O_NOATIME));
+    return fd == -EPERM ? or_errno(openat(place.dirfd, place.name, flags)) : fd;
 }
 
 /* Xattrs are quicker to read through a real descriptor, but opening a FIFO has effects. */
@@ -104,9 +106,35 @@ int place_open(struct place place, int flags)
     if (handle < 0 || node_stat(handle, "", &node) < 0 || !S_ISREG(node.mode) ||
         set_mode(handle, node.mode | S_IRUSR | S_IWUSR) < 0)
         return -EACCES;
-    AUTO_CLOSE int opened = reopen(handle, flags);
+    AUTO_CLOSE int opened = reopen(handle, flags | O_NOATIME);
     TRY(set_mode(handle, node.mode));
     return TAKE_FD(opened);
+}
+
+static bool is_file(const struct node *found, const struct node *wanted)
+{
+    return S_ISREG(found->mode) && same_inode(found, wanted) && same_stamp(found, wanted);
+}
+
+int place_peek(struct place place, const struct node *node)
+{
+    struct node found;
+    TRY(node_stat(place.dirfd, place.name, &found));
+    return is_file(&found, node) ? open_plainly(place, O_RDONLY) : -ESTALE;
+}
+
+bool files_are_equal(int one, int other)
+{
+    enum { CHUNK = 32 << 10 };
+    char ours[CHUNK], theirs[CHUNK];
+    for (off_t at = 0;; at += CHUNK) {
+        const ssize_t got = pread(one, ours, sizeof ours, at);
+        if (got < 0 || pread(other, theirs, sizeof theirs, at) != got ||
+            memcmp(ours, theirs, (size_t)got) != 0)
+            return false;
+        if (got < CHUNK)
+            return true;
+    }
 }
 
 int place_move(struct place from, struct place to)

@@ -27,6 +27,10 @@ int cursor_look(struct cursor *cursor, const char *path, bool xattrs, const stru
 
 /* Opens a regular file of the user's, whatever its mode. */
 int place_open(struct place place, int flags);
+/* Opens the regular file `node` for reading, and changes no mode. -ESTALE if that is not there. */
+int place_peek(struct place place, const struct node *node);
+/* Whether two open files have the same bytes. False if either cannot be read. */
+bool files_are_equal(int one, int other);
 /* Renames, but never over anything. */
 int place_move(struct place from, struct place to);
 /* How many names a directory holds. */

@@ -7,6 +7,7 @@
 #include "history/lookup.h"
 #include "history/review.h"
 #include "history/scan.h"
+#include "history/shared.h"
 
 #include <fcntl.h>
 
@@ -85,6 +86,8 @@ int history_prune(bool dry_run, int64_t age,
         if (result < 0 && result != -EWOULDBLOCK && result != -ENOENT && !first_failure)
             first_failure = xstrdup(failure());
     }
+    if (count && !dry_run)
+        shared_prune(all[0].store);
     context_list_free(all, count);
     return first_failure ? fail(EIO, "%s", first_failure) : 0;
 }

@@ -225,8 +225,10 @@ static bool find_twin(struct restorer *restorer, const struct change *change, st
     const struct version *want = change->want;
     const struct change *twin = want->inode->stayer;
     struct node node;
+    const struct version *held = twin ? track_left(twin->track) : NULL;
+    const struct version *dated = held && held->fresh && same_content(held, want) ? held : want;
     return twin && cursor_seek(&restorer->other, twin->track->path, ret) == 0 &&
-           node_stat(ret->dirfd, ret->name, &node) == 0 && same_stamp(&node, &want->node) &&
+           node_stat(ret->dirfd, ret->name, &node) == 0 && same_stamp(&node, &dated->node) &&
            census_inode(&restorer->review->history->census, &node) == want->inode;
 }
 
@@ -254,7 +256,7 @@ static int place_bytes(const struct shelf *shelf, const struct version *want, st
     }
     if (!shelf_find(shelf, want, &blob))
         return -ENODATA;
-    bool movable = blob.original && blob.node.uid == want->node.uid;
+    bool movable = blob.node.uid == want->node.uid && shelf_release(shelf, &blob);
     int result = movable ? place_move(BLOB_PLACE(shelf, &blob), place) : -EXDEV;
     return result == -EXDEV ? copy_to_new(BLOB_PLACE(shelf, &blob), place) : result;
 }

@@ -35,6 +35,30 @@ static bool is_in_time(struct review *review, const char *path, const struct nod
     return changed <= spell->deadline;
 }
 
+static bool could_be(const struct node *node, const struct version *version)
+{
+    return version && version->node.size == node->size && digest_is_known(version->content->digest);
+}
+
+/* A file whose inode or time is new may hold what the agent left, or what it found. */
+static void read_digest(struct review *review, const struct change *change, const struct node *node)
+{
+    struct history *history = review->history;
+    const struct version *left = track_left(change->track);
+    struct digest digest;
+    struct place place;
+    if (!S_ISREG(node->mode) || !(could_be(node, left) || could_be(node, change->want)) ||
+        (left && same_inode(&left->node, node) && same_stamp(&left->node, node)) ||
+        digest_is_known(sums_of_file(&history->census.sums, node)) ||
+        cursor_seek(&review->cursor, change->track->path, &place) < 0)
+        return;
+    AUTO_CLOSE int fd = place_peek(place, node);
+    struct node after;
+    if (fd >= 0 && digest_file(fd, node->size, &digest) == 0 && node_stat(fd, "", &after) == 0 &&
+        after.changed == node->changed)
+        sums_learn(&history->census.sums, history->context->store, node, digest);
+}
+
 int review_look(struct review *review, struct change *change, struct node *ret)
 {
     const struct track *track = change->track;
@@ -58,8 +82,11 @@ int review_look(struct review *review, struct change *change, struct node *ret)
         same_state(&earlier->node, ret))
         return 0;
     bool in_time = is_in_time(review, track->path, ret, track_unsettled(track));
+    if (!in_time)
+        read_digest(review, change, ret);
     change->present = census_match(&review->history->census, ret, left, in_time);
-    change->changed_since = track->disowned || (change->present != left && !in_time);
+    change->changed_since =
+        track->disowned || (!in_time && !(left && still_holds(change->present, left)));
     return 0;
 }
 
@@ -77,7 +104,8 @@ static void look_once(struct review *review, struct change *change)
 
 static bool looks_same(const struct track *track, const struct version *a, const struct version *b)
 {
-    return same_state(&a->node, &b->node) && (a->node.gid == b->node.gid || track->restored) &&
+    return (same_state(&a->node, &b->node) || same_version(a, b)) &&
+           (a->node.gid == b->node.gid || track->restored) &&
            (!S_ISREG(a->node.mode) || a->inode == b->inode);
 }
 
@@ -85,7 +113,7 @@ static bool looks_same(const struct track *track, const struct version *a, const
 static bool bytes_differ(struct review *review, const struct change *change)
 {
     struct place place;
-    return S_ISREG(change->want->node.mode) && change->want->content != change->present->content &&
+    return S_ISREG(change->want->node.mode) && !same_content(change->want, change->present) &&
            cursor_seek(&review->cursor, change->track->path, &place) == 0 &&
            shelf_differs(&review->shelf, change->want, place);
 }
@@ -102,6 +130,8 @@ static bool is_changed(struct review *review, struct change *change)
     look_once(review, change);
     if (!settled)
         change->left = change->present;
+    if (change->changed_since && versions_are_alike(change->want, change->present))
+        return false; /* Someone has taken it back already. */
     if (looks_same(track, change->want, change->present))
         return bytes_differ(review, change);
     return !seems_unchanged;
@@ -164,7 +194,7 @@ static void find_rename(struct change *change)
 static bool holds_content(const struct change *holder, const struct version *want)
 {
     const struct version *held = holder->present ? holder->present : track_left(holder->track);
-    return held->content == want->content;
+    return same_content(held, want);
 }
 
 static bool is_unsaved(const struct review *review, const struct change *change)
@@ -229,6 +259,7 @@ int review_make(struct history *history, struct review_options options, struct r
     int result = shelf_open(store, &history->census, false, &ret->shelf);
     if (result < 0)
         return fail(result, "cannot open the saved versions in %s: %m", store);
+    ret->shelf.verify = options.verify;
     lay_out(ret);
     for (size_t i = 0; i < ret->count; i++)
         classify(ret, &ret->changes[i]);
@@ -238,9 +269,31 @@ int review_make(struct history *history, struct review_options options, struct r
         if (change->kind) {
             find_rename(change);
             change->unsaved = is_unsaved(ret, change);
+            change->corrupt = change->unsaved && shelf_is_damaged(change->want);
         }
     }
     return 0;
+}
+
+size_t review_first_from(const struct review *review, const char *path)
+{
+    size_t low = 0, high = review->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (path_compare(review->changes[middle].track->path, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct change *review_find(const struct review *review, const char *path)
+{
+    const size_t index = review_first_from(review, path);
+    const bool found =
+        index < review->count && strcmp(review->changes[index].track->path, path) == 0;
+    return found ? &review->changes[index] : NULL;
 }
 
 void review_free(struct review *review)

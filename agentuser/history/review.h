@@ -56,6 +56,7 @@ struct change {
 
 struct review_options {
     bool force;                 /* go back past the user's versions, and over later changes */
+    bool verify;                /* read the saved versions that a revert would use */
     bool glance;                /* leave out xattrs and saved versions */
     bool trusting;              /* take each path to be as the journal says that it was left */
     bool lent;                  /* a live context may hold grants: modes and ACLs tell nothing */
@@ -79,6 +80,10 @@ void review_free(struct review *review);
 /* Looks at the path anew, and sets `present`, `changed_since`, `tagged` and `hidden`. The node's
  * xattrs hold until the next look. -errno, with no message. */
 int review_look(struct review *review, struct change *change, struct node *ret);
+/* The change of a clean path, or NULL. */
+struct change *review_find(const struct review *review, const char *path);
+/* The index of the first change that is not before `path`. */
+size_t review_first_from(const struct review *review, const char *path);
 /* Whether the path is at or below one of `tops`. */
 bool path_is_among(const struct strings *tops, const char *path);
 /* Whether its present file can be made into the wanted one where it is. */

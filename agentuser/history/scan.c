@@ -24,14 +24,16 @@ int scan_journal(const char *store, const struct scan *scan)
 {
     AUTO_FREE char *path = path_join(store, JOURNAL_NAME);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
-    if (!file)
+    if (!file || fseeko(file, scan->from, SEEK_SET) < 0)
         return errno == ENOENT ? 0 : fail(errno, "cannot read %s: %m", path);
     AUTO_FREE char *line = NULL;
     size_t capacity = 0, number = 1;
-    int64_t offset = 0;
+    int64_t offset = scan->from;
     for (ssize_t got; (got = getline(&line, &capacity, file)) > 0; offset += got, number++) {
         bool torn = line[got - 1] != '\n';
         size_t size = (size_t)got - !torn;
+        if (scan->end && !torn)
+            *scan->end = offset + got;
         if (size == 0 || (scan->marks_only && offset && strncmp(line, "mark ", 5) != 0))
             continue;
         int result = scan_line(scan, line, size, offset);

@@ -10,6 +10,8 @@ struct scan {
     void (*damaged)(size_t line, bool torn, void *data);
     void *data;
     bool marks_only;
+    /* To follow a journal that grows: where to begin, and where the last whole line ended. */
+    int64_t from, *end;
 };
 
 /* A missing journal is an empty one. Fails with a message. */

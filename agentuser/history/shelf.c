@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "history/shared.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret)
 {
     AUTO_FREE char *path = path_join(store, SAVED_NAME);
-    *ret = (struct shelf){census, -1};
+    *ret = (struct shelf){census, store, -1, false};
     if (make && mkdir(path, 0700) < 0 && errno != EEXIST)
         return or_errno(-1);
     ret->fd = or_errno(open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -36,19 +37,49 @@ static bool read_blob(const struct shelf *shelf, const struct saved *saved, cons
     return true;
 }
 
+static bool is_sound(const struct shelf *shelf, struct saved *saved, const struct blob *blob)
+{
+    const struct node *node = &saved->version->node;
+    const struct digest sum = sums_of_blob(&shelf->census->sums, saved->blob);
+    /* The file itself may have been written through another name or an open descriptor. */
+    if (!digest_is_known(sum))
+        return blob->original ? same_stamp(&blob->node, node) : blob->node.size == node->size;
+    if (blob->node.size != node->size)
+        saved->verdict = BLOB_DAMAGED;
+    if (shelf->verify && saved->verdict == BLOB_UNREAD) {
+        AUTO_CLOSE int fd = place_open(BLOB_PLACE(shelf, blob), O_RDONLY);
+        struct digest now;
+        const bool matches =
+            fd >= 0 && digest_file(fd, node->size, &now) == 0 && digest_equals(now, sum);
+        saved->verdict = matches ? BLOB_SOUND : BLOB_DAMAGED;
+    }
+    return saved->verdict != BLOB_DAMAGED;
+}
+
 static bool find(const struct shelf *shelf, const struct version *version, bool copy_only,
                  struct blob *ret)
 {
-    const struct saved *saved = version->inode ? version->inode->saved : NULL;
-    for (; saved; saved = saved->next) {
-        if (saved->version->content != version->content || !read_blob(shelf, saved, "", ret))
-            continue;
-        /* The file itself may have been written through another name or an open descriptor. */
-        if (ret->original ? !copy_only && same_stamp(&ret->node, &saved->version->node)
-                          : ret->node.size == version->node.size)
+    struct saved *saved = version->inode ? version->inode->saved : NULL;
+    for (; saved; saved = saved->next)
+        if (same_content(saved->version, version) && read_blob(shelf, saved, "", ret) &&
+            !(ret->original && copy_only) && is_sound(shelf, saved, ret))
             return true;
-    }
     return false;
+}
+
+bool shelf_is_damaged(const struct version *version)
+{
+    const struct saved *saved = version->inode ? version->inode->saved : NULL;
+    while (saved && !(saved->verdict == BLOB_DAMAGED && same_content(saved->version, version)))
+        saved = saved->next;
+    return saved != NULL;
+}
+
+bool shelf_release(const struct shelf *shelf, const struct blob *blob)
+{
+    return blob->original && (blob->node.links == 1 ||
+                              shared_leave(shelf->store, BLOB_PLACE(shelf, blob),
+                                           sums_of_blob(&shelf->census->sums, blob->number)));
 }
 
 bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret)
@@ -67,20 +98,12 @@ bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struc
 
 bool shelf_differs(const struct shelf *shelf, const struct version *version, struct place place)
 {
-    enum { CHUNK = 32 << 10 };
     struct blob blob;
     if (!find(shelf, version, true, &blob))
         return false;
     AUTO_CLOSE int saved = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
     AUTO_CLOSE int live = place_open(place, O_RDONLY);
-    char one[CHUNK], other[CHUNK];
-    for (ssize_t got = 1; saved >= 0 && live >= 0 && got > 0;) {
-        got = read(saved, one, sizeof one);
-        if (got >= 0 &&
-            (read(live, other, sizeof other) != got || memcmp(one, other, (size_t)got) != 0))
-            return true;
-    }
-    return false;
+    return saved >= 0 && live >= 0 && !files_are_equal(saved, live);
 }
 
 int copy_to_new(struct place from, struct place to)

@@ -1,6 +1,6 @@
 /* The saved versions of a store. A blob may be gone, since a revert moves it back, or unfinished,
- * since its writer was killed: so each is checked before use. These return -errno and set no
- * message. */
+ * since its writer was killed, or damaged: so each is checked before use. These return -errno and
+ * set no message. */
 #pragma once
 
 #include "history/census.h"
@@ -8,7 +8,9 @@
 
 struct shelf {
     const struct census *census;
-    int fd; /* negative if nothing was ever saved */
+    const char *store;
+    int fd;      /* negative if nothing was ever saved */
+    bool verify; /* read each blob, and hold it against its checksum */
 };
 
 struct blob {
@@ -22,6 +24,10 @@ struct blob {
 int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret);
 /* Finds a sound blob with the bytes of `version`. */
 bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret);
+/* Whether it was passed over for its checksum. */
+bool shelf_is_damaged(const struct version *version);
+/* Whether a blob is the file itself, and can leave the store without a copy. */
+bool shelf_release(const struct shelf *shelf, const struct blob *blob);
 /* Finds the hard link that is kept to a file that had other names. */
 bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struct blob *ret);
 /* Whether a blob shows that the file at `place` does not have the bytes of `version`. */

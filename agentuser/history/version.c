@@ -42,17 +42,41 @@ static bool same_xattrs(const struct node *a, const struct node *b)
     return !next_but_tag(b, &in_b, &other);
 }
 
+static bool same_attributes(const struct node *a, const struct node *b)
+{
+    return a->mode == b->mode && (same_bytes(a->extra, a->extra_size, b->extra, b->extra_size) ||
+                                  (!S_ISLNK(a->mode) && same_xattrs(a, b)));
+}
+
 bool same_state(const struct node *a, const struct node *b)
 {
-    if (a->mode != b->mode || (!S_ISDIR(a->mode) && !same_stamp(a, b)))
-        return false;
-    return same_bytes(a->extra, a->extra_size, b->extra, b->extra_size) ||
-           (!S_ISLNK(a->mode) && same_xattrs(a, b));
+    return (S_ISDIR(a->mode) || same_stamp(a, b)) && same_attributes(a, b);
+}
+
+bool same_content(const struct version *a, const struct version *b)
+{
+    return a->content == b->content || digest_equals(a->content->digest, b->content->digest);
+}
+
+bool versions_are_alike(const struct version *a, const struct version *b)
+{
+    return same_attributes(&a->node, &b->node) && (!S_ISREG(a->node.mode) || same_content(a, b));
+}
+
+/* Git writes a file anew, with none of its xattrs, and of its mode only whether it can be run. */
+bool still_holds(const struct version *later, const struct version *version)
+{
+    const struct node *node = &later->node;
+    const unsigned plain = S_IFREG | (version->node.mode & S_IXUSR ? 0775 : 0664);
+    return versions_are_alike(later, version) ||
+           (S_ISREG(version->node.mode) && (node->mode | S_IWGRP) == plain && !node->extra_size &&
+            !same_inode(node, &version->node) && same_content(later, version));
 }
 
 bool same_version(const struct version *a, const struct version *b)
 {
-    return same_state(&a->node, &b->node) && (!S_ISREG(a->node.mode) || a->content == b->content);
+    return versions_are_alike(a, b) &&
+           (S_ISDIR(a->node.mode) || a->fresh || b->fresh || same_stamp(&a->node, &b->node));
 }
 
 bool find_xattr(const struct node *node, const char *name, struct xattr *ret)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/node.h"
+#include "history/digest.h"
 
 /* What a name held at one time. */
 struct version {
@@ -9,7 +10,9 @@ struct version {
     struct inode *inode;
     /* The first version known to have the same bytes. It stands for them. */
     const struct version *content;
-    int64_t offset; /* of its entry in the journal */
+    struct digest digest; /* of the bytes, in the version that stands for them */
+    int64_t offset;       /* of its entry in the journal */
+    bool fresh;           /* its time is a revert's, and stands for any */
 };
 
 /* A name that does not exist, and a file of the user's of which nothing is known. */
@@ -19,6 +22,7 @@ struct saved {
     struct saved *next;
     const struct version *version;
     int64_t blob;
+    enum { BLOB_UNREAD, BLOB_SOUND, BLOB_DAMAGED } verdict;
 };
 
 /* One file under all its names. A copy that a revert made of it is still the same file. */
@@ -43,7 +47,13 @@ bool same_inode(const struct node *a, const struct node *b);
 bool same_stamp(const struct node *a, const struct node *b);
 /* Type, mode, stamp, xattrs and target; not the tag, nor a directory's stamp. */
 bool same_state(const struct node *a, const struct node *b);
-/* The same state, and for a regular file the same file with bytes that are known to be the same. */
+/* Whether their bytes are known to be the same. */
+bool same_content(const struct version *a, const struct version *b);
+/* Type, mode, xattrs, and target or bytes; whatever their inodes and times. */
+bool versions_are_alike(const struct version *a, const struct version *b);
+/* Whether `later` is no work of its own: it is alike, or it is a new file of the same bytes. */
+bool still_holds(const struct version *later, const struct version *version);
+/* They are alike, and have the same time. */
 bool same_version(const struct version *a, const struct version *b);
 /* Finds one xattr of a node. */
 bool find_xattr(const struct node *node, const char *name, struct xattr *ret);
