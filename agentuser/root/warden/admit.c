@@ -150,6 +150,7 @@ int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum los
         OR_REFUSE(call, spot, ledger_check_room(&call->live->ledger));
     if (spot_is_tracked(spot))
         OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
+    spot->noted = spot_is_tracked(spot);
     if (flags & CHANGE_NAME)
         TRY(open_up(call, spot));
     /* A file that is lent must have no other name, not even in the store. */
@@ -169,6 +170,18 @@ void admit_expect(const struct call *call, const struct spot *spot, struct expec
                               .loan = expected.loan};
     if (spot_is_tracked(spot) || expected.loan >= 0 || expected.flags & CHANGE_WAY)
         changes_add(call->thread, spot, expected);
+}
+
+void admit_withdraw(const struct call *call)
+{
+    const struct spot *spots[] = {&call->spot, &call->second};
+    for (size_t i = 0; i < COUNT(spots); i++) {
+        const bool tree = call->moves && (i == 0 || call->flags & RENAME_EXCHANGE);
+        const unsigned flags = CHANGE_NAME | CHANGE_TREE | spot_way_flag(spots[i]);
+        if (spots[i]->noted)
+            admit_expect(call, spots[i],
+                         (struct expected){flags, .twin = tree ? spots[!i] : NULL, .loan = -1});
+    }
 }
 
 int admit(struct call *call, unsigned flags, enum loss loss, int error)

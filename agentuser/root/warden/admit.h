@@ -18,6 +18,9 @@ int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum los
 int admit_borrow(struct call *call, const struct spot *spot, int *ret_loan);
 /* Has the outcome looked at later. */
 void admit_expect(const struct call *call, const struct spot *spot, struct expected expected);
+/* The same for all that a refused call has journaled. With no outcome, the user's next change there
+ * would pass for the agent's. */
+void admit_withdraw(const struct call *call);
 
 /* In an ACL zone, gives the agent the right to change the names in a directory. */
 int admit_to_directory(struct call *call, struct place *place, int fd, const char *path);

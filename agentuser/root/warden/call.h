@@ -16,6 +16,7 @@ struct call {
     int loan, second_loan; /* files lent for this call, or -1 */
     struct trap *trap;
     bool waits; /* for the user's answer */
+    bool moves; /* what lies in a directory that it renames is in the journal */
 };
 /* Takes back the loans that no change has taken over. */
 void call_free(struct call *call);

@@ -197,7 +197,7 @@ static void put_mark(struct change *change)
 static void report(struct change *change, bool open)
 {
     struct node *now = &change->now;
-    const bool created = is_created(change);
+    const bool created = is_created(change), landed = has_landed(change);
     /* Another name of this inode may have been reported since we looked. */
     struct node latest;
     if (!(change->flags & CHANGE_WRITES) && S_ISREG(now->mode) &&
@@ -215,14 +215,14 @@ static void report(struct change *change, bool open)
     tracker_after(change->spot.path, now, created,
                   open || (!(change->flags & CHANGE_WRITES) && now->mode &&
                            changes_keep_open(change->inode_key)));
-    if (has_landed(change))
+    if (landed)
         change->flags &= ~(unsigned)(CHANGE_NAME | CHANGE_CREATES);
     change->spot.node = *now;
     change->reported = time_steady();
     /* A removal that failed has left the file linked to its saved version. */
     if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1)
         tracker_unshare(&change->spot.node);
-    if (change->twin.path) {
+    if (change->twin.path && (landed || change->flags & CHANGE_TREE)) {
         change->spot.place = change->twin.place = place_at(live, change->spot.path);
         if (spot_look(&change->twin) == 0)
             move_note_after(live, &change->spot, &change->twin);

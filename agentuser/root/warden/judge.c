@@ -137,6 +137,7 @@ static int judge_rename(struct call *call)
     TRY(admit_prepare(call, from, flags, LOSES_NOTHING));
     TRY(admit_prepare(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
     if (tree) {
+        call->moves = true;
         OR_REFUSE(call, from, move_note_before(call->live, from, to));
         OR_REFUSE(call, to, exchange ? move_note_before(call->live, to, from) : 0);
     }
@@ -148,11 +149,11 @@ static int judge_rename(struct call *call)
     if (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode)))
         TRY(admit_borrow(call, to, &call->second_loan));
     admit_expect(call, from,
-                 (struct expected){flags, exchange ? &to->node : NULL, tree ? to : NULL,
-                                   TAKE_FD(call->loan)});
-    admit_expect(
-        call, to,
-        (struct expected){flags, &from->node, tree ? from : NULL, TAKE_FD(call->second_loan)});
+                 (struct expected){flags | CHANGE_TREE, exchange ? &to->node : NULL,
+                                   tree ? to : NULL, TAKE_FD(call->loan)});
+    admit_expect(call, to,
+                 (struct expected){flags | (exchange ? CHANGE_TREE : 0), &from->node,
+                                   tree ? from : NULL, TAKE_FD(call->second_loan)});
     return JUDGE_CONTINUE;
 }
 
@@ -369,5 +370,7 @@ int judge(struct live *live, struct trap *trap)
         return JUDGE_CONTINUE;
     TRY(call_locate(&call));
     int verdict = judge_located(&call, special_mode);
+    if (verdict < 0)
+        admit_withdraw(&call);
     return call.waits ? JUDGE_WAITS : verdict;
 }

@@ -26,6 +26,7 @@ struct spot {
     int stray_fd;      /* O_PATH, if `stray` has a mode */
     struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
     bool unnamed;      /* outside, as a file that has no name (yet) */
+    bool noted;        /* the journal has heard of this call, and so must hear its outcome */
 };
 void spot_free(struct spot *spot);
 #define AUTO_SPOT CLEANUP(spot_free)
