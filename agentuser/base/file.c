@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -72,6 +73,32 @@ int copy_content(int from, int to)
         done = hole;
     }
     return 0;
+}
+
+static off_t next_data(int fd, off_t offset, off_t size)
+{
+    const off_t data = lseek(fd, offset, SEEK_DATA);
+    return data >= 0 ? data : errno == ENXIO ? size : offset;
+}
+
+bool files_are_equal(int one, int other)
+{
+    char ours[32 << 10], theirs[sizeof ours];
+    const off_t size = lseek(one, 0, SEEK_END);
+    if (size < 0 || lseek(other, 0, SEEK_END) != size)
+        return false;
+    for (off_t offset = 0;;) {
+        const off_t in_one = next_data(one, offset, size);
+        const off_t in_other = next_data(other, offset, size);
+        offset = in_one < in_other ? in_one : in_other;
+        if (offset >= size)
+            return true;
+        const ssize_t got = pread(one, ours, sizeof ours, offset);
+        if (got <= 0 || pread(other, theirs, sizeof theirs, offset) != got ||
+            memcmp(ours, theirs, (size_t)got) != 0)
+            return false;
+        offset += got;
+    }
 }
 
 struct fd_name fd_name(int fd)

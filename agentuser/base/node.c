@@ -57,6 +57,7 @@ int node_stat(int dirfd, const char *name, struct node *ret)
         .mtime = nanoseconds(status.stx_mtime),
         .atime = nanoseconds(status.stx_atime),
         .changed = nanoseconds(status.stx_ctime),
+        .allocated = (int64_t)status.stx_blocks * S_BLKSIZE,
     };
     return 0;
 }

@@ -12,7 +12,7 @@ struct node {
      * it out when comparing with a live file. `birth` is 0 where the file system has none. */
     int64_t device, inode, birth;
     int64_t size, mtime, atime; /* times are nanoseconds since 1970 */
-    int64_t changed;            /* the ctime; it is not journaled */
+    int64_t changed, allocated; /* the ctime, and the bytes in its blocks; neither is journaled */
     /* A symlink's target. Else the user.* xattrs and POSIX ACLs, sorted by name, each as its name,
      * a NUL, its size in four bytes (least first) and its value. */
     const char *extra;

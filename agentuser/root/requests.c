@@ -59,9 +59,8 @@ static int checkpoint(struct keeper *keeper, struct client *client, const struct
     if (result == 0 && open_files)
         result = warden_sync(&open_files);
     if (result == 0)
-        result = journal_mark(&keeper->live, MARK_CHECKPOINT, name);
-    if (result == 0)
-        result = warden_new_epoch();
+        result = keeper->live.warden ? warden_checkpoint(name)
+                                     : journal_mark(&keeper->live, MARK_CHECKPOINT, name);
     processes_thaw(&keeper->frozen);
     TRY(result);
     audit_limited(&keeper->live.account, "checkpoint", name, "");
@@ -90,7 +89,7 @@ static int thaw(struct keeper *keeper, const struct strings *lent)
     if (result == 0)
         result = loans_resume(live, lent);
     if (result == 0)
-        result = warden_new_epoch();
+        result = warden_start_over();
     if (result < 0)
         keeper->why = "failed";
     else

@@ -91,7 +91,7 @@ int sessions_rest(struct live *live)
     TRY(warden_sync(&open_files));
     forget_returned(live);
     TRY(sweep_live(live, SWEEP_FROZEN));
-    return warden_new_epoch();
+    return warden_start_over();
 }
 
 int session_leave(struct live *live, enum session kind, bool now)

@@ -59,3 +59,62 @@ limit_to() {
     stop_agent
     assert_equal "$(changes)" ''
 }
+
+# The kilobytes that saved versions take.
+saved_size() {
+    du -ck "$USER_HOME"/.local/state/agentuser/contexts/*/saved | tail -n 1 | cut -f 1
+}
+
+@test "a checkpoint that cannot save an open file leaves no mark and no copy" {
+    limit_to 1700K
+    user_sh 'head -c 300K /dev/urandom >first; head -c 600K /dev/urandom >second; echo 0 >small'
+    remember --content .
+    run agent_sh --profile own 'exec 5>>first 6>>second 7>>small
+        for fd in 5 6 7; do echo 1 >&$fd; done
+        ! agentuser checkpoint --name failed || exit
+        exec 6>&-; agentuser checkpoint --name sound
+        echo 2 >&5; echo 2 >&7'
+    assert_status 0
+    assert_output_has "cannot set a checkpoint while $PROJECT/"
+    assert_equal "$(as_user agentuser checkpoint --list --json | jq -r '.checkpoints[].name')" sound
+    (($(saved_size) < 1400))
+    revert --to 1
+    assert_equal "$(xargs <small) $(tail -c 2 first)" '0 1 1'
+    revert
+    assert_unchanged
+}
+
+@test "a checkpoint copies an open file only if its bytes have changed, whatever its time" {
+    user_sh 'head -c 1M /dev/zero >file; touch -d 2001-02-03 file'
+    agent_sh 'exec 5<>file
+        for i in 1 2 3; do agentuser checkpoint; done
+        printf a >&5; touch -d 2001-02-03 file
+        for i in 4 5 6; do agentuser checkpoint; done
+        printf b >&5'
+    (($(saved_size) < 3500))
+    revert --to 5
+    assert_equal "$(tr -d '\0' <file)" a
+    revert --to 2
+    cmp file <(head -c 1M /dev/zero)
+}
+
+@test "holes do not count towards the limit, and come back as holes" {
+    limit_to 1M
+    user_sh 'for name in removed written; do truncate -s 2G $name; echo end >>$name; done'
+    agent_sh --profile own 'rm removed; exec 5>>written; agentuser checkpoint; echo more >&5'
+    revert
+    assert_equal "$(tail -qc 4 removed written | xargs)" 'end end'
+    (($(du -ck removed written | tail -n 1 | cut -f 1) < 100))
+}
+
+@test "saved versions that share an inode count once towards the limit" {
+    limit_to 1M
+    user_sh 'head -c 400K /dev/urandom | tee one two >three'
+    start_agent --profile own
+    step ': >one; : >two'
+    user_sh 'cd ~/.local/state/agentuser/contexts/*/saved; set -- *; [[ $1 -ef $2 ]] || ln -f "$1" "$2"'
+    step ': >three'
+    stop_agent
+    revert
+    assert_equal "$(cat one two three | wc -c)" $((3 * 400 * 1024))
+}

@@ -432,7 +432,7 @@ void changes_finish(void)
     changes_settle_all();
 }
 
-int changes_carry_over(void)
+int changes_for_open_files(int (*job)(const struct spot *spot))
 {
     for (size_t i = 0; i < count; i++) {
         struct change *change = list[i];
@@ -440,10 +440,9 @@ int changes_carry_over(void)
         if (change->flags & (CHANGE_UNTRACKED | CHANGE_NAMELESS) || change->fd < 0 ||
             !follow_name(change) || spot_look(&change->spot) < 0)
             continue;
-        TRY(tracker_before(&change->spot, false));
-        TRY(tracker_save(&change->spot, false));
+        TRY(job(&change->spot));
     }
-    return tracker_flush();
+    return 0;
 }
 
 int64_t changes_take_due(void)

@@ -42,8 +42,8 @@ bool changes_settle_for(const struct spot *spot, unsigned flags);
 bool changes_settle_all(void);
 /* The same once the agent is dead: no file is open to it, whatever a lease says. */
 void changes_finish(void);
-/* After a new epoch has begun: notes and saves those open files anew. Fails with a message. */
-int changes_carry_over(void);
+/* Runs `job` for each of those open files, at the name that it has now, until one fails. */
+int changes_for_open_files(int (*job)(const struct spot *spot));
 /* Whether the agent has that inode open for writing. */
 bool changes_keep_open(uint64_t inode_key);
 void changes_retag(int fd, const struct node *node, enum tagging tagging);

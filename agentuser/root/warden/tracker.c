@@ -23,6 +23,7 @@ struct path_state {
 struct inode_state {
     uint64_t fingerprint;
     int64_t linked_blob; /* its saved version, while that is only a hard link */
+    int64_t copy, ahead; /* its latest saved copy; the one for a checkpoint that is under way */
     unsigned saved : 30; /* the epoch in which it was saved or made */
     unsigned own : 1, open : 1;
     bool precious; /* it had a name that is not exempt, so no move into a cache makes it so */
@@ -33,6 +34,8 @@ static struct map paths = {.value_size = sizeof(struct path_state)};
 static struct map inodes = {.value_size = sizeof(struct inode_state)};
 static unsigned epoch = 1;
 static struct buf unwritten, extra;
+static uint64_t *saved_ahead; /* keys of `inodes` */
+static size_t saved_ahead_count;
 
 void tracker_start(struct live *context)
 {
@@ -206,16 +209,51 @@ int tracker_save(const struct spot *spot, bool loses_name)
     struct inode_state *inode = map_put(&inodes, identity_of(&spot->node));
     if (inode->saved == epoch)
         return 0;
-    struct entry entry = {ENTRY_SAVED, .path = spot->path, .node = spot->node};
+    const bool exempt = !inode->precious && is_exempt(spot);
+    int64_t blob = exempt ? 0 : inode->ahead ? inode->ahead : inode->copy;
     bool linked = loses_name;
-    if (!inode->precious && is_exempt(spot))
-        entry.flags = ENTRY_EXEMPT;
-    else
-        TRY(version_save(live, spot, &linked, &entry.blob));
-    journal_add(&unwritten, &entry);
+    if (!exempt && !inode->ahead)
+        TRY(version_save(live, spot, &linked, &blob));
+    journal_add(&unwritten, &(struct entry){ENTRY_SAVED, .flags = exempt ? ENTRY_EXEMPT : 0,
+                                            .path = spot->path, .node = spot->node, .blob = blob});
     inode->saved = epoch;
-    inode->linked_blob = linked ? entry.blob : 0;
+    inode->linked_blob = linked ? blob : 0;
+    inode->copy = linked ? 0 : blob;
     return 0;
+}
+
+int tracker_save_ahead(const struct spot *spot)
+{
+    struct inode_state *inode = map_put(&inodes, identity_of(&spot->node));
+    if (!S_ISREG(spot->node.mode) || inode->ahead || (!inode->precious && is_exempt(spot)))
+        return 0;
+    int64_t blob = inode->copy;
+    int result = tracker_unshare(&spot->node);
+    if (result == 0)
+        result = version_save(live, spot, &(bool){false}, &blob);
+    if (result < 0)
+        return fail(result, "cannot set a checkpoint while %s is open for writing: %s", spot->path,
+                    failure());
+    inode->ahead = blob;
+    *PUSH(saved_ahead, saved_ahead_count) = identity_of(&spot->node);
+    return 0;
+}
+
+void tracker_drop_ahead(void)
+{
+    while (saved_ahead_count > 0) {
+        struct inode_state *inode = map_put(&inodes, saved_ahead[--saved_ahead_count]);
+        if (inode->ahead != inode->copy)
+            version_drop(live, inode->ahead);
+        inode->ahead = 0;
+    }
+    free_at(&saved_ahead);
+}
+
+int tracker_carry_over(const struct spot *spot)
+{
+    TRY(tracker_before(spot, false));
+    return tracker_save(spot, false);
 }
 
 void tracker_after(const char *path, const struct node *node, bool created, bool open)

@@ -20,6 +20,13 @@ int tracker_flush(void);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
 int tracker_unshare(const struct node *node);
 
+/* For a file that is open for writing when an epoch ends. The first makes the copy before the mark,
+ * and journals nothing; the second notes and saves the file after it. Both fail with a message. */
+int tracker_save_ahead(const struct spot *spot);
+int tracker_carry_over(const struct spot *spot);
+/* Removes the copies that were made ahead and not carried over. */
+void tracker_drop_ahead(void);
+
 /* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
  * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */
 void tracker_after(const char *path, const struct node *node, bool created, bool open);

@@ -15,6 +15,7 @@
 
 static int saved = -1;
 static int64_t used, last_blob;
+static int64_t counted; /* the directory's time when `used` was last counted */
 static bool unsynced;
 
 struct blob_name {
@@ -43,13 +44,27 @@ int versions_sync(const struct live *live)
     return 1;
 }
 
-static int add_size(const struct walk_entry *entry, void *data)
+/* The user's side joins equal blobs into one inode. */
+static int add_size(const struct walk_entry *entry, void *seen)
 {
     struct node node;
-    (void)data;
-    if (!strchr(entry->name, '.') && node_stat(entry->dirfd, entry->name, &node) == 0)
-        used += node.size;
+    if (strchr(entry->name, '.') || node_stat(entry->dirfd, entry->name, &node) < 0)
+        return 0;
+    if (node.links < 2 || !TAKE(*(bool *)map_put(seen, inode_key(&node)), true))
+        used += node.allocated;
     return 0;
+}
+
+/* Does nothing unless a name has changed since the last count, so that refusals stay cheap. */
+static int count_used(const struct live *live)
+{
+    CLEANUP(map_clear) struct map seen = MAP_OF(bool);
+    struct node directory;
+    if (node_stat(saved, "", &directory) == 0 && directory.changed == counted)
+        return 0;
+    counted = directory.changed;
+    used = 0;
+    return walk_tree(saved, live->plan->store, &(struct walk){.visit = add_size, .data = &seen});
 }
 
 static int open_saved(const struct live *live)
@@ -60,17 +75,44 @@ static int open_saved(const struct live *live)
     saved = path_open(live->store, SAVED_NAME, O_PATH | O_DIRECTORY);
     if (saved < 0)
         return fail(saved, "cannot open %s/" SAVED_NAME ": %m", live->plan->store);
-    used = 0;
-    return walk_tree(saved, live->plan->store, &(struct walk){.visit = add_size});
+    counted = 0;
+    return count_used(live);
+}
+
+static int check_limit(const struct live *live, int64_t more)
+{
+    const int64_t limit = live->plan->saved_limit;
+    if (more > limit - used)
+        TRY(count_used(live));
+    if (more > limit - used)
+        return fail(EDQUOT,
+                    "its old version would take this context past its limit of %" PRId64
+                    " bytes (agentuser keep frees room; see saved-limit and no-undo in "
+                    "agentuser-profile(5))",
+                    limit);
+    return 0;
+}
+
+static int open_regular(int dirfd, const char *name)
+{
+    struct node node;
+    AUTO_CLOSE int held = reach(dirfd, name, O_PATH);
+    TRY(held);
+    TRY(node_stat(held, "", &node));
+    return S_ISREG(node.mode) ? reach_reopen(held, O_RDONLY) : -EAGAIN;
+}
+
+/* Only the bytes tell: a write through a mapping need not move a file's time. */
+static bool is_copy_of(const struct spot *spot, int64_t blob)
+{
+    AUTO_CLOSE int copy = open_regular(saved, blob_name(blob, "").text);
+    AUTO_CLOSE int file = copy < 0 ? -1 : open_regular(spot->directory->fd, spot->name);
+    return file >= 0 && files_are_equal(file, copy);
 }
 
 static int copy_to(int dirfd, const char *source, const char *name)
 {
-    struct node node;
-    AUTO_CLOSE int held = reach(dirfd, source, O_PATH);
-    TRY(held);
-    TRY(node_stat(held, "", &node));
-    AUTO_CLOSE int from = S_ISREG(node.mode) ? reach_reopen(held, O_RDONLY) : -EAGAIN;
+    AUTO_CLOSE int from = open_regular(dirfd, source);
     TRY(from);
     AUTO_CLOSE int to =
         or_errno(openat(saved, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -89,19 +131,21 @@ static int link_to(const struct live *live, const struct spot *spot, const char 
     return or_errno(linkat(spot->directory->fd, spot->name, saved, name, 0));
 }
 
-int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *ret_blob)
+static int64_t new_blob(void)
+{
+    const int64_t now = time_now();
+    return last_blob = now > last_blob ? now : last_blob + 1;
+}
+
+int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *blob)
 {
     TRY(open_saved(live));
-    const int64_t limit = live->plan->saved_limit;
-    if (spot->node.size > limit - used)
-        return fail(EDQUOT,
-                    "its old version would take this context past its limit of %" PRId64
-                    " bytes (agentuser keep frees room; see saved-limit and no-undo in "
-                    "agentuser-profile(5))",
-                    limit);
-    int64_t now = time_now();
-    *ret_blob = last_blob = now > last_blob ? now : last_blob + 1;
-    const struct blob_name name = blob_name(last_blob, "");
+    if (*blob && is_copy_of(spot, *blob)) {
+        *linked = false;
+        return 0;
+    }
+    TRY(check_limit(live, spot->node.allocated));
+    const struct blob_name name = blob_name(new_blob(), "");
     /* Through another name the file could still be written, by anyone. */
     *linked = *linked && spot->node.links == 1 && link_to(live, spot, name.text) == 0;
     int result = *linked ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
@@ -109,9 +153,21 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
         return fail(result, "cannot save its old version in %s: %m", live->plan->store);
     if (spot->node.links > 1)
         link_to(live, spot, blob_name(last_blob, LINK_SUFFIX).text);
-    used += spot->node.size;
+    /* A copy can take more room than a file that was compressed. */
+    struct node stored = spot->node;
+    if (!*linked)
+        node_stat(saved, name.text, &stored);
+    used += stored.allocated;
     unsynced = true;
+    *blob = last_blob;
     return 0;
+}
+
+void version_drop(const struct live *live, int64_t blob)
+{
+    if (open_saved(live) == 0)
+        unlinkat(saved, blob_name(blob, "").text, 0);
+    versions_recount();
 }
 
 int version_detach(const struct live *live, const struct node *file, int64_t blob)

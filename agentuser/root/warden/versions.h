@@ -1,12 +1,15 @@
 /* Saved versions of files, in the user's store. They are made with the user's rights, and their
- * total size has the plan's limit. All fail with a message. */
+ * blocks together have the plan's limit. A blob is never written again, as it may have other names.
+ * All fail with a message. */
 #pragma once
 
 #include "root/warden/locate.h"
 
-/* Saves the regular file at the spot, and gives the blob's number. `linked` says whether a hard
- * link would do, and then whether it was one. */
-int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *ret_blob);
+/* Saves the regular file at the spot. `blob` is an earlier copy of it or 0, and stays if that has
+ * the same bytes. `linked` says whether a hard link would do, and then whether it was one. */
+int version_save(const struct live *live, const struct spot *spot, bool *linked, int64_t *blob);
+/* Removes a blob that no entry names. */
+void version_drop(const struct live *live, int64_t blob);
 /* Turns a blob that is a hard link to the spot's file into a copy. */
 int version_detach(const struct live *live, const struct node *file, int64_t blob);
 /* If a version was saved since the last call, waits until it and the journal are on the disk, and

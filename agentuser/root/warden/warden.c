@@ -1,8 +1,10 @@
 #include "root/warden/warden.h"
 
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/text.h"
 #include "root/reach.h"
+#include "root/sweep.h"
 #include "root/view.h"
 #include "root/warden/changes.h"
 #include "root/warden/judge.h"
@@ -195,15 +197,34 @@ int warden_finish(void)
     return tracker_flush();
 }
 
-int warden_new_epoch(void)
+static int begin_epoch(void)
+{
+    tracker_new_epoch();
+    TRY(changes_for_open_files(tracker_carry_over));
+    return tracker_flush();
+}
+
+int warden_checkpoint(const char *name)
+{
+    ACTING_AS(live->owner.uid);
+    locate_forget();
+    int result = changes_for_open_files(tracker_save_ahead);
+    if (result == 0)
+        result = journal_mark(live, MARK_CHECKPOINT, name);
+    if (result == 0)
+        result = begin_epoch();
+    tracker_drop_ahead();
+    return result;
+}
+
+int warden_start_over(void)
 {
     if (!live)
         return 0;
     ACTING_AS(live->owner.uid);
     locate_forget();
     versions_recount();
-    tracker_new_epoch();
-    return changes_carry_over();
+    return begin_epoch();
 }
 
 bool warden_knows(const char *path)

@@ -20,8 +20,10 @@ int64_t warden_work(void);
 int warden_sync(bool *ret_open_files);
 /* The same for the last time, once the agent is dead. */
 int warden_finish(void);
-/* After a mark, or after the user's own commands: notes and saves all anew. The agent must be
- * frozen if it has files open. Both fail with a message. */
-int warden_new_epoch(void);
+/* After these two all is noted and saved anew. The agent must be frozen if it has files open. Both
+ * fail with a message. The first needs a warden, and writes no mark unless it can save those files;
+ * the second follows the user's own commands. */
+int warden_checkpoint(const char *name);
+int warden_start_over(void);
 /* Whether the journal has this path. */
 bool warden_knows(const char *path);
