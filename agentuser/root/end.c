@@ -9,6 +9,7 @@
 #include "root/caller.h"
 #include "root/cgroup.h"
 #include "root/processes.h"
+#include "root/reserve.h"
 #include "root/state.h"
 #include "root/sweep.h"
 
@@ -31,6 +32,8 @@ static int take_all_back(struct live *live)
         }
         TRY(sweep(live, &content, SWEEP_END));
         journal_mark(live, MARK_END, "");
+        if (!live->shares_journal)
+            reserve_release(live->journal);
     }
     TRY(cgroup_remove(&live->account));
     TRY(account_withdraw(&live->account, &content));

@@ -194,6 +194,7 @@ static int stop(struct keeper *keeper)
     /* The session's modules may still look the account up, but no agent must outlive them. */
     if (live->ledger.fd >= 0 && live->exposed)
         processes_kill(live->account.uid, true);
+    live->shares_journal = keeper->freezer >= 0;
     if (keeper->freezer < 0 && warden_finish() < 0)
         notify(live->connection, "%s", failure());
     login_close();

@@ -39,6 +39,7 @@ struct live {
     size_t held_count;
     int connection; /* where notices go */
     int store, journal;
+    bool shares_journal; /* it ends while a command of the user's may be appending */
     bool basic, warden;
     bool exposed;    /* the account has run outside the namespaces, where only ACLs confine it */
     unsigned direct; /* sessions that do so now, unseen by the warden */

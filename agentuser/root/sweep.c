@@ -9,6 +9,7 @@
 #include "root/caller.h"
 #include "root/places.h"
 #include "root/reach.h"
+#include "root/reserve.h"
 #include "root/warden/warden.h"
 #include "xattr-tools/tag.h"
 
@@ -43,6 +44,7 @@ static int append(const struct live *live, struct buf *entries)
 {
     ACTING_AS(live->owner.uid);
     int result = live->journal < 0 ? 0 : write_all(live->journal, entries->data, entries->size);
+    reserve_spend(entries->size);
     buf_cut(entries, 0);
     return result < 0 ? fail(result, "cannot write the journal: %m") : 0;
 }

@@ -118,3 +118,37 @@ saved_size() {
     revert
     assert_equal "$(cat one two three | wc -c)" $((3 * 400 * 1024))
 }
+
+# The project and the store share a disk of 4 MB.
+use_small_disk() {
+    SMALL_DISK=$USER_HOME/small
+    mkdir "$SMALL_DISK"
+    mount -t tmpfs -o "size=4M,mode=755,uid=$(id -u tester),gid=$(id -g tester)" small "$SMALL_DISK"
+    user_sh 'mkdir -p ~/small/{project,state} ~/.local; ln -s ../small/state ~/.local/state'
+    cd "$SMALL_DISK/project" || return
+}
+
+@test "the outcome of the changes that fill the disk is journaled, and so is the end" {
+    use_small_disk
+    run agent_sh 'for i in {1..40}; do exec {fd}>"file$i"; done
+        agentuser checkpoint; sleep 0.2
+        ! cat /dev/zero >&$fd'
+    assert_status 0
+    assert_output_lacks journal
+    local journal=("$SMALL_DISK"/state/agentuser/contexts/*/journal)
+    assert_equal "$(grep -cE '^after [0-9]+ 0 ' "${journal[0]}")" 40
+    [[ $(tail -n 1 "${journal[0]}") =~ ^mark\ [0-9]+\ 2\  ]]
+    (($(du -k "${journal[0]}" | cut -f 1) < 64))
+}
+
+@test "on a full disk changes go on for a while, and are refused before the journal runs out" {
+    use_small_disk
+    run agent_sh 'touch first; ! cat /dev/zero >junk || exit
+        for ((i = 0; i < 2000; i++)); do true >"file$i" || break; done
+        for try in {1..2000}; do true >"again$try" || true; done 2>/dev/null
+        ((i > 100 && i < 2000))'
+    assert_status 0
+    assert_output_has 'cannot make room for the journal: No space left'
+    assert_output_lacks 'cannot write the journal'
+    assert_equal "$(created_files | wc -l)" "$(find . -type f | wc -l)"
+}

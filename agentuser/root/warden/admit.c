@@ -148,9 +148,11 @@ int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum los
     TRY(fix_identity(spot));
     if (!spot->place->view)
         OR_REFUSE(call, spot, ledger_check_room(&call->live->ledger));
-    if (spot_is_tracked(spot))
+    if (spot_is_tracked(spot)) {
+        OR_REFUSE(call, spot, tracker_check_room());
         OR_REFUSE(call, spot, tracker_before(spot, flags & CHANGE_NAME));
-    spot->noted = spot_is_tracked(spot);
+        spot->noted = true;
+    }
     if (flags & CHANGE_NAME)
         TRY(open_up(call, spot));
     /* A file that is lent must have no other name, not even in the store. */

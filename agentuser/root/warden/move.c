@@ -50,6 +50,7 @@ static int note_before(struct live *live, struct spot *spot, const struct node *
 {
     (void)live;
     (void)moving;
+    TRY(tracker_check_room());
     return tracker_before(spot, false);
 }
 

@@ -7,6 +7,7 @@
 #include "root/acl.h"
 #include "root/places.h"
 #include "root/reach.h"
+#include "root/reserve.h"
 #include "root/warden/versions.h"
 #include "xattr-tools/tag.h"
 
@@ -71,8 +72,14 @@ bool tracker_is_own(const struct node *node)
     return node->mode && inode && inode->own;
 }
 
+int tracker_check_room(void)
+{
+    return reserve_check(live->journal, unwritten.size);
+}
+
 int tracker_flush(void)
 {
+    reserve_spend(unwritten.size);
     int result = write_all(live->journal, unwritten.data, unwritten.size);
     if (result == 0) {
         buf_cut(&unwritten, 0);
@@ -260,6 +267,10 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
 {
     struct path_state *state = map_get(&paths, hash_text(path));
     if (!state || !state->noted || state->as_parent)
+        return;
+    /* A directory's rename may have been refused before all in it was noted. */
+    const struct inode_state *known = map_get(&inodes, identity_of(node));
+    if (state->noted != epoch && !(known && known->open))
         return;
     state->holds = identity_of(node);
     if (node->mode) {

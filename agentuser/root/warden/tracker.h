@@ -10,7 +10,9 @@ void tracker_start(struct live *live);
 /* Begins an epoch: all is noted and saved anew. */
 void tracker_new_epoch(void);
 
-/* These three come before a change, and fail with a message; the change must then be refused. */
+/* These come before a change, and fail with a message; the change must then be refused. */
+/* Whether the journal is sure of room for one more change and its outcome. */
+int tracker_check_room(void);
 /* Notes what the spot holds, and with `name_changes` its directory too. */
 int tracker_before(const struct spot *spot, bool name_changes);
 /* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */

@@ -4,6 +4,7 @@
 #include "base/journal.h"
 #include "base/text.h"
 #include "root/reach.h"
+#include "root/reserve.h"
 #include "root/sweep.h"
 #include "root/view.h"
 #include "root/warden/changes.h"
@@ -208,6 +209,7 @@ int warden_checkpoint(const char *name)
 {
     ACTING_AS(live->owner.uid);
     locate_forget();
+    TRY(tracker_check_room());
     int result = changes_for_open_files(tracker_save_ahead);
     if (result == 0)
         result = journal_mark(live, MARK_CHECKPOINT, name);
@@ -224,6 +226,7 @@ int warden_start_over(void)
     ACTING_AS(live->owner.uid);
     locate_forget();
     versions_recount();
+    reserve_spend(SIZE_MAX);
     return begin_epoch();
 }
 
