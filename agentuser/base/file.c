@@ -81,7 +81,7 @@ static off_t next_data(int fd, off_t offset, off_t size)
     return data >= 0 ? data : errno == ENXIO ? size : offset;
 }
 
-bool files_are_equal(int one, int other)
+bool contents_match(int one, int other)
 {
     char ours[32 << 10], theirs[sizeof ours];
     const off_t size = lseek(one, 0, SEEK_END);

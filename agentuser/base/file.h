@@ -13,7 +13,7 @@ int read_file(int dirfd, const char *name, size_t limit, struct buf *out);
 /* Copies all of `from` into the empty file `to`: a reflink if possible, else keeping holes. */
 int copy_content(int from, int to);
 /* Whether two regular files can be read and have the same bytes. Holes in both are not read. */
-bool files_are_equal(int one, int other);
+bool contents_match(int one, int other);
 
 /* The name under /proc by which an O_PATH descriptor can be read, changed or opened anew. */
 struct fd_name {

@@ -107,7 +107,7 @@ static bool is_copy_of(const struct spot *spot, int64_t blob)
 {
     AUTO_CLOSE int copy = open_regular(saved, blob_name(blob, "").text);
     AUTO_CLOSE int file = copy < 0 ? -1 : open_regular(spot->directory->fd, spot->name);
-    return file >= 0 && files_are_equal(file, copy);
+    return file >= 0 && contents_match(file, copy);
 }
 
 static int copy_to(int dirfd, const char *source, const char *name)
