@@ -338,6 +338,18 @@ static void take_damage(size_t line, bool torn, void *data)
     history->doubt = INT64_MAX; /* until the next entry gives a time */
 }
 
+/* A change through one name of a file is a change to those that were noted before the mark. */
+static void take_in_other_names(struct history *history)
+{
+    for (size_t i = 0; i < history->track_count; i++) {
+        struct track *track = history->tracks[i];
+        const struct inode *inode = !track->base && track->left ? track->left->inode : NULL;
+        if (inode && inode->base && !track->kept && !S_ISDIR(track->left->node.mode) &&
+            inode->base->node.links > 1 && same_inode(&inode->base->node, &track->left->node))
+            track->first = track->base = track->left;
+    }
+}
+
 int history_load(const struct context *context, struct scope scope, struct history *ret)
 {
     *ret = (struct history){.context = context,
@@ -348,6 +360,8 @@ int history_load(const struct context *context, struct scope scope, struct histo
     TRY(sums_load(context->store, &ret->census.sums));
     const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
     int result = scan_journal(context->store, &scan);
+    if (scope.since && !scope.redo)
+        take_in_other_names(ret);
     if (ret->live && ret->run)
         ret->run->deadline = INT64_MAX;
     return result;

@@ -78,7 +78,8 @@ int restore_secure(struct restorer *restorer, const struct step *step)
     const struct shelf *shelf = &restorer->review->shelf;
     const bool forced = change->changed_since || change_is_doubtful(restorer->review, change);
     struct place place;
-    if (!step->blob || (!forced && !change->from) || seek(restorer, change, &place) < 0)
+    if (!step->blob || !S_ISREG(step->before->node.mode) || (!forced && !change->from) ||
+        seek(restorer, change, &place) < 0)
         return 0;
     if (!change_is_in_place(change) && !shelf_is_far(shelf, place))
         return forced; /* A move loses nothing, but only the journal says where it went. */
@@ -96,7 +97,7 @@ bool intend_clear(struct restorer *restorer, struct step *step)
     if (!restore_recheck(restorer, change, &node) || !node.mode || change_is_in_place(change))
         return false;
     step->before = restore_note(restorer, ENTRY_BEFORE, change, &node, 0);
-    if (S_ISREG(node.mode))
+    if (S_ISREG(node.mode) || (!S_ISDIR(node.mode) && node.links > 1))
         intend_saving(restorer, step, &node);
     return true;
 }
@@ -106,7 +107,7 @@ int act_clear(struct restorer *restorer, const struct step *step)
     const struct version *before = step->before;
     struct place place;
     int result = step->error ? step->error : seek(restorer, step->change, &place);
-    if (result == 0 && S_ISREG(before->node.mode))
+    if (result == 0 && step->blob)
         result = shelf_take(&restorer->review->shelf, before, place, step->blob);
     else if (result == 0)
         result = or_errno(
@@ -127,8 +128,10 @@ int restore_dress(struct restorer *restorer, struct change *change, const struct
     int result = place_dress(place, &want->node, &node, &restorer->extra);
     if ((node.mode & S_IFMT) == (want->node.mode & S_IFMT))
         settle(restorer, change, &node, want);
-    if (result == 0 && want->inode)
+    if (result == 0 && want->inode) {
         want->inode->stayer = change;
+        shelf_drop_links(&restorer->review->shelf, want->inode);
+    }
     return result;
 }
 
@@ -219,33 +222,47 @@ bool intend_create(struct restorer *restorer, struct step *step)
     return true;
 }
 
-/* Finds another name that has the wanted file, as it is wanted. */
-static bool find_twin(struct restorer *restorer, const struct change *change, struct place *ret)
+enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED };
+
+/* Whether the file is as the agent left it, and there is a copy from which to rewrite it. */
+static bool can_rewrite(const struct shelf *shelf, const struct version *want,
+                        const struct node *node)
+{
+    struct blob copy;
+    return want->node.links > 1 && same_stamp(node, &want->inode->left->node) &&
+           shelf_find(shelf, want, &copy) && !copy.original;
+}
+
+/* Finds another name that has the wanted file, and says what a link to that would be: as it is
+ * wanted, yet to be rewritten, or with PLACED_BARE of no use. */
+static enum placed find_twin(struct restorer *restorer, const struct change *change,
+                             struct place *ret)
 {
     const struct version *want = change->want;
     const struct change *twin = want->inode->stayer;
     struct node node;
-    const struct version *held = twin ? track_left(twin->track) : NULL;
+    if (!twin || cursor_seek(&restorer->other, twin->track->path, ret) < 0 ||
+        node_stat(ret->dirfd, ret->name, &node) < 0 ||
+        census_inode(&restorer->review->history->census, &node) != want->inode)
+        return PLACED_BARE;
+    const struct version *held = track_left(twin->track);
     const struct version *dated = held && held->fresh && same_content(held, want) ? held : want;
-    return twin && cursor_seek(&restorer->other, twin->track->path, ret) == 0 &&
-           node_stat(ret->dirfd, ret->name, &node) == 0 && same_stamp(&node, &dated->node) &&
-           census_inode(&restorer->review->history->census, &node) == want->inode;
+    if (!S_ISREG(node.mode) || same_stamp(&node, &dated->node))
+        return PLACED_TWIN;
+    const bool kept = twin->track->kept && !twin->track->base;
+    return !kept && !twin->problem && can_rewrite(&restorer->review->shelf, want, &node)
+               ? PLACED_SHARED
+               : PLACED_BARE;
 }
 
 /* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
  * agent left it, which names that the journal does not know of still show. */
 static bool find_shared(const struct shelf *shelf, const struct version *want, struct blob *ret)
 {
-    const struct inode *inode = want->inode;
-    struct blob copy;
-    if (!shelf_find_link(shelf, inode, ret))
-        return false;
-    return same_stamp(&ret->node, &want->node) ||
-           (want->node.links > 1 && !inode->stayer && same_stamp(&ret->node, &inode->left->node) &&
-            shelf_find(shelf, want, &copy) && !copy.original);
+    return shelf_find_link(shelf, want->inode, ret) &&
+           (same_stamp(&ret->node, &want->node) ||
+            (!want->inode->stayer && can_rewrite(shelf, want, &ret->node)));
 }
-
-enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED };
 
 static int place_bytes(const struct shelf *shelf, const struct version *want, struct place place)
 {
@@ -267,18 +284,20 @@ static int place_file(struct restorer *restorer, const struct change *change, st
     const struct shelf *shelf = &restorer->review->shelf;
     const struct node *want = &change->want->node;
     struct place twin;
+    struct blob link;
     if (S_ISDIR(want->mode))
         return or_errno(mkdirat(place.dirfd, place.name, S_IRWXU));
-    if (find_twin(restorer, change, &twin)) {
-        if (linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
-            shelf_drop_links(shelf, change->want->inode);
-            return PLACED_TWIN;
-        }
-        if (S_ISREG(want->mode))
-            return copy_to_new(twin, place);
+    const enum placed linked = find_twin(restorer, change, &twin);
+    if (linked != PLACED_BARE && linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
+        shelf_drop_links(shelf, change->want->inode);
+        return (int)linked;
     }
     if (S_ISREG(want->mode))
-        return place_bytes(shelf, change->want, place);
+        return linked == PLACED_TWIN ? copy_to_new(twin, place)
+                                     : place_bytes(shelf, change->want, place);
+    if (shelf_find_link(shelf, change->want->inode, &link) &&
+        place_move(BLOB_PLACE(shelf, &link), place) == 0)
+        return PLACED_BARE;
     if (S_ISLNK(want->mode))
         return or_errno(symlinkat(want->extra ? want->extra : "", place.dirfd, place.name));
     return or_errno(mknodat(place.dirfd, place.name, (want->mode & S_IFMT) | S_IRUSR | S_IWUSR, 0));

@@ -31,7 +31,8 @@ static bool read_blob(const struct shelf *shelf, const struct saved *saved, cons
                       struct blob *ret)
 {
     *ret = name_blob(saved->blob, suffix);
-    if (node_stat(shelf->fd, ret->name, &ret->node) < 0 || !S_ISREG(ret->node.mode))
+    if (node_stat(shelf->fd, ret->name, &ret->node) < 0 ||
+        (ret->node.mode & S_IFMT) != (saved->version->node.mode & S_IFMT))
         return false;
     ret->original = census_inode(shelf->census, &ret->node) == saved->version->inode;
     return true;
@@ -141,14 +142,15 @@ int shelf_take(const struct shelf *shelf, const struct version *version, struct 
                int64_t number)
 {
     /* With other names it can still be written, so it cannot stand for its own bytes. */
-    bool shared = version->node.links > 1;
-    if (shared)
+    const bool shared = version->node.links > 1, regular = S_ISREG(version->node.mode);
+    if (shared && regular)
         TRY(shelf_copy(shelf, version, place, number));
     struct blob blob = name_blob(number, shared ? LINK_SUFFIX : "");
     int result = place_move(place, BLOB_PLACE(shelf, &blob));
-    if (result != -EXDEV)
+    if (result == 0 || (regular && result != -EXDEV))
         return result;
-    TRY(shelf_copy(shelf, version, place, number));
+    if (regular)
+        TRY(shelf_copy(shelf, version, place, number));
     return or_errno(unlinkat(place.dirfd, place.name, 0));
 }
 

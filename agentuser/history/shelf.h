@@ -38,7 +38,7 @@ int shelf_copy(const struct shelf *shelf, const struct version *version, struct 
                int64_t number);
 /* Whether shelf_take has to copy what is at `place`, since it cannot move it. */
 bool shelf_is_far(const struct shelf *shelf, struct place place);
-/* As shelf_copy, and removes that name. */
+/* As shelf_copy, and removes that name. Of a file that is not regular, only a hard link is kept. */
 int shelf_take(const struct shelf *shelf, const struct version *version, struct place place,
                int64_t number);
 /* Removes the hard links to a file, or all that was saved of it. */

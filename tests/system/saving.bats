@@ -152,3 +152,69 @@ use_small_disk() {
     assert_output_lacks 'cannot write the journal'
     assert_equal "$(created_files | wc -l)" "$(find . -type f | wc -l)"
 }
+
+# ACL grants let the agent write no file with several names, nor give it one more.
+has_view() {
+    [[ $METHOD == auto && $LEVEL == full ]]
+}
+
+@test "the store adds nothing to a file's link count while the journal knows one of its names" {
+    user_sh 'mkdir fixed; for name in linked written moved fixed/stays seen; do
+        echo old >$name; ln $name $name.twin; done; chmod 555 fixed'
+    remember --content --times .
+    start_agent
+    if has_view; then
+        assert_equal "$(step 'ln linked third; agentuser checkpoint; rm third; stat -c %h linked')" 2
+        assert_equal "$(step 'echo new >>written; stat -c %h written')" 2
+    fi
+    assert_equal "$(step 'rm seen; mv seen.twin seen; stat -c %h seen')" 1
+    refused step 'rm fixed/stays'
+    stop_agent
+    assert_equal "$(stat -c %h linked written fixed/stays seen | xargs)" '2 2 2 1'
+    revert
+    assert_unchanged
+    assert_equal "$(find . -type f ! -links 2)" ''
+}
+
+@test "hard-linked symlinks, FIFOs and sockets are joined again, with names outside the zone too" {
+    user_sh 'mkdir ../outside; cd ../outside; ln -s target symlink; mkfifo fifo
+        perl -MIO::Socket::UNIX -e "IO::Socket::UNIX->new(Local => q(socket)) or die"
+        for name in *; do for use in removed moved replaced; do
+            cp -a $name $name.$use; ln -P $name.$use ../project; done; done'
+    agent_sh 'rm ./*.removed; for name in *.moved; do mv $name $name.there; done
+        for name in *.replaced; do echo new >draft; mv draft $name; done'
+    local round name
+    for round in 1 2; do
+        ((round == 1)) || as_user agentuser redo --yes
+        revert
+        for name in {symlink,fifo,socket}.{removed,moved,replaced}; do
+            assert_equal "$name $(stat -c '%i %h' $name)" "$name $(stat -c '%i 2' ../outside/$name)"
+        done
+    done
+}
+
+@test "a change through a name that is then removed goes back to a checkpoint under the others" {
+    user_sh 'echo user | tee written closed >logged'
+    remember --content --times .
+    has_view || { refused agent_sh 'ln written second; echo agent >second' && return; }
+    agent_sh 'ln written second; ln closed third
+        exec 5>>log; echo one >&5; ln log final; rm log
+        agentuser checkpoint
+        echo agent >second; chmod 600 third; rm second third; echo two >&5'
+    revert --to 1
+    assert_equal "$(cat written final | xargs) $(stat -c %a closed)" 'user one 644'
+    [[ ./written -ef second && ./closed -ef third ]]
+    revert
+    assert_unchanged
+}
+
+@test "reverting only the removed name of a changed file does not part it from the other" {
+    user_sh 'echo user >one; ln one two'
+    remember --content .
+    has_view || { refused agent_sh 'echo agent >one' && return; }
+    agent_sh 'echo agent >one; rm two'
+    revert -- two
+    revert
+    [[ ./one -ef two ]]
+    assert_unchanged
+}

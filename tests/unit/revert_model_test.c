@@ -23,7 +23,7 @@ static void act_on_new_name(const char *path, const char *other, const char *tex
         AGENT(path, mkdir(path, 0755));
     else if (choice == 4)
         AGENT(path, pick(2) ? symlink(text, path) : mkfifo(path, 0640));
-    else if (choice == 5 && S_ISREG(source.mode))
+    else if (choice == 5 && source.mode && !S_ISDIR(source.mode))
         AGENT(other, (AGENT(path, link(other, path)), 0));
     else if (source.mode && !into_itself)
         agent_move(other, path);
@@ -74,7 +74,7 @@ static void visit_hard_links(void)
 {
     CLEANUP(strings_free) struct strings names = all_names();
     for (size_t i = 0; i < names.count; i++)
-        if (S_ISREG(node_of(names.item[i]).mode) && node_of(names.item[i]).links > 1)
+        if (!S_ISDIR(node_of(names.item[i]).mode) && node_of(names.item[i]).links > 1)
             AGENT(names.item[i], 0);
 }
 
@@ -89,7 +89,7 @@ static void close_some(void)
 }
 
 /* The user's tree is made the same way, under a journal that is then emptied. */
-static char *play(unsigned seed)
+static char *set_up(unsigned seed)
 {
     generator[0] = generator[1] = generator[2] = (unsigned short)seed;
     stage_open(seed % 2);
@@ -104,6 +104,12 @@ static char *play(unsigned seed)
     mark(MARK_START);
     char *original = snapshot();
     visit_hard_links();
+    return original;
+}
+
+static char *play(unsigned seed)
+{
+    char *original = set_up(seed);
     work(40);
     close_some();
     mark(MARK_END);
@@ -139,6 +145,24 @@ TEST(revert_and_redo_alternate_between_the_same_two_trees)
             assert_tree_is(changed);
             assert_string_equal(changes(), listed);
         }
+        stage_close();
+    }
+}
+
+TEST(a_revert_to_a_checkpoint_gives_its_tree_and_the_next_gives_the_first)
+{
+    for (current_seed = first_seed(); current_seed < first_seed() + 100; current_seed++) {
+        AUTO_FREE char *original = set_up(current_seed);
+        work(30);
+        AUTO_FREE char *marked = snapshot();
+        const int64_t since = lseek(stage.journal, 0, SEEK_END);
+        mark(MARK_CHECKPOINT);
+        work(30);
+        mark(MARK_END);
+        REVERT("", .since = since);
+        assert_tree_is(marked);
+        REVERT("");
+        assert_tree_is(original);
         stage_close();
     }
 }
@@ -196,6 +220,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(revert_and_redo_alternate_between_the_same_two_trees, name_seed),
+        cmocka_unit_test_teardown(
+            a_revert_to_a_checkpoint_gives_its_tree_and_the_next_gives_the_first, name_seed),
         cmocka_unit_test_teardown(a_killed_revert_or_redo_is_completed_by_the_next, name_seed),
     };
     return cmocka_run_group_tests(tests, leave_root, NULL);

@@ -158,6 +158,8 @@ int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum los
     /* A file that is lent must have no other name, not even in the store. */
     if (spot_is_tracked(spot) && loss != LOSES_NOTHING)
         OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot)));
+    if (spot_is_tracked(spot) && loss == LOSES_NAME)
+        tracker_keep_link(spot);
     return 0;
 }
 

@@ -28,6 +28,7 @@ enum stage { WAITING, TAKEN, EXAMINED };
 
 struct change {
     struct spot spot, twin; /* spot.node is from before; their places may be gone by now */
+    char *other_name;       /* of a file that is open for writing, or NULL */
     bool view;
     uint64_t path_key, inode_key;
     unsigned flags;
@@ -151,13 +152,9 @@ bool changes_keep_open(uint64_t inode_key)
     return false;
 }
 
-/* A file that is open for writing can be renamed or removed meanwhile. */
-static bool follow_name(struct change *change)
+static bool take_name(struct change *change, const char *path)
 {
     struct spot moved = {0};
-    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(change->fd));
-    if (!path || strcmp(path, change->spot.path) == 0)
-        return true;
     if (locate_path(live, path, &moved) < 0 || identity_of(&moved.node) != change->inode_key) {
         spot_free(&moved);
         return false;
@@ -166,6 +163,27 @@ static bool follow_name(struct change *change)
     change->spot = moved;
     change->path_key = hash_text(moved.path);
     return true;
+}
+
+/* A file that is open for writing can be renamed or removed meanwhile. */
+static bool follow_name(struct change *change)
+{
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(change->fd));
+    return !path || strcmp(path, change->spot.path) == 0 || take_name(change, path) ||
+           (change->other_name && take_name(change, change->other_name));
+}
+
+/* If the agent has the file open, this name may outlast the one that it was opened by. */
+static void offer_name(const struct change *named)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        if (change->flags & CHANGE_WRITES && change->inode_key == named->inode_key &&
+            change->path_key != named->path_key) {
+            free(change->other_name);
+            change->other_name = xstrdup(named->spot.path);
+        }
+    }
 }
 
 static void call_in_loan(struct change *change)
@@ -215,13 +233,17 @@ static void report(struct change *change, bool open)
     tracker_after(change->spot.path, now, created,
                   open || (!(change->flags & CHANGE_WRITES) && now->mode &&
                            changes_keep_open(change->inode_key)));
+    if (landed && change->arriving)
+        offer_name(change);
     if (landed)
         change->flags &= ~(unsigned)(CHANGE_NAME | CHANGE_CREATES);
     change->spot.node = *now;
     change->reported = time_steady();
     /* A removal that failed has left the file linked to its saved version. */
-    if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1)
-        tracker_unshare(&change->spot.node);
+    if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1) {
+        tracker_unshare(now);
+        tracker_drop_link(now);
+    }
     if (change->twin.path && (landed || change->flags & CHANGE_TREE)) {
         change->spot.place = change->twin.place = place_at(live, change->spot.path);
         if (spot_look(&change->twin) == 0)
@@ -280,6 +302,7 @@ static void conclude(size_t index, bool report_anyway)
     spot_free(&change->twin);
     close_at(&change->fd);
     buf_free(&change->extra);
+    free(change->other_name);
     free(change);
 }
 

@@ -8,6 +8,7 @@
 #include "root/places.h"
 #include "root/reach.h"
 #include "root/reserve.h"
+#include "root/warden/names.h"
 #include "root/warden/versions.h"
 #include "xattr-tools/tag.h"
 
@@ -25,8 +26,10 @@ struct inode_state {
     uint64_t fingerprint;
     int64_t linked_blob; /* its saved version, while that is only a hard link */
     int64_t copy, ahead; /* its latest saved copy; the one for a checkpoint that is under way */
-    unsigned saved : 30; /* the epoch in which it was saved or made */
+    int64_t shared;      /* the latest blob whose entry shows other names */
+    unsigned saved : 29; /* the epoch in which it was saved or made */
     unsigned own : 1, open : 1;
+    unsigned has_link : 1; /* beside `shared` */
     bool precious; /* it had a name that is not exempt, so no move into a cache makes it so */
 };
 
@@ -167,6 +170,7 @@ int tracker_before(const struct spot *spot, bool name_changes)
 {
     if (name_changes)
         TRY(note_parent(spot->directory));
+    tracker_drop_link(&spot->node);
     struct path_state *state = map_put(&paths, hash_text(spot->path));
     const bool current = state->noted == epoch && !state->as_parent;
     if (current && is_unchanged(state, &spot->node))
@@ -176,6 +180,7 @@ int tracker_before(const struct spot *spot, bool name_changes)
     if (current && is_unchanged(state, &entry.node))
         return note_again(spot); /* Only a grant made it look different. */
     journal_add(&unwritten, &entry);
+    names_note(spot->path, &entry.node);
 
     const struct node *node = &entry.node;
     const bool own = has_own_tag(node) || tracker_is_own(node);
@@ -226,7 +231,35 @@ int tracker_save(const struct spot *spot, bool loses_name)
     inode->saved = epoch;
     inode->linked_blob = linked ? blob : 0;
     inode->copy = linked ? 0 : blob;
+    inode->shared = spot->node.links > 1 ? blob : 0;
     return 0;
+}
+
+void tracker_keep_link(const struct spot *spot)
+{
+    const struct node *node = &spot->node;
+    if (node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
+        return;
+    struct inode_state *inode = map_put(&inodes, identity_of(node));
+    if (S_ISREG(node->mode) && !inode->shared)
+        return;
+    const int64_t blob = version_link(live, spot, inode->shared);
+    inode->has_link = blob != 0;
+    if (!blob || inode->shared)
+        return;
+    inode->shared = blob;
+    struct entry entry = {ENTRY_SAVED, .path = spot->path, .node = *node, .blob = blob};
+    capture(spot->directory->fd, spot->name, spot->path, &entry.node);
+    journal_add(&unwritten, &entry);
+}
+
+void tracker_drop_link(const struct node *node)
+{
+    struct inode_state *inode = node->links > 1 ? map_get(&inodes, identity_of(node)) : NULL;
+    if (inode && inode->has_link) {
+        version_unlink(live, inode->shared);
+        inode->has_link = false;
+    }
 }
 
 int tracker_save_ahead(const struct spot *spot)
@@ -273,6 +306,7 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
     if (state->noted != epoch && !(known && known->open))
         return;
     state->holds = identity_of(node);
+    names_note(path, node);
     if (node->mode) {
         struct inode_state *inode = map_put(&inodes, state->holds);
         if (created)

@@ -21,6 +21,11 @@ int tracker_save(const struct spot *spot, bool loses_name);
 int tracker_flush(void);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
 int tracker_unshare(const struct node *node);
+/* For a file that is to lose the last name by which the journal could find it, and has others:
+ * keeps a hard link, so that a revert can join them again. That shows in their link count, so it is
+ * dropped once the file is seen under a name. */
+void tracker_keep_link(const struct spot *spot);
+void tracker_drop_link(const struct node *node);
 
 /* For a file that is open for writing when an epoch ends. The first makes the copy before the mark,
  * and journals nothing; the second notes and saves the file after it. Both fail with a message. */

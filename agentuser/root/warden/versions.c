@@ -151,8 +151,6 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     int result = *linked ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
     if (result < 0)
         return fail(result, "cannot save its old version in %s: %m", live->plan->store);
-    if (spot->node.links > 1)
-        link_to(live, spot, blob_name(last_blob, LINK_SUFFIX).text);
     /* A copy can take more room than a file that was compressed. */
     struct node stored = spot->node;
     if (!*linked)
@@ -161,6 +159,21 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     unsynced = true;
     *blob = last_blob;
     return 0;
+}
+
+int64_t version_link(const struct live *live, const struct spot *spot, int64_t blob)
+{
+    if (!blob)
+        blob = new_blob();
+    const int result =
+        open_saved(live) < 0 ? -EIO : link_to(live, spot, blob_name(blob, LINK_SUFFIX).text);
+    return result == 0 || result == -EEXIST ? blob : 0;
+}
+
+void version_unlink(const struct live *live, int64_t blob)
+{
+    if (open_saved(live) == 0)
+        unlinkat(saved, blob_name(blob, LINK_SUFFIX).text, 0);
 }
 
 void version_drop(const struct live *live, int64_t blob)

@@ -9,6 +9,7 @@
 #include "root/view.h"
 #include "root/warden/changes.h"
 #include "root/warden/judge.h"
+#include "root/warden/names.h"
 #include "root/warden/thread.h"
 #include "root/warden/tracker.h"
 #include "root/warden/versions.h"
@@ -225,6 +226,7 @@ int warden_start_over(void)
         return 0;
     ACTING_AS(live->owner.uid);
     locate_forget();
+    names_forget();
     versions_recount();
     reserve_spend(SIZE_MAX);
     return begin_epoch();

@@ -1,0 +1,10 @@
+/* Counts, for a file with hard links, the names under which the journal has it. */
+#pragma once
+
+#include "root/warden/tracker.h"
+
+/* The journal says that `path` holds `node`. */
+void names_note(const char *path, const struct node *node);
+unsigned names_known(const struct node *node);
+/* After the user's own commands, which may have changed any of them. */
+void names_forget(void);
