@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/subject.h"
 #include "history/accept.h"
+#include "history/whole.h"
 
 #include <string.h>
 
@@ -36,6 +37,10 @@ static int report(const struct review *review, bool json)
 static int keep(struct subject *subject, const struct flags *flags)
 {
     TRY(subject_review(subject, flags, (struct scope){0}));
+    AUTO_DATABASES struct databases databases = {0};
+    if (subject->paths.count)
+        databases_find(&subject->review, &databases);
+    whole_select(&databases);
     TRY(history_accept(&subject->review));
     return report(&subject->review, flags->json);
 }

@@ -5,9 +5,12 @@
 #include "cli/changes.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
+#include "cli/shortage.h"
 #include "history/apply.h"
 #include "history/choose.h"
 #include "history/durable.h"
+#include "history/whole.h"
+#include "history/writers.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -53,22 +56,25 @@ static const char *action_word(const struct change *change)
 
 static void preview(const struct review *review, size_t limit)
 {
-    size_t count = 0;
+    size_t count = 0, given_up = 0, unlisted = 0;
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
         if (!is_shown(change) || change_at_fault(change)->problem)
             continue;
-        const char *note = change_is_outdated(change)        ? "  (over a later change)"
+        const char *note = change->given_up ? "  (for good: there is no room to save it)"
+                           : change_is_outdated(change)      ? "  (over a later change)"
                            : change_has_user_version(change) ? "  (to your version from between "
                                                                "two changes; --force goes further)"
                                                              : "";
-        if (!*note && count++ >= limit)
+        if ((!*note && count++ >= limit) || (change->given_up && given_up++ >= limit)) {
+            unlisted++;
             continue;
+        }
         AUTO_FREE char *names = change_names(change);
         print_line("%-8s  %s%s", action_word(change), names, note);
     }
-    if (count > limit)
-        print_line("and %zu more (--dry-run lists all)", count - limit);
+    if (unlisted)
+        print_line("and %zu more (--dry-run lists all)", unlisted);
     fflush(stdout);
 }
 
@@ -83,7 +89,7 @@ static void say_conflicts(const struct review *review, const char *verb)
     }
 }
 
-static void print_json(const struct review *review, bool dry_run)
+static void print_json(const struct review *review, const struct room *room, bool dry_run)
 {
     struct tally tally = count_changes(review);
     json_open(NULL, '{');
@@ -91,12 +97,14 @@ static void print_json(const struct review *review, bool dry_run)
     json_bool("dry_run", dry_run);
     json_number("undone", (int64_t)tally.due);
     json_number("conflicts", (int64_t)tally.left);
+    shortage_json(review, room);
     json_open("files", '[');
     for (size_t i = 0; i < review->count; i++) {
         if (!is_shown(&review->changes[i]))
             continue;
         json_open(NULL, '{');
         change_json(&review->changes[i]);
+        json_bool("given_up", review->changes[i].given_up);
         problem_json(change_at_fault(&review->changes[i]));
         json_close('}');
     }
@@ -132,8 +140,10 @@ static void show_progress(size_t done, size_t total)
     fprintf(stderr, "\ragentuser: %zu of %zu paths", done, total);
 }
 
-static int apply(struct review *review)
+static int apply(struct review *review, const struct room *room)
 {
+    if (room->drops_left)
+        room_drop_left(review->history->context->store);
     progress_due = time_steady() + NANOSECONDS / 2;
     int result = history_apply(review, isatty(STDERR_FILENO) ? show_progress : NULL);
     if (result == 0)
@@ -161,27 +171,44 @@ static void say_outcome(const struct subject *subject, struct tally tally, bool 
             redo ? "revert" : "redo", label);
 }
 
+/* Gives a problem to each selected change that cannot be taken back as things are now. */
+static void find_conflicts(struct review *review, struct databases *databases)
+{
+    whole_check(review, databases);
+    writers_leave(review);
+    do
+        choose_revertible(review);
+    while (whole_settle(review, databases));
+}
+
 /* Returns whether any change is left. */
 static int carry_out(struct subject *subject, const struct flags *flags, struct scope scope)
 {
     struct review *review = &subject->review;
     TRY(subject_review(subject, flags, scope));
-    choose_revertible(review);
+    AUTO_DATABASES struct databases databases = {0};
+    struct room room;
+    TRY(whole_prepare(review, &subject->paths, &databases));
+    find_conflicts(review, &databases);
+    room_plan(review, &room);
     bool any_due = false;
     for (size_t i = 0; i < review->count; i++)
         any_due |= change_is_due(&review->changes[i]);
     if (!flags->json)
         preview(review, flags->dry_run ? SIZE_MAX : PREVIEW_LINES);
-    if (any_due && !flags->dry_run && !flags->yes)
+    shortage_say(&room);
+    if (any_due && !flags->dry_run && !flags->yes) {
         TRY(confirm(review, scope.redo));
+        find_conflicts(review, &databases); /* the answer may have taken long */
+    }
     /* One that was killed may have only directories' times left to set. And a redo that finds
      * nothing to do must still make way for the revert before. */
     bool to_close = subject->history.unfinished || (scope.redo && !count_changes(review).left);
     if (!flags->dry_run && (any_due || to_close))
-        TRY(apply(review));
+        TRY(apply(review, &room));
     struct tally tally = count_changes(review);
     if (flags->json)
-        print_json(review, flags->dry_run);
+        print_json(review, &room, flags->dry_run);
     else
         say_outcome(subject, tally, flags->dry_run);
     return tally.left > 0;

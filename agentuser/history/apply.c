@@ -4,12 +4,13 @@
 #include "base/text.h"
 #include "history/choose.h"
 #include "history/restore.h"
+#include "history/room.h"
 #include "history/scan.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { BATCH = 256 };
+enum { BATCH = 256, FIRST_TIGHT_BATCH = 8 };
 /* Well within the time for which a killed revert's unfinished steps count as its own. */
 #define FLUSH_INTERVAL (NANOSECONDS / 4)
 
@@ -17,6 +18,7 @@ struct work {
     struct restorer restorer;
     void (*progress)(size_t done, size_t total);
     size_t done, total;
+    size_t affordable; /* the steps in a batch for whose lines the journal has room */
 };
 
 struct phase {
@@ -150,6 +152,21 @@ static int secure_batch(struct restorer *restorer, struct step *steps, size_t co
     return any ? writer_sync(&restorer->writer) : 0;
 }
 
+static int shed_batch(struct work *work, const struct step *steps, size_t count)
+{
+    int64_t synced = -1;
+    for (size_t i = 0; i < count; i++) {
+        const struct change *change = steps[i].change;
+        if (!change->sheds || !change_is_due(change) ||
+            !same_content(change->present, change->want))
+            continue;
+        if (synced < 0)
+            TRY(writer_flush(&work->restorer.writer));
+        work->affordable += room_shed(work->restorer.review, change, &synced) == 0;
+    }
+    return 0;
+}
+
 static int run_batch(struct work *work, const struct phase *phase, struct step *steps, size_t count)
 {
     struct writer *writer = &work->restorer.writer;
@@ -167,7 +184,7 @@ static int run_batch(struct work *work, const struct phase *phase, struct step *
         if (work->progress)
             work->progress(work->done, work->total);
     }
-    return 0;
+    return shed_batch(work, steps, count);
 }
 
 static int run_phase(struct work *work, const struct phase *phase)
@@ -179,7 +196,7 @@ static int run_phase(struct work *work, const struct phase *phase)
         size_t index = phase->backwards ? review->count - 1 - i : i;
         steps[count] = (struct step){.change = &review->changes[index]};
         count += phase->intend(&work->restorer, &steps[count]);
-        if (count == phase->batch)
+        if (count == phase->batch || count == work->affordable)
             TRY(run_batch(work, phase, steps, TAKE(count, 0)));
     }
     return run_batch(work, phase, steps, count);
@@ -205,6 +222,59 @@ static void add_mark(struct writer *writer, enum mark_kind kind, const char *nam
     writer_add(writer, (struct entry){.kind = ENTRY_MARK, .flags = kind, .path = name});
 }
 
+/* Gives a baseline to each file that goes only with the rest of its database; or else, `at_end`,
+ * says of each that was gone already that it is no longer the agent's work. */
+static void note_vacant(struct restorer *restorer, bool at_end)
+{
+    const struct review *review = restorer->review;
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        struct entry entry = {.kind = ENTRY_BEFORE,
+                              .flags = review->history->scope.redo ? ENTRY_UNDO : 0,
+                              .path = change->track->path};
+        if (!change->vacant || (at_end ? change->kind : !change_is_due(change)))
+            continue;
+        writer_add(&restorer->writer, entry);
+        entry.kind = ENTRY_AFTER;
+        writer_add(&restorer->writer, entry);
+    }
+}
+
+/* Before the journal is opened, since there may be no room for one more line. */
+static void give_up(struct review *review)
+{
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
+        struct node node;
+        if (change->given_up)
+            change->given_up = change_is_due(change) && review_look(review, change, &node) == 0 &&
+                               node.mode && !change->changed_since &&
+                               room_give_up(review, change) == 0;
+    }
+}
+
+/* So that a redo can name what it cannot bring back. */
+static void note_given_up(struct restorer *restorer)
+{
+    struct review *review = restorer->review;
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
+        struct node node;
+        if (!change->given_up)
+            continue;
+        if (room_is_unnoted(change)) {
+            change->present = &no_file;
+            continue;
+        }
+        const struct node *was = &change->present->node;
+        restore_note(restorer, ENTRY_BEFORE, change, was, 0);
+        const int result = cursor_look(&review->cursor, change->track->path, true, was, &node);
+        if (result == 0)
+            change->present = restore_note(restorer, ENTRY_AFTER, change, &node, 0);
+        restore_report(change, result);
+    }
+}
+
 static int run(struct work *work)
 {
     /* A rename is a clear and then a create, so swaps and cycles need no order of their own.
@@ -218,12 +288,19 @@ static int run(struct work *work)
     };
     struct review *review = work->restorer.review;
     struct writer *writer = &work->restorer.writer;
+    note_vacant(&work->restorer, false);
     add_mark(writer, review->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
+    note_given_up(&work->restorer);
+    work->affordable = BATCH;
+    for (size_t i = 0; i < review->count; i++)
+        if (review->changes[i].sheds)
+            work->affordable = FIRST_TIGHT_BATCH;
     work->total = mark_directories(review);
     TRY(enter_directories(&work->restorer));
     settle_strays(&work->restorer);
     for (size_t i = 0; i < COUNT(phases); i++)
         TRY(run_phase(work, &phases[i]));
+    note_vacant(&work->restorer, true);
     bool whole = true;
     for (size_t i = 0; i < review->count; i++)
         whole &= !review->changes[i].kind || change_is_due(&review->changes[i]) ||
@@ -239,11 +316,12 @@ int history_apply(struct review *review, void (*progress)(size_t done, size_t to
     struct work work = {
         .restorer = {.review = review, .next_blob = now > highest ? now : highest + 1},
         .progress = progress};
+    cursor_free(&review->cursor); /* its directory may have moved during the question */
+    give_up(review);
     close_at(&review->shelf.fd);
     int result = shelf_open(history->context->store, &history->census, true, &review->shelf);
     if (result < 0)
         return fail(result, "cannot save versions in %s: %m", history->context->store);
-    cursor_free(&review->cursor); /* its directory may have moved during the question */
     mode_t mask = umask(S_IRWXG | S_IRWXO);
     result = writer_open(history, &work.restorer.writer);
     if (result == 0)

@@ -30,26 +30,13 @@ bool change_is_doubtful(const struct review *review, const struct change *change
            (!change->want->node.mode && S_ISREG(node->mode) && !change->tagged);
 }
 
-static void select_with_renames(struct change *change)
+void choose_one(struct change *change)
 {
     change->selected = true;
     for (struct change *next = change->to; next && !next->selected; next = next->to)
         next->selected = true;
     for (struct change *next = change->from; next && !next->selected; next = next->from)
         next->selected = true;
-}
-
-static size_t first_from(const struct review *review, const char *top)
-{
-    size_t low = 0, high = review->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (path_compare(review->changes[middle].track->path, top) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static bool is_below(const struct review *review, size_t index, const char *top)
@@ -59,13 +46,13 @@ static bool is_below(const struct review *review, size_t index, const char *top)
 
 bool choose_knows(const struct review *review, const char *path)
 {
-    return is_below(review, first_from(review, path), path);
+    return is_below(review, review_first_from(review, path), path);
 }
 
 static void select_below(struct review *review, const char *top)
 {
-    for (size_t i = first_from(review, top); is_below(review, i, top); i++)
-        select_with_renames(&review->changes[i]);
+    for (size_t i = review_first_from(review, top); is_below(review, i, top); i++)
+        choose_one(&review->changes[i]);
 }
 
 void choose_paths(struct review *review, const struct strings *paths)
@@ -77,7 +64,7 @@ void choose_paths(struct review *review, const struct strings *paths)
     /* The other name of a renamed directory brings all that is below it. */
     for (size_t i = 0; i < review->count; i++)
         if (review->changes[i].parent && review->changes[i].parent->selected)
-            select_with_renames(&review->changes[i]);
+            choose_one(&review->changes[i]);
 }
 
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */

@@ -7,8 +7,10 @@
 bool choose_knows(const struct review *review, const char *path);
 /* Selects what is at or below `paths` (all, if there are none), with both ends of each rename. */
 void choose_paths(struct review *review, const struct strings *paths);
+/* Selects one change, with both ends of its renames. */
+void choose_one(struct change *change);
 /* Adds the directories that the selection needs, and gives a problem to each change in it that
- * cannot be taken back. */
+ * cannot be taken back. Call it again after leaving more. */
 void choose_revertible(struct review *review);
 /* Gives the change a problem, and leaves the other ends of its renames too. */
 void choose_leave(struct change *change, enum problem problem);

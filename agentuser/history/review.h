@@ -50,7 +50,11 @@ struct change {
     bool corrupt : 1; /* unsaved, since what was saved is damaged */
     bool hidden : 1;  /* behind a closed directory, and taken to be as it was left */
     bool selected : 1;
+    bool precious : 1; /* work of the user's depends on what is there: it is never given up */
     /* For history/apply.h. */
+    bool vacant : 1;   /* the journal must still learn that the agent's work has no file here */
+    bool sheds : 1;    /* its saved version makes room, once it is back */
+    bool given_up : 1; /* what is there cannot be saved, for want of room */
     bool entered : 1, changes_names : 1, keeps_names : 1, redate : 1, opened : 1;
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 static int cannot_write(const struct writer *writer, int error)
@@ -31,10 +32,22 @@ const struct version *writer_add(struct writer *writer, struct entry entry)
     return history_take(writer->history, &entry, offset);
 }
 
+/* A line that a full disk tore would read as damage. */
+static int append(const struct writer *writer)
+{
+    const int result = write_all(writer->fd, writer->out.data, writer->out.size);
+    const off_t written = result < 0 ? lseek(writer->fd, 0, SEEK_END) - writer->offset : 0;
+    if (written <= 0 || (size_t)written > writer->out.size)
+        return result;
+    const char *end = memrchr(writer->out.data, '\n', (size_t)written);
+    TRY(or_errno(ftruncate(writer->fd, writer->offset + (end ? end + 1 - writer->out.data : 0))));
+    return result;
+}
+
 int writer_flush(struct writer *writer)
 {
     if (!writer->error)
-        writer->error = write_all(writer->fd, writer->out.data, writer->out.size);
+        writer->error = append(writer);
     writer->offset += (int64_t)writer->out.size;
     writer->flushed = time_steady();
     buf_cut(&writer->out, 0);
