@@ -215,6 +215,9 @@ static void extend_spell(struct history *history, const struct entry *entry)
     }
     if (!undo)
         history->run = history->spell;
+    /* The sweep after a keeper was killed may come days later. */
+    if (entry->kind == ENTRY_FOUND)
+        return;
     history->spell->deadline = entry->time < INT64_MAX - GRACE ? entry->time + GRACE : INT64_MAX;
 }
 

@@ -96,6 +96,9 @@ bool intend_clear(struct restorer *restorer, struct step *step)
         return false;
     if (!restore_recheck(restorer, change, &node) || !node.mode || change_is_in_place(change))
         return false;
+    const struct history *history = restorer->review->history;
+    step->busy = history->live && history->run && track_unsettled(change->track) == history->run &&
+                 S_ISREG(node.mode) && node.links == 1 && !change->from;
     step->before = restore_note(restorer, ENTRY_BEFORE, change, &node, 0);
     if (S_ISREG(node.mode) || (!S_ISDIR(node.mode) && node.links > 1))
         intend_saving(restorer, step, &node);
@@ -107,7 +110,9 @@ int act_clear(struct restorer *restorer, const struct step *step)
     const struct version *before = step->before;
     struct place place;
     int result = step->error ? step->error : seek(restorer, step->change, &place);
-    if (result == 0 && step->blob)
+    if (result == 0 && step->busy)
+        result = shelf_copy(&restorer->review->shelf, before, place, step->blob);
+    if (result == 0 && step->blob && !step->busy)
         result = shelf_take(&restorer->review->shelf, before, place, step->blob);
     else if (result == 0)
         result = or_errno(

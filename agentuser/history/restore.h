@@ -18,6 +18,7 @@ struct step {
     const struct version *before;
     int64_t blob;
     int error; /* of restore_secure */
+    bool busy; /* the agent will go on writing to what is taken away */
 };
 
 /* Adds one of the revert's own entries. */

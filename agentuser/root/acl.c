@@ -6,7 +6,9 @@
 #include "root/view.h"
 
 #include <acl/libacl.h>
+#include <endian.h>
 #include <fcntl.h>
+#include <linux/posix_acl_xattr.h>
 #include <string.h>
 #include <sys/acl.h>
 #include <unistd.h>
@@ -232,6 +234,30 @@ int hand_back(const struct live *live, const struct file *file)
                              view_real_group(live, node->gid), AT_EMPTY_PATH));
 }
 
+/* What take_back_default will leave of a directory's xattrs. */
+static void omit_own_default(const struct live *live, struct node *node, struct buf *storage)
+{
+    AUTO_BUF struct buf old = TAKE(*storage, (struct buf){0});
+    struct xattr xattr;
+    for (size_t offset = 0; node_next_xattr(node, &offset, &xattr);) {
+        struct posix_acl_xattr_entry entry;
+        size_t at = sizeof(struct posix_acl_xattr_header);
+        AUTO_BUF struct buf acl = {0};
+        if (strcmp(xattr.name, DEFAULT_ACL_XATTR) == 0 && xattr.size >= at) {
+            buf_add(&acl, xattr.value, at);
+            for (; at + sizeof entry <= xattr.size; at += sizeof entry) {
+                memcpy(&entry, xattr.value + at, sizeof entry);
+                if (le32toh(entry.e_id) != live->account.uid)
+                    buf_add(&acl, &entry, sizeof entry);
+            }
+            xattr = (struct xattr){xattr.name, acl.data, acl.size};
+        }
+        node_add_xattr(storage, &xattr);
+    }
+    node->extra = storage->data;
+    node->extra_size = storage->size;
+}
+
 int node_make_plain(struct live *live, struct node *node, struct buf *storage)
 {
     if (node->uid == live->account.uid) {
@@ -239,6 +265,8 @@ int node_make_plain(struct live *live, struct node *node, struct buf *storage)
         node->mode &= S_ISREG(node->mode) ? ~(unsigned)(S_ISUID | S_ISGID) : ~0U;
     }
     node->gid = view_real_group(live, node->gid);
+    if (S_ISDIR(node->mode) && node->extra_size)
+        omit_own_default(live, node, storage);
     struct xattr xattr;
     size_t offset = 0;
     AUTO_RIGHTS struct rights now = {0};

@@ -8,6 +8,7 @@
 #include "root/caller.h"
 #include "root/loans.h"
 #include "root/places.h"
+#include "root/reach.h"
 #include "root/state.h"
 #include "root/tree.h"
 
@@ -273,10 +274,12 @@ static int scan_place(struct scan *scan)
     if (top.needed || ledger_base(&live->ledger, &node))
         strings_add(&scan->due, place->path);
     if (S_ISDIR(place->node.mode) && top.may & MAY_EXEC)
-        TRY(walk_tree(
-            place->fd, place->path,
-            &(struct walk){
-                .visit = visit, .unreadable = unreadable, .data = scan, .parallel = true}));
+        TRY(walk_tree(place->fd, place->path,
+                      &(struct walk){.visit = visit,
+                                     .open = reach_plainly,
+                                     .unreadable = unreadable,
+                                     .data = scan,
+                                     .parallel = true}));
     bool swept = kind_of(place) > ZONE_READ || (kind_of(place) == ZONE_READ && scan->due.count);
     if (swept && !place->dormant && !ledger_has(&live->ledger, ITEM_TREE, place->path)) {
         struct item tree = {ITEM_TREE, place->path, place->flags, .node = place->node};

@@ -6,6 +6,7 @@
 #include "base/walk.h"
 #include "root/grants.h"
 #include "root/places.h"
+#include "root/reach.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -83,8 +84,9 @@ int loans_for_siblings(struct live *live, const struct place *place)
 {
     ACTING_AS(live->owner.uid);
     struct siblings siblings = {.live = live};
-    int result = walk_tree(place->fd, place->path,
-                           &(struct walk){.visit = visit_sibling, .data = &siblings});
+    int result =
+        walk_tree(place->fd, place->path,
+                  &(struct walk){.visit = visit_sibling, .open = reach_plainly, .data = &siblings});
     if (result == 0)
         result = lend_all(live, &siblings.paths, false);
     strings_free(&siblings.paths);

@@ -36,9 +36,22 @@ static int step(int dirfd, const char *name)
     return path_open(dirfd, name, O_PATH);
 }
 
+/* Only a file's owner may ask this, so it can fail. */
+static int spare_atime(int fd, int flags)
+{
+    if (fd >= 0 && !(flags & O_PATH))
+        fcntl(fd, F_SETFL, flags | O_NOATIME);
+    return fd;
+}
+
+int reach_plainly(int dirfd, const char *path, int flags)
+{
+    return spare_atime(path_open(dirfd, path, flags), flags);
+}
+
 int reach(int dirfd, const char *path, int flags)
 {
-    int fd = path_open(dirfd, path, flags);
+    int fd = reach_plainly(dirfd, path, flags);
     if (fd != -EACCES)
         return fd;
     AUTO_FREE char *copy = xstrdup(path);
@@ -57,9 +70,9 @@ int reach_reopen(int fd, int flags)
 {
     int opened = reopen(fd, flags);
     if (opened != -EACCES || !is_owned(fd))
-        return opened;
+        return spare_atime(opened, flags);
     ACTING_AS(ROOT);
-    return reopen(fd, flags);
+    return spare_atime(reopen(fd, flags), flags);
 }
 
 int reach_stat(int dirfd, const char *name, struct node *ret)

@@ -6,9 +6,11 @@
 /* Names the two owners that `reach` serves. */
 void reach_owners(uid_t user, uid_t agent);
 bool reach_is_owner(uid_t uid);
-/* path_open with the rights in force, which are to be the user's. Where those fail, root takes
- * single steps, and only out of or into a directory that the user or the agent owns: either could
- * have opened that up with chmod. */
+/* path_open with the rights in force, which are to be the user's. Reading from what it opens leaves
+ * the access time of the user's own files alone. */
+int reach_plainly(int dirfd, const char *path, int flags);
+/* The same, but where those rights fail, root takes single steps, and only out of or into a
+ * directory that the user or the agent owns: either could have opened that up with chmod. */
 int reach(int dirfd, const char *path, int flags);
 /* node_stat, reopen and node_read_extra in the same way. */
 int reach_stat(int dirfd, const char *name, struct node *ret);

@@ -70,12 +70,15 @@ static int claim(struct sweeper *sweeper, const struct file *file)
     struct live *live = sweeper->live;
     const bool own = ledger_has(&live->ledger, ITEM_OWN, file->path);
     const bool existed = !own && ledger_has(&live->ledger, ITEM_NAME, file->path);
-    if (sweeper->flags & ZONE_UNTRACKED || map_get(&sweeper->lent, inode_key(&file->node)) ||
-        warden_knows(file->path))
+    if (sweeper->flags & ZONE_UNTRACKED || warden_knows(file->path))
         return 0;
     ACTING_AS(ROOT);
     char tag[UUID_SIZE];
     bool tagged = tag_get(file->fd, tag) == 0 && strcmp(tag, live->account.context) == 0;
+    /* A lent file is the user's. But the ledger lists new files as lent too, and if their keeper
+     * was killed, the hand-back would look like someone's later change to them. */
+    if (map_get(&sweeper->lent, inode_key(&file->node)) && (live->plan || !tagged))
+        return 0;
     /* What cannot hold a tag is still in the journal. */
     if (existed && tagged)
         tag_clear(file->fd);

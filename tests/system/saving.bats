@@ -188,7 +188,7 @@ has_view() {
         ((round == 1)) || as_user agentuser redo --yes
         revert
         for name in {symlink,fifo,socket}.{removed,moved,replaced}; do
-            assert_equal "$name $(stat -c '%i %h' $name)" "$name $(stat -c '%i 2' ../outside/$name)"
+            assert_equal "$(stat -c '%n %i %h' "$name")" "$(stat -c "$name %i 2" "../outside/$name")"
         done
     done
 }
@@ -217,4 +217,57 @@ has_view() {
     revert
     [[ ./one -ef two ]]
     assert_unchanged
+}
+
+@test "a default ACL that names the account does not make its directory look changed since" {
+    user_sh 'mkdir old'
+    remember --content .
+    agent_sh 'mkdir new; setfacl -d -m "u:$USER:rwx,g:$USER:rx" old new; mkdir new/inner'
+    revert
+    assert_unchanged
+}
+
+@test "a removed file takes no grant with it into the store" {
+    user_sh 'echo old >closed; chmod 600 closed'
+    agent_sh 'cat closed; rm closed'
+    assert_no_residue
+    revert
+    assert_equal "$(cat closed) $(stat -c %a closed)" 'old 600'
+}
+
+kill_keeper() {
+    kill -KILL "$CLI_PID" "$(one-call listener "$STATE/live/$ACCOUNT/keeper")"
+    stop_agent || true
+    sleep 2.2 # past the time in which a change may still be the agent's
+}
+
+@test "a late gc makes neither the agent's open file the user's, nor the user's edit the agent's" {
+    user_sh 'echo old >edited'
+    start_agent
+    step 'mkdir made; touch made/inner; exec 5>>edited 6>new
+        echo agent >&5; echo agent >&6; sleep 100 &>/dev/null &'
+    as_user agentuser files
+    kill_keeper
+    user_sh 'echo user >>edited'
+    as_user agentuser gc
+    refused revert
+    assert_equal "$(echo *) $(xargs <edited)" 'edited old agent user'
+}
+
+@test "a new file that a live revert takes from under its writer can be brought back" {
+    start_agent
+    step 'mkfifo /tmp/turn; exec 5>log; echo one >&5
+        (read </tmp/turn; echo two >&5; echo >/tmp/turn) &>/dev/null &'
+    revert
+    step 'echo >/tmp/turn; read </tmp/turn; rm /tmp/turn'
+    stop_agent
+    as_user agentuser redo --yes
+    assert_equal "$(cat log)" one
+}
+
+@test "saving, scanning and handing back leave the access times of the user's files alone" {
+    user_sh 'mkdir -p moved/inner aside; echo old | tee written moved/inner/file
+        touch -a -d @1000000000 written moved/inner/file moved/inner aside'
+    agent_sh 'exec 5>>written; agentuser checkpoint; agentuser checkpoint; mv moved there'
+    assert_equal "$(stat -c %X written there/inner/file there/inner aside | sort -u)" 1000000000
 }

@@ -119,7 +119,8 @@ static char *path_of(int fd)
         close_at(&parent);
         fd = parent = above;
         if (above >= 0)
-            walk_tree(above, "", &(struct walk){.visit = match_name, .data = &search});
+            walk_tree(above, "",
+                      &(struct walk){.visit = match_name, .open = reach_plainly, .data = &search});
         if (!search.name)
             return NULL;
         char *longer = path_join(search.name, below);

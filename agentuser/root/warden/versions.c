@@ -146,8 +146,11 @@ int version_save(const struct live *live, const struct spot *spot, bool *linked,
     }
     TRY(check_limit(live, spot->node.allocated));
     const struct blob_name name = blob_name(new_blob(), "");
-    /* Through another name the file could still be written, by anyone. */
-    *linked = *linked && spot->node.links == 1 && link_to(live, spot, name.text) == 0;
+    /* Through another name the file could still be written, by anyone. And at the basic level no
+     * handle would find it in the store, to take its grant back. */
+    if (spot->node.links > 1 || (live->basic && ledger_base(&live->ledger, &spot->node)))
+        *linked = false;
+    *linked = *linked && link_to(live, spot, name.text) == 0;
     int result = *linked ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
     if (result < 0)
         return fail(result, "cannot save its old version in %s: %m", live->plan->store);
