@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -221,15 +222,63 @@ const char *writers_find(struct writers *writers, const char *path, const char *
     return pool_copy(&writers->review->history->census.pool, text, strlen(text));
 }
 
+/* A stretch of the changes, of which one thread asks the kernel. */
+struct share {
+    const struct change *changes;
+    bool *suspect;
+    size_t count;
+    pthread_t thread;
+    bool started;
+};
+
+static bool is_at_stake(const struct change *change)
+{
+    return change_is_due(change) && !change->unsaved && S_ISREG(change->present->node.mode) &&
+           !change_is_exempt(change);
+}
+
+static void *sift_share(void *data)
+{
+    const struct share *share = data;
+    CLEANUP(cursor_free) struct cursor cursor = {0};
+    struct place place;
+    for (size_t i = 0; i < share->count; i++)
+        share->suspect[i] = is_at_stake(&share->changes[i]) &&
+                            cursor_seek(&cursor, share->changes[i].track->path, &place) == 0 &&
+                            ask_kernel(place) != NOBODY;
+    return NULL;
+}
+
+/* For each change, whether it needs a closer look. To be freed. */
+static bool *sift(const struct review *review)
+{
+    enum { MOST_SHARES = 8, LEAST_SHARE = 2048 };
+    bool *suspect = xcalloc(review->count + 1, sizeof *suspect);
+    struct share shares[MOST_SHARES];
+    size_t count = 0, size = review->count / MOST_SHARES + LEAST_SHARE;
+    for (size_t at = 0; at < review->count; at += size) {
+        struct share *share = &shares[count++];
+        *share = (struct share){.changes = &review->changes[at], .suspect = &suspect[at]};
+        share->count = size < review->count - at ? size : review->count - at;
+        const bool is_last = at + size >= review->count;
+        share->started = !is_last && pthread_create(&share->thread, NULL, sift_share, share) == 0;
+        if (!share->started)
+            sift_share(share);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (shares[i].started)
+            pthread_join(shares[i].thread, NULL);
+    return suspect;
+}
+
 void writers_leave(struct review *review)
 {
     AUTO_WRITERS struct writers writers = {.review = review};
+    AUTO_FREE bool *suspect = sift(review);
     for (size_t i = 0; i < review->count; i++) {
         struct change *change = &review->changes[i];
-        if (!change->kind || !change->selected || change->problem || change->unsaved ||
-            !S_ISREG(change->present->node.mode) || change_is_exempt(change))
-            continue;
-        const char *detail = writers_find(&writers, change->track->path, "it", false);
+        const char *detail =
+            suspect[i] ? writers_find(&writers, change->track->path, "it", false) : NULL;
         if (detail) {
             change->detail = detail;
             choose_leave(change, PROBLEM_IN_USE);

@@ -72,6 +72,13 @@ conflicts() {
     assert_equal "$(VERB=redo conflicts)" 'held in_use'
 }
 
+@test "the files in use are found among thousands" {
+    agent_sh 'seq -w 6000 | xargs touch'
+    hold tester 'files = [open(name, "a") for name in ("0001", "3000", "6000")]'
+    assert_equal "$(conflicts)" '0001 in_use, 3000 in_use, 6000 in_use'
+    assert_equal "$(echo *)" '0001 3000 6000'
+}
+
 @test "a shared mapping counts after its descriptor is closed" {
     user_sh 'echo old >file'
     agent_sh 'echo new >file'
@@ -343,6 +350,23 @@ ctypes.CDLL(None).mmap(None, ctypes.c_size_t(4), 3, 1, fd, ctypes.c_long(0)); os
     user_sh 'echo mine | tee -a travel-journal LOG'
     assert_equal "$(conflicts)" 'LOG changed_since, travel-journal changed_since'
     assert_equal "$(echo *)" 'LOG travel-journal'
+}
+
+@test "each other kind of database is known by its names and its first bytes" {
+    local head start other
+    while read -r head start other; do
+        agent_sh "mkdir d; cd d; printf '$start' >$head; echo agent | tee $other notes.cnf" </dev/null
+        as_user agentuser revert --yes -- "d/$other"
+        assert_equal "$head: $(ls d)" "$head: notes.cnf"
+        as_user agentuser revert --yes
+    done <<'END'
+a.duckdb checksumDUCK a.duckdb.wal
+store 0123456789abcdef\xde\xc0\xef\xbe store-lock
+data.mdb x lock.mdb
+CURRENT MANIFEST-000005 000007.sst
+ibdata1 x undo_001
+appendonly.aof.manifest x appendonly.aof.1.incr.aof
+END
 }
 
 @test "a directory that is a database goes back whole, but not once it was used again" {
