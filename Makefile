@@ -31,7 +31,8 @@ ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(CFLAGS) $(LDFLAGS)
 
 BASE_SOURCES := $(wildcard agentuser/base/*.c) xattr-tools/tag.c
-CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c)
+CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c \
+	agentuser/repository/*.c)
 ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)
 USHER_SOURCES := $(wildcard agentuser/usher/*.c)
 BROKER_SOURCES := $(wildcard agentuser/broker/*.c)

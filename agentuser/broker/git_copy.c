@@ -107,7 +107,7 @@ static int copy_named(struct copying *copying, const char *directory, const char
 }
 
 /* Refs go first, and loose ones before packed ones: git writes them in the opposite order. */
-int git_copy(const struct errand *errand, const struct repository *repository, int to)
+int git_copy(const struct errand *errand, const struct git_dirs *repository, int to)
 {
     struct copying copying = {.errand = errand, .to = to};
     TRY(copy_named(&copying, repository->git_dir, "HEAD"));

@@ -8,4 +8,4 @@
 #define BORROWED "borrowed" /* where the objects go, so that new ones stand apart */
 
 /* Fills the empty directory `to`. Fails with a message. */
-int git_copy(const struct errand *errand, const struct repository *repository, int to);
+int git_copy(const struct errand *errand, const struct git_dirs *repository, int to);

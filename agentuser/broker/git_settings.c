@@ -113,7 +113,7 @@ static int vet_remote(struct writing *writing, const struct errand *errand,
 }
 
 int git_settings_write(const struct errand *errand, const struct place *place,
-                       const struct repository *repository, struct buf *out)
+                       const struct git_dirs *repository, struct buf *out)
 {
     AUTO_FREE char *config = path_join(repository->common_dir, "config");
     if (!trust_holds_path(&errand->trust, config))

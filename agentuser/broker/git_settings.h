@@ -8,4 +8,4 @@
 /* Appends the file's text. Fails with a message, also if the errand names a remote that the user
  * did not. */
 int git_settings_write(const struct errand *errand, const struct place *place,
-                       const struct repository *repository, struct buf *out);
+                       const struct git_dirs *repository, struct buf *out);

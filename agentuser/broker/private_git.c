@@ -20,7 +20,7 @@
 
 struct call {
     struct errand *errand;
-    struct repository repository;
+    struct git_dirs repository;
     const char *path; /* of the private git directory */
     int fd;
     char *empty; /* where git runs, so that no relative name leads anywhere */
@@ -191,7 +191,7 @@ int private_git_run(struct errand *errand)
     AUTO_FREE char *empty = path_join(path, "empty");
     struct call call = {.errand = errand, .path = path, .fd = fd, .empty = empty};
     int result = fd < 0 ? fail(errno, "cannot open %s: %m", path) : run_in(&call);
-    repository_free(&call.repository);
+    git_dirs_free(&call.repository);
     remove_tree(AT_FDCWD, path);
     return result;
 }

@@ -59,6 +59,11 @@ const struct change *change_at_fault(const struct change *change)
     return own_fault || !source(change)->problem ? change : source(change);
 }
 
+const char *problem_key(enum problem problem)
+{
+    return problems[problem].key;
+}
+
 const char *problem_text(const struct change *change)
 {
     const char *text = change->detail ? change->detail : problems[change->problem].text;

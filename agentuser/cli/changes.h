@@ -9,6 +9,8 @@ NEVER_NULL const char *change_word(enum change_kind kind);
 NEVER_NULL char *change_names(const struct change *change);
 /* The one of a rename's two ends that says best why it is left; else the change itself. */
 NEVER_NULL const struct change *change_at_fault(const struct change *change);
+/* The name of a conflict in JSON, or NULL for none. */
+const char *problem_key(enum problem problem);
 /* Why it is left, for people. */
 NEVER_NULL const char *problem_text(const struct change *change);
 /* Whether either end was changed by someone else, or lacks a saved version. */

@@ -24,6 +24,8 @@ static bool take_switch(const char *word, unsigned accepted, struct flags *flags
         {"--yes", TAKES_YES, &flags->yes},
         {"-y", TAKES_YES, &flags->yes},
         {"--force", TAKES_FORCE, &flags->force},
+        {"--work-tree", TAKES_FORCE, &flags->work_tree},
+        {"--keep-times", TAKES_FORCE, &flags->keep_times},
         {"--all", TAKES_ALL, &flags->all},
         {"-a", TAKES_ALL, &flags->all},
         {"--stat", TAKES_FORM, &flags->stat},

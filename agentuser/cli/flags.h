@@ -9,7 +9,7 @@ enum {
     TAKES_CONTEXT = 4,
     TAKES_PATHS = 8,
     TAKES_YES = 16,
-    TAKES_FORCE = 32,
+    TAKES_FORCE = 32, /* and --work-tree, --keep-times */
     TAKES_ALL = 64,
     TAKES_TO = 128,
     TAKES_SINCE = 256,
@@ -29,7 +29,7 @@ struct right {
 };
 
 struct flags {
-    bool json, dry_run, yes, force, all, stat, binary, list, follow, wait;
+    bool json, dry_run, yes, force, all, stat, binary, list, follow, wait, work_tree, keep_times;
     const char *context, *checkpoint, *name, *older_than, *answer, *number, *exec;
     char **paths; /* what follows "--", ending with NULL; or NULL */
     struct right rights[MOST_RIGHTS];

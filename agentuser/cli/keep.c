@@ -6,6 +6,7 @@
 #include "cli/subject.h"
 #include "history/accept.h"
 #include "history/whole.h"
+#include "repository/repositories.h"
 
 #include <string.h>
 
@@ -41,6 +42,8 @@ static int keep(struct subject *subject, const struct flags *flags)
     if (subject->paths.count)
         databases_find(&subject->review, &databases);
     whole_select(&databases);
+    AUTO_REPOSITORIES struct repositories repositories = {0};
+    repositories_select(&subject->review, false, &repositories);
     TRY(history_accept(&subject->review));
     return report(&subject->review, flags->json);
 }

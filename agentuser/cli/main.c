@@ -21,7 +21,9 @@ struct command {
 #define REDO_HELP                                                                                  \
     "      --dry-run            only show what it would do\n"                                      \
     "  -y, --yes                do not ask first\n"                                                \
-    "      --force              also where you have changed a file since\n"
+    "      --force              also where you have changed a file since\n"                        \
+    "      --work-tree          leave git's own state as it is\n"                                  \
+    "      --keep-times         give every file its old time, even if a build may miss it\n"
 
 static const char gc_help[] =
     "      --dry-run            only list them\n"
@@ -60,9 +62,11 @@ static const struct command commands[] = {
     {"checkpoint", command_checkpoint, "[CONTEXT] [--name NAME | --list] [--json]",
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,
-     "[CONTEXT] [--to CHECKPOINT] [--dry-run] [--yes] [--force] [--json] [-- PATH...]",
+     "[CONTEXT] [--to CHECKPOINT] [--dry-run] [--yes] [--force] [--work-tree]\n"
+     "       [--keep-times] [--json] [-- PATH...]",
      "undo a context's changes", revert_help},
-    {"redo", command_redo, "[CONTEXT] [--dry-run] [--yes] [--force] [--json]",
+    {"redo", command_redo,
+     "[CONTEXT] [--dry-run] [--yes] [--force] [--work-tree] [--keep-times] [--json]",
      "undo the last revert", REDO_HELP},
     {"keep", command_keep, "[CONTEXT] [--json] [-- PATH...]",
      "accept a context's changes: drop tags and saved versions", NULL},

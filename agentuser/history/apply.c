@@ -16,7 +16,7 @@ enum { BATCH = 256, FIRST_TIGHT_BATCH = 8 };
 
 struct work {
     struct restorer restorer;
-    void (*progress)(size_t done, size_t total);
+    const struct applying *applying;
     size_t done, total;
     size_t affordable; /* the steps in a batch for whose lines the journal has room */
 };
@@ -181,8 +181,8 @@ static int run_batch(struct work *work, const struct phase *phase, struct step *
                          : phase->act == act_clear ? !change->want->node.mode
                                                    : !S_ISDIR(change->want->node.mode);
         work->done += last_step && change_is_due(change);
-        if (work->progress)
-            work->progress(work->done, work->total);
+        if (work->applying->progress)
+            work->applying->progress(work->done, work->total);
     }
     return shed_batch(work, steps, count);
 }
@@ -291,6 +291,9 @@ static int run(struct work *work)
     note_vacant(&work->restorer, false);
     add_mark(writer, review->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
     note_given_up(&work->restorer);
+    const struct applying *more = work->applying;
+    TRY(more->begin ? more->begin(more->data, &work->restorer) : 0);
+    cursor_free(&review->cursor);
     work->affordable = BATCH;
     for (size_t i = 0; i < review->count; i++)
         if (review->changes[i].sheds)
@@ -301,21 +304,23 @@ static int run(struct work *work)
     for (size_t i = 0; i < COUNT(phases); i++)
         TRY(run_phase(work, &phases[i]));
     note_vacant(&work->restorer, true);
-    bool whole = true;
+    const int left = more->finish ? more->finish(more->data, &work->restorer) : 0;
+    TRY(left);
+    bool whole = !left;
     for (size_t i = 0; i < review->count; i++)
         whole &= !review->changes[i].kind || change_is_due(&review->changes[i]) ||
-                 review->changes[i].problem == PROBLEM_EXEMPT;
+                 review->changes[i].aside || review->changes[i].problem == PROBLEM_EXEMPT;
     add_mark(writer, MARK_DONE, whole ? "" : DONE_IN_PART);
     return writer_flush(writer);
 }
 
-int history_apply(struct review *review, void (*progress)(size_t done, size_t total))
+int history_apply(struct review *review, const struct applying *applying)
 {
     struct history *history = review->history;
     int64_t now = time_now(), highest = history->census.highest_blob;
     struct work work = {
         .restorer = {.review = review, .next_blob = now > highest ? now : highest + 1},
-        .progress = progress};
+        .applying = applying};
     cursor_free(&review->cursor); /* its directory may have moved during the question */
     give_up(review);
     close_at(&review->shelf.fd);

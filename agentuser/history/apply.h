@@ -2,9 +2,19 @@
  * nothing is lost, and the next one completes it. */
 #pragma once
 
-#include "history/review.h"
+#include "history/restore.h"
+
+/* Each function may be NULL. */
+struct applying {
+    void (*progress)(size_t done, size_t total);
+    /* More steps of the same revert, before and after those of the changes. Both fail with a
+     * message. The second returns whether it has left anything. */
+    int (*begin)(void *data, struct restorer *restorer);
+    int (*finish)(void *data, struct restorer *restorer);
+    void *data;
+};
 
 /* Takes back each change that is due (see history/choose.h). One that turns out to be impossible
- * gets a problem, and the rest go on. `progress` may be NULL. The caller holds the store's lock,
- * and the context is ended or frozen. Fails with a message if the store cannot be written. */
-int history_apply(struct review *review, void (*progress)(size_t done, size_t total));
+ * gets a problem, and the rest go on. The caller holds the store's lock, and the context is ended
+ * or frozen. Fails with a message if the store cannot be written. */
+int history_apply(struct review *review, const struct applying *applying);

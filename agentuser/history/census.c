@@ -138,6 +138,7 @@ static void add_saved(struct census *census, const struct version *version, int6
     *saved = (struct saved){version->inode->saved, version, blob, BLOB_UNREAD};
     give_digest(version, sums_of_blob(&census->sums, blob));
     version->inode->saved = saved;
+    census->saved_count++;
     if (blob > census->highest_blob)
         census->highest_blob = blob;
 }

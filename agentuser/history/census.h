@@ -13,7 +13,7 @@ struct census {
     struct sums sums;
     struct map inodes, extras;
     const struct version **versions; /* by offset */
-    size_t version_count;
+    size_t version_count, saved_count;
     unsigned epoch;
     int64_t highest_blob;
     bool damaged; /* a SAVED may have been lost */

@@ -128,7 +128,7 @@ static bool leave_homeless(struct review *review)
     for (size_t i = 0; i < review->count; i++) {
         struct change *change = &review->changes[i];
         const struct change *parent = change->parent;
-        if (!change_is_due(change) || !change->want->node.mode || !parent ||
+        if (!change_is_due(change) || !change->want->node.mode || !parent || change->sheltered ||
             is_directory_now(parent) || (change_is_due(parent) && S_ISDIR(parent->want->node.mode)))
             continue;
         choose_leave(change, PROBLEM_NO_DIRECTORY);
@@ -141,7 +141,8 @@ static bool holds_more(struct review *review, const struct change *directory)
 {
     struct place place;
     return directory->keeps_names ||
-           (cursor_seek(&review->cursor, directory->track->path, &place) == 0 &&
+           (!directory->swept &&
+            cursor_seek(&review->cursor, directory->track->path, &place) == 0 &&
             place_count(place) > (int)directory->removed);
 }
 

@@ -13,8 +13,7 @@ static bool holds(const struct change *change, const struct version *version)
     return held && same_content(held, version);
 }
 
-static int open_content(struct review *review, const struct change *change,
-                        const struct version *version)
+int content_open(struct review *review, const struct change *change, const struct version *version)
 {
     struct blob blob;
     struct place place;
@@ -48,6 +47,6 @@ int content_read(struct review *review, const struct change *change, const struc
     if (sums_read_kept(&history->census.sums, history->context->store, version->content->digest,
                        version->node.size, out) == 0)
         return 0;
-    AUTO_CLOSE int fd = open_content(review, change, version);
+    AUTO_CLOSE int fd = content_open(review, change, version);
     return fd < 0 ? fd : read_all(fd, CONTENT_LIMIT, out);
 }

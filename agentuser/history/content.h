@@ -10,3 +10,5 @@ enum { CONTENT_LIMIT = 256 << 20 };
  * limit, or another -errno; no message. */
 int content_read(struct review *review, const struct change *change, const struct version *version,
                  struct buf *out);
+/* A descriptor of a regular file's saved or present bytes, or one of those errors. */
+int content_open(struct review *review, const struct change *change, const struct version *version);

@@ -162,7 +162,7 @@ static void take_state(const struct history *history, struct track *track,
     track->restored = undo && !before;
     if (!undo) {
         track->foreign = NULL;
-        track->aside = 0;
+        track->aside = false;
     }
     track->disowned = track->foreign && same_version(track->foreign, seen);
     if (seen->inode) {
@@ -194,7 +194,8 @@ static void take_keep(struct track *track)
 static void take_mark(struct history *history, const struct entry *mark)
 {
     history->census.epoch++;
-    history->redos += mark->flags == MARK_REDO;
+    for (size_t i = 0; mark->flags == MARK_REDO && i < history->track_count; i++)
+        history->tracks[i]->aside = false;
     if (mark->flags == MARK_CHECKPOINT)
         return;
     history->spell = NULL;
@@ -224,14 +225,18 @@ static void extend_spell(struct history *history, const struct entry *entry)
 static void take_moment(struct history *history, struct track *track, const struct entry *entry,
                         const struct version *seen)
 {
-    if (gitdir_may_be_state(track->path))
-        *PUSH(history->moments, history->moment_count) =
-            (struct moment){track,
-                            seen,
-                            entry->time,
-                            history->census.epoch,
-                            entry->kind == ENTRY_BEFORE,
-                            entry->flags & ENTRY_UNDO};
+    if (!gitdir_may_be_state(track->path))
+        return;
+    const bool before = entry->kind == ENTRY_BEFORE;
+    *PUSH(history->moments, history->moment_count) =
+        (struct moment){.track = track,
+                        .version = seen,
+                        .time = entry->time,
+                        .epoch = history->census.epoch,
+                        .before = before,
+                        .undo = entry->flags & ENTRY_UNDO,
+                        .found = entry->kind == ENTRY_FOUND,
+                        .resumes = before && within(history, track->unsettled, &entry->node)};
 }
 
 static void take_change(struct history *history, struct track *track, const struct entry *entry,
@@ -302,7 +307,7 @@ const struct version *history_take(struct history *history, const struct entry *
         return take_nameless(history, entry, offset);
     struct track *track = history_track(history, entry->path, strlen(entry->path));
     if (entry->kind == ENTRY_KEEP && entry->flags & ENTRY_ASIDE) {
-        track->aside = history->scope.redo ? 0 : history->redos + 1;
+        track->aside = !history->scope.redo;
         return &no_file;
     }
     if (entry->kind == ENTRY_KEEP) {

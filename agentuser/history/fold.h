@@ -22,7 +22,7 @@ struct track {
     int64_t doubt;                 /* the history's, at its last one */
     int64_t touched;               /* the time of its last entry */
     unsigned results;              /* how many versions the agent has given it */
-    unsigned aside;                /* the history's `redos` + 1, while a revert leaves it to git */
+    bool aside;                    /* a revert has left it to git */
     bool made;                     /* the agent made it, whatever came of that */
     bool kept;
     bool restored; /* `left` is a revert's or a redo's work */
@@ -35,7 +35,8 @@ struct moment {
     const struct version *version; /* NULL where the user kept it */
     int64_t time;
     unsigned epoch;
-    bool before, undo;
+    bool before, undo, found;
+    bool resumes; /* it shows the outcome of a change that was not seen to end */
 };
 
 /* Which entries count. Zeroed, all do. */
@@ -55,7 +56,6 @@ struct history {
     size_t track_count;
     struct moment *moments;
     size_t moment_count;
-    unsigned redos;
     struct spell *spell, *run; /* the current one, and the agent's if it is live */
     bool live;
     bool unfinished; /* the last revert or redo was killed */

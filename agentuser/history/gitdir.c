@@ -38,6 +38,17 @@ static const struct {
     {"sequencer", GIT_OPERATION},
 };
 
+const struct git_operation git_operations[] = {
+    {"MERGE_HEAD", "merge"},
+    {"CHERRY_PICK_HEAD", "cherry-pick"},
+    {"REVERT_HEAD", "revert"},
+    {"BISECT_START", "bisection"},
+    {"rebase-merge", "rebase"},
+    {"rebase-apply", "rebase or am"},
+    {"sequencer", "sequence of picks"},
+    {NULL, NULL},
+};
+
 enum git_role gitdir_role(const char *name)
 {
     if (fnmatch("*.lock", name, 0) == 0)

@@ -16,6 +16,11 @@ enum git_role {
     GIT_LOCK,
 };
 
+/* The files that show an operation under way. The list ends with NULL. */
+extern const struct git_operation {
+    const char *file, *word;
+} git_operations[];
+
 /* `name` is relative to the git directory. */
 enum git_role gitdir_role(const char *name);
 /* If an absolute path could be of the role GIT_REFS or GIT_INDEX: the length of that git

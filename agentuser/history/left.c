@@ -25,7 +25,16 @@ enum {
 static const char *const bulk[] = {"/node_modules/", "/site-packages/",  "/__pycache__/",
                                    "/target/debug/", "/target/release/", "/.git/objects/",
                                    "/.git/lfs/"};
-static const char *const programs[] = {"\177ELF", "!<arch>"};
+
+bool is_compiled(const char *head)
+{
+    static const char *const signs[] = {"\177ELF",          "!<arch>", "!<thin>", "BC\xc0\xde",
+                                        "\xca\xfe\xba\xbe", "gpch",    "CPCH"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (strncmp(head, signs[i], strlen(signs[i])) == 0)
+            return true;
+    return false;
+}
 
 static bool is_worth_keeping(const char *path, const char *head, int64_t size)
 {
@@ -34,11 +43,8 @@ static bool is_worth_keeping(const char *path, const char *head, int64_t size)
     for (size_t i = 0; i < COUNT(bulk); i++)
         if (strstr(path, bulk[i]))
             return false;
-    for (size_t i = 0; i < COUNT(programs); i++)
-        if (strncmp(head, programs[i], strlen(programs[i])) == 0)
-            return false;
     const bool binary = memchr(head, '\0', size < HEAD_SIZE ? (size_t)size : HEAD_SIZE);
-    return size <= (binary ? LARGEST_BINARY : LARGEST_TEXT);
+    return !is_compiled(head) && size <= (binary ? LARGEST_BINARY : LARGEST_TEXT);
 }
 
 static uint64_t digest_key(struct digest digest)

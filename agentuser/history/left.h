@@ -18,6 +18,9 @@ struct left {
         .store = (path), .pack = -1, .places = MAP_OF(int64_t), .passing = MAP_OF(struct sum)      \
     }
 
+/* Whether a file that begins with this text is a compiler's work. */
+bool is_compiled(const char *head);
+
 /* Takes note of what an earlier writer has kept. */
 void left_recall(struct left *left, const struct sum *sum);
 /* Fills in the digest and the place of a sum, from the file that its node describes. -ESTALE if

@@ -296,6 +296,14 @@ struct change *review_find(const struct review *review, const char *path)
     return found ? &review->changes[index] : NULL;
 }
 
+struct change *review_next_below(const struct review *review, const char *top, struct change *after)
+{
+    const size_t next =
+        after ? (size_t)(after - review->changes) + 1 : review_first_from(review, top);
+    const bool found = next < review->count && path_below(top, review->changes[next].track->path);
+    return found ? &review->changes[next] : NULL;
+}
+
 void review_free(struct review *review)
 {
     if (review->history)
@@ -323,6 +331,8 @@ bool change_is_also_modified(const struct change *change)
 
 bool change_is_listed(const struct change *change)
 {
+    if (change->track->aside)
+        return false;
     if (change->kind != CHANGE_RENAMED)
         return change->kind && !change_is_old_name(change);
     const struct change *from = change->from, *parent = change->parent;

@@ -50,7 +50,12 @@ struct change {
     bool corrupt : 1; /* unsaved, since what was saved is damaged */
     bool hidden : 1;  /* behind a closed directory, and taken to be as it was left */
     bool selected : 1;
-    bool precious : 1; /* work of the user's depends on what is there: it is never given up */
+    bool folded : 1;    /* it is git's own, and is told of in git's terms */
+    bool aside : 1;     /* git does not need it back, so it is left with no conflict */
+    bool swept : 1;     /* a directory, which will hold nothing but changes by its turn */
+    bool sheltered : 1; /* it will have a directory by its turn */
+    bool retime : 1;    /* see history/times.h */
+    bool precious : 1;  /* work of the user's depends on what is there: it is never given up */
     /* For history/apply.h. */
     bool vacant : 1;   /* the journal must still learn that the agent's work has no file here */
     bool sheds : 1;    /* its saved version makes room, once it is back */
@@ -88,6 +93,9 @@ int review_look(struct review *review, struct change *change, struct node *ret);
 struct change *review_find(const struct review *review, const char *path);
 /* The index of the first change that is not before `path`. */
 size_t review_first_from(const struct review *review, const char *path);
+/* The first change at or below `top`, or the one that follows `after`; else NULL. */
+struct change *review_next_below(const struct review *review, const char *top,
+                                 struct change *after);
 /* Whether the path is at or below one of `tops`. */
 bool path_is_among(const struct strings *tops, const char *path);
 /* Whether its present file can be made into the wanted one where it is. */

@@ -49,7 +49,7 @@ static char *confirm(const struct place *place, const char *git_dir, const char 
     return sound && is_git_dir(git_dir) ? xstrdup(git_dir) : NULL;
 }
 
-bool git_open(const struct place *place, const char *directory, struct repository *ret)
+bool git_open(const struct place *place, const char *directory, struct git_dirs *ret)
 {
     AUTO_FOUND struct found dot_git = disk_find(directory, ".git");
     if (dot_git.error)
@@ -70,7 +70,7 @@ bool git_open(const struct place *place, const char *directory, struct repositor
     return true;
 }
 
-bool git_find(const struct place *place, const char *directory, struct repository *ret)
+bool git_find(const struct place *place, const char *directory, struct git_dirs *ret)
 {
     AUTO_FREE char *at = xstrdup(directory);
     while (!git_open(place, at, ret)) {
@@ -82,14 +82,14 @@ bool git_find(const struct place *place, const char *directory, struct repositor
     return true;
 }
 
-void repository_free(struct repository *repository)
+void git_dirs_free(struct git_dirs *repository)
 {
     free_at(&repository->top);
     free_at(&repository->git_dir);
     free_at(&repository->common_dir);
 }
 
-bool git_tracks(const struct place *place, const struct repository *repository, const char *path)
+bool git_tracks(const struct place *place, const struct git_dirs *repository, const char *path)
 {
     AUTO_BUF struct buf index = {0};
     if (!repository->git_dir || disk_read(repository->git_dir, "index", INDEX_LIMIT, &index) < 0)
@@ -123,7 +123,7 @@ static void add_setting(const struct place *place, const struct strings *setting
     strings_add(out, path);
 }
 
-bool git_list_parts(const struct place *place, const struct repository *repository,
+bool git_list_parts(const struct place *place, const struct git_dirs *repository,
                     struct strings *dirs, struct strings *others)
 {
     if (!repository->git_dir)

@@ -3,25 +3,25 @@
 
 #include "policy/place.h"
 
-struct repository {
+struct git_dirs {
     char *top; /* the work tree */
     /* Both NULL if .git leads elsewhere, and nothing there confirms it. */
     char *git_dir, *common_dir;
 };
 
 /* Whether `directory` is the top of a work tree. If so, it fills a zeroed repository. */
-bool git_open(const struct place *place, const char *directory, struct repository *ret);
+bool git_open(const struct place *place, const char *directory, struct git_dirs *ret);
 /* The same for the nearest one at or above `directory`. */
-bool git_find(const struct place *place, const char *directory, struct repository *ret);
-void repository_free(struct repository *repository);
-#define AUTO_REPOSITORY CLEANUP(repository_free)
+bool git_find(const struct place *place, const char *directory, struct git_dirs *ret);
+void git_dirs_free(struct git_dirs *repository);
+#define AUTO_GIT_DIRS CLEANUP(git_dirs_free)
 
 /* Whether a file at or below the top is in the index. In doubt, it is not. */
-bool git_tracks(const struct place *place, const struct repository *repository, const char *path);
+bool git_tracks(const struct place *place, const struct git_dirs *repository, const char *path);
 
 enum { GIT_DIR_LIMIT = 256 };
 /* Adds the git directories of the repository, its linked work trees and its submodules to `dirs`,
  * and to `others` what else decides which code git runs: submodules' .git files, and
  * core.hooksPath. Returns false if it stopped at GIT_DIR_LIMIT. */
-bool git_list_parts(const struct place *place, const struct repository *repository,
+bool git_list_parts(const struct place *place, const struct git_dirs *repository,
                     struct strings *dirs, struct strings *others);

@@ -32,7 +32,7 @@ char *gitseed_config(const struct strings *global)
 static void ignore_file(const struct place *place, const char *path, struct buf *out)
 {
     AUTO_FREE char *directory = path_parent(path);
-    AUTO_REPOSITORY struct repository repository = {0};
+    AUTO_GIT_DIRS struct git_dirs repository = {0};
     const char *top = git_find(place, directory, &repository) ? repository.top : directory;
     buf_text(out, "\n/");
     for (const char *at = path_below(top, path); at && *at; at++)

@@ -27,7 +27,7 @@ static void guard(struct search *search, const char *directory, const char *name
 static bool is_tracked(const struct place *place, const char *path)
 {
     AUTO_FREE char *directory = path_parent(path);
-    AUTO_REPOSITORY struct repository repository = {0};
+    AUTO_GIT_DIRS struct git_dirs repository = {0};
     return git_find(place, directory, &repository) && git_tracks(place, &repository, path);
 }
 
@@ -63,7 +63,7 @@ static void guard_repository(struct search *search, const char *top)
     AUTO_FOUND struct found dot_git = disk_find(top, ".git");
     if (!S_ISDIR(dot_git.mode))
         guard(search, top, ".git", BUILT_IN "it says where git finds its config");
-    AUTO_REPOSITORY struct repository repository = {0};
+    AUTO_GIT_DIRS struct git_dirs repository = {0};
     if (!git_open(search->place, top, &repository))
         return;
     CLEANUP(strings_free) struct strings dirs = {0};

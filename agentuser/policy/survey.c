@@ -105,17 +105,17 @@ const char *survey_earlier_work_tree(const struct plan *earlier)
 static const char *find_work_tree(struct survey *survey)
 {
     const struct place *place = survey->place;
-    struct repository *repository = &survey->repository;
+    struct git_dirs *repository = &survey->repository;
     if (git_find(place, place->here, repository) && !is_too_wide(survey, repository->top) &&
         !place_is_user_dir(place, repository->top))
         return repository->top;
-    repository_free(repository);
+    git_dirs_free(repository);
     return is_too_wide(survey, place->here) ? NULL : place->here;
 }
 
 static int claim_work_tree(struct survey *survey)
 {
-    const struct repository *repository = &survey->repository;
+    const struct git_dirs *repository = &survey->repository;
     const char *kept = survey_earlier_work_tree(survey->earlier);
     const char *top = kept ? kept : find_work_tree(survey);
     if (!top)
@@ -252,7 +252,7 @@ int survey_run(struct survey *survey)
 void survey_free(struct survey *survey)
 {
     claims_free(&survey->claims);
-    repository_free(&survey->repository);
+    git_dirs_free(&survey->repository);
     strings_free(&survey->variables);
     strings_free(&survey->notices);
     free_at(&survey->home);

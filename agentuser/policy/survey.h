@@ -13,8 +13,8 @@ struct survey {
     const char *command;        /* or NULL */
     /* Found. */
     struct claims claims;
-    struct repository repository; /* the work tree's, if it has one */
-    struct strings variables;     /* NAME=VALUE, for the tool chains */
+    struct git_dirs repository; /* the work tree's, if it has one */
+    struct strings variables;   /* NAME=VALUE, for the tool chains */
     struct strings notices;
     char *home; /* the lasting one, or NULL */
 };

@@ -144,7 +144,7 @@ users_lines() {
     run as_user agentuser revert job --yes --force
     assert_status 1
     assert_output_has 'left a: it is not revertible'
-    assert_output_has 'left b: it is not revertible'
+    assert_output_has 'left b: its saved version is damaged'
     assert_equal "$(cat a b c)" $'agent\nagent\nsound'
 }
 

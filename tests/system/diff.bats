@@ -44,7 +44,7 @@ tree_id() {
     assert_output_has '+2      -1  a'
     assert_output_has '1 file changed'
     assert_equal "$(as_user agentuser diff --json | jq -c '[.files[] | [.added, .binary, .changed_since]]')" \
-        '[[2,false,false],[0,true,false],[2,false,true]]'
+        '[[2,false,false],[0,true,false],[1,false,true]]'
 }
 
 @test "git's own files are left out unless they are named" {

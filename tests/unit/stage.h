@@ -313,7 +313,7 @@ static inline const char *revert_as(struct how how)
     strings_add(&paths, path);
     choose_paths(&review, &paths);
     choose_revertible(&review);
-    OK(history_apply(&review, NULL));
+    OK(history_apply(&review, &(struct applying){0}));
     buf_cut(&stage.text, 0);
     for (size_t i = 0; i < review.count; i++)
         if (review.changes[i].problem)

@@ -1,0 +1,25 @@
+/* A revert or a redo that is planned or done, in words and in JSON. */
+#pragma once
+
+#include "history/room.h"
+#include "history/whole.h"
+#include "repository/repositories.h"
+
+struct undoing {
+    struct review *review;
+    struct databases databases;
+    struct repositories repositories;
+    struct room room;
+};
+
+struct tally {
+    size_t due, left, exempt;
+};
+
+/* Git's own files count as what they do to the repository, and `with_folded` as files too. */
+struct tally undoing_count(const struct undoing *undoing, bool with_folded);
+/* Prints what is due. Past `limit` lines, only those that need a second look. */
+void undoing_preview(const struct undoing *undoing, size_t limit);
+void undoing_say_conflicts(const struct undoing *undoing, const char *verb);
+void undoing_say_outcome(const struct undoing *undoing, bool dry_run);
+void undoing_print_json(const struct undoing *undoing, bool dry_run);

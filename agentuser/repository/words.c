@@ -1,0 +1,108 @@
+#include "repository/words.h"
+
+#include "base/path.h"
+
+#include <string.h>
+
+static char *name_ref(const char *ref, bool bare_branch)
+{
+    static const struct {
+        const char *top, *word;
+    } kinds[] = {{"refs/heads", "branch "}, {"refs/tags", "tag "}, {"refs/remotes", ""}};
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (path_below(kinds[i].top, ref))
+            return xprintf("%s%s", i == 0 && bare_branch ? "" : kinds[i].word,
+                           path_below(kinds[i].top, ref));
+    return xstrdup(ref);
+}
+
+static char *name_item(const struct repository *repository, const struct item *item)
+{
+    const struct key key = item->key;
+    const char *value = item->base ? item->base : item->value, *message = strrchr(value, '\t');
+    AUTO_FREE char *name =
+        key.kind == ITEM_STASH    ? xprintf("stash \"%s\"", message ? message + 1 : "")
+        : key.kind == ITEM_STAGED ? xprintf("the staged change to %s", key.name)
+                                  : name_ref(key.name, item->base && item->value);
+    return key.checkout ? xprintf("%s in work tree %s", name,
+                                  path_name(repository->checkouts[key.checkout].name))
+                        : TAKE_PTR(name);
+}
+
+static char *name_value(const char *value)
+{
+    return value_target(value) ? name_ref(value_target(value), true) : xprintf("%.7s", value);
+}
+
+static char *count_commits(size_t count)
+{
+    return xprintf("%zu commit%s", count, count == 1 ? "" : "s");
+}
+
+/* NULL if the two are not of one history. */
+static char *tell_distance(struct repository *repository, const struct item *item)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *range = xprintf("%s...%s", item->value, item->base);
+    if (value_target(item->value) || value_target(item->base) ||
+        !path_below("refs/heads", item->key.name) ||
+        GIT(&repository->git, (struct git_call){.output = &text}, "rev-list", "--left-right",
+            "--count", range, "--") < 0)
+        return NULL;
+    char *rest;
+    const size_t dropped = strtoul(text.data, &rest, 10), regained = strtoul(rest, NULL, 10);
+    AUTO_FREE char *back = count_commits(dropped), *forward = count_commits(regained);
+    return !regained  ? xprintf("goes back %s", back)
+           : !dropped ? xprintf("goes forward %s", forward)
+                      : xprintf("goes back %s and forward %zu", back, regained);
+}
+
+static char *tell_move(struct repository *repository, const struct item *item)
+{
+    if (!item->base)
+        return xstrdup(item->key.kind == ITEM_REF     ? "is deleted"
+                       : item->key.kind == ITEM_STASH ? "is dropped"
+                                                      : "is unstaged");
+    if (item->key.kind != ITEM_REF)
+        return xstrdup("comes back");
+    AUTO_FREE char *target = name_value(item->base);
+    char *distance = item->value ? tell_distance(repository, item) : NULL;
+    return distance ? distance
+                    : xprintf(item->value ? "goes back to %s" : "comes back at %s", target);
+}
+
+void words_say_move(struct repository *repository, const struct item *item)
+{
+    AUTO_FREE char *name = name_item(repository, item), *move = tell_move(repository, item);
+    repository_say(repository, item, PROBLEM_NONE, "%s %s", name, move);
+}
+
+void words_say_left(struct repository *repository, const struct item *item, enum problem problem,
+                    const char *why)
+{
+    AUTO_FREE char *name = name_item(repository, item);
+    AUTO_FREE char *before =
+        item->key.kind == ITEM_REF && item->base ? name_value(item->base) : NULL;
+    repository_say(repository, item, problem, "%s: %s%s%s%s", name, why,
+                   before ? " (it was at " : "", before ? before : "", before ? ")" : "");
+}
+
+void words_say_rescue(struct repository *repository, const struct item *item, const char *ref,
+                      const char *object)
+{
+    AUTO_FREE char *name = name_item(repository, item);
+    const struct item made = {REF_KEY(ref), NULL, (char *)object, 0};
+    repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s", ref,
+                   item->key.kind == ITEM_REF ? "the commits of yours that only " : "", name,
+                   item->key.kind == ITEM_REF ? " had" : "");
+}
+
+void words_say_operation(struct repository *repository, const struct part *part)
+{
+    const struct change *change = part->change;
+    const char *name = path_below(part->checkout->git_dir, change->track->path);
+    for (const struct git_operation *it = git_operations; it->file; it++)
+        if (strcmp(name, it->file) == 0 && !(change->want->node.mode && change->present->node.mode))
+            repository_say(repository, NULL, PROBLEM_NONE, "the %s under way %s", it->word,
+                           change->want->node.mode ? "comes back" : "is dropped");
+}
