@@ -70,6 +70,7 @@ static void take_saved(struct archive *archive, const struct entry *entry)
         (same_inode(&node, &entry->node) && !same_stamp(&node, &entry->node)))
         return;
     sums_add(&archive->out, &sum);
+    besides_note_saved(&archive->besides, entry, fd);
     if (node.size > SHARED_ABOVE)
         shared_join(archive->store, place, fd, sum.digest);
 }

@@ -7,21 +7,43 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_AT_ONCE = 256, LONGEST_LIST = 64 << 10 };
 
+static struct beside *find(const struct besides *besides, const char *path, size_t length)
+{
+    for (size_t i = 0; i < besides->count; i++)
+        if (strncmp(besides->item[i].git_dir, path, length) == 0 &&
+            !besides->item[i].git_dir[length])
+            return &besides->item[i];
+    return NULL;
+}
+
+static struct beside *note(struct besides *besides, const struct entry *entry)
+{
+    const size_t length = gitdir_may_be_state(entry->path);
+    struct beside *beside = length ? find(besides, entry->path, length) : NULL;
+    if (!beside && length && besides->count < MOST_AT_ONCE) {
+        beside = PUSH(besides->item, besides->count);
+        *beside = (struct beside){.git_dir = xmemdup(entry->path, length), .time = entry->time};
+    }
+    return beside;
+}
+
 void besides_note(struct besides *besides, const struct entry *entry)
 {
-    const size_t length = entry->kind == ENTRY_BEFORE && !(entry->flags & ENTRY_PARENT)
-                              ? gitdir_may_be_state(entry->path)
-                              : 0;
-    for (size_t i = 0; length && i < besides->count; i++)
-        if (strncmp(besides->item[i].git_dir, entry->path, length) == 0 &&
-            !besides->item[i].git_dir[length])
-            return;
-    if (length && besides->count < MOST_AT_ONCE)
-        *PUSH(besides->item, besides->count) =
-            (struct beside){xmemdup(entry->path, length), entry->time};
+    if (entry->kind == ENTRY_BEFORE && !(entry->flags & ENTRY_PARENT))
+        note(besides, entry);
+}
+
+void besides_note_saved(struct besides *besides, const struct entry *entry, int fd)
+{
+    const char *name = path_name(entry->path);
+    struct beside *beside = strcmp(name, "HEAD") == 0 ? note(besides, entry) : NULL;
+    if (beside && strlen(beside->git_dir) + 1 == (size_t)(name - entry->path) &&
+        !beside->old_head.size && lseek(fd, 0, SEEK_SET) == 0)
+        (void)read_all(fd, LONGEST_LIST, &beside->old_head);
 }
 
 struct keeping {
@@ -60,8 +82,17 @@ static void keep_tables(const struct keeping *keeping, const char *git_dir)
             keep_file(keeping, directory, name, NULL);
 }
 
-static void keep_repository(const struct keeping *keeping, const char *git_dir)
+static void keep_branch(const struct keeping *keeping, const char *common, struct buf *head)
 {
+    if (!head->size || strncmp(head->data, "ref: refs/", strlen("ref: refs/")) != 0)
+        return;
+    head->data[strcspn(head->data, "\n")] = '\0';
+    keep_file(keeping, common, head->data + strlen("ref: "), NULL);
+}
+
+static void keep_repository(const struct keeping *keeping, struct beside *beside)
+{
+    const char *git_dir = beside->git_dir;
     AUTO_BUF struct buf head = {0};
     keep_file(keeping, git_dir, "HEAD", &head);
     if (!head.size)
@@ -69,9 +100,8 @@ static void keep_repository(const struct keeping *keeping, const char *git_dir)
     AUTO_FREE char *above = path_parent(git_dir);
     const bool linked = strcmp(path_name(above), "worktrees") == 0;
     AUTO_FREE char *common = linked ? path_parent(above) : xstrdup(git_dir);
-    head.data[strcspn(head.data, "\n")] = '\0';
-    if (strncmp(head.data, "ref: refs/", strlen("ref: refs/")) == 0)
-        keep_file(keeping, common, head.data + strlen("ref: "), NULL);
+    keep_branch(keeping, common, &head);
+    keep_branch(keeping, common, &beside->old_head);
     keep_file(keeping, common, "packed-refs", NULL);
     keep_tables(keeping, common);
     if (linked)
@@ -81,8 +111,8 @@ static void keep_repository(const struct keeping *keeping, const char *git_dir)
 void besides_flush(struct besides *besides, struct left *left, struct buf *out)
 {
     for (size_t i = 0; i < besides->count; i++) {
-        keep_repository(&(struct keeping){left, out, besides->item[i].time},
-                        besides->item[i].git_dir);
+        keep_repository(&(struct keeping){left, out, besides->item[i].time}, &besides->item[i]);
+        buf_free(&besides->item[i].old_head);
         free(besides->item[i].git_dir);
     }
     free(besides->item);

@@ -9,11 +9,14 @@
 struct besides {
     struct beside {
         char *git_dir;
-        int64_t time; /* of the first change there */
+        int64_t time;        /* of the first change there */
+        struct buf old_head; /* if HEAD was replaced: its branch is kept too */
     } * item;
     size_t count;
 };
 
 void besides_note(struct besides *besides, const struct entry *entry);
+/* For an ENTRY_SAVED, with its blob. */
+void besides_note_saved(struct besides *besides, const struct entry *entry, int fd);
 /* Keeps the files for all that was noted, adds their sums to `out`, and empties the list. */
 void besides_flush(struct besides *besides, struct left *left, struct buf *out);

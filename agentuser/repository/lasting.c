@@ -19,6 +19,12 @@ static bool was_overwritten(const struct change *change)
            !change->changed_since && !versions_are_alike(change->want, change->present);
 }
 
+/* Git sets the time of an object that it would have written again. */
+static bool was_only_touched(const struct change *change)
+{
+    return S_ISREG(change->left->node.mode) && same_content(change->want, change->left);
+}
+
 /* An object's name says what it holds, so one that is there is right unless it was overwritten. */
 static void decide_objects(struct repository *repository)
 {
@@ -29,7 +35,7 @@ static void decide_objects(struct repository *repository)
             continue;
         if (was_overwritten(change))
             overwritten = true;
-        else if (!change->want->node.mode ||
+        else if (!change->want->node.mode || was_only_touched(change) ||
                  (change->present->node.mode &&
                   (change->changed_since || versions_are_alike(change->want, change->present))))
             repository_spare(repository, change);

@@ -201,7 +201,7 @@ work_in_progress() {
     agent_sh "git checkout -qb feat; $TWO_COMMITS"
     user_sh 'git checkout -qb mine'
     tip=$(g rev-parse HEAD)
-    undo 1 revert
+    undo 0 revert
     assert_equal "$(g symbolic-ref HEAD)" refs/heads/mine
     is_at mine "$tip"
     assert_equal "$(cat a)" one
