@@ -54,7 +54,8 @@ static uint64_t digest_key(struct digest digest)
 
 void left_recall(struct left *left, const struct sum *sum)
 {
-    if ((sum->kind != SUM_LEFT && sum->kind != SUM_BESIDE) || sum->place == NOT_KEPT)
+    if ((sum->kind != SUM_LEFT && sum->kind != SUM_BESIDE) || sum->place == NOT_KEPT ||
+        sum->node.size < 0 || sum->node.size > MOST_ROOM)
         return;
     int64_t *place = map_get(&left->places, digest_key(sum->digest));
     if (!place || *place == NOT_KEPT)
