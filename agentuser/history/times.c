@@ -21,12 +21,22 @@ static const char *const project_signs[] = {".git",        "Makefile",       "ma
 static const char *const product_signs[] = {"CACHEDIR.TAG", "meson-private", "pyvenv.cfg",
                                             ".package-lock.json", NULL};
 
+/* Those of make's own rules that give a source. */
+static const char built_in_rules[] = "%.c: %.y;\n%.c: %.l;\n";
+
+/* One target of a rule in a Makefile, as it is written there. */
+struct rule {
+    char *target, *needs;
+    bool has_recipe;
+};
+
 /* What is known of a directory, from it and those above it. */
 struct ground {
     bool has_products;
     size_t project; /* the length of its project's path, or 0 */
     int64_t newest; /* for a project: the latest time of a file that stays; 0 until needed */
-    struct buf makefile;
+    struct rule *rules;
+    size_t rule_count;
 };
 
 struct chooser {
@@ -51,11 +61,45 @@ static bool has_any(struct review *review, const char *directory, const char *co
     return *names != NULL;
 }
 
+static void add_rules(struct ground *ground, char *line, bool recipe_follows)
+{
+    char *colon = line + strcspn(line, ":=#");
+    if (*line == '\t' || *colon != ':')
+        return;
+    char *needs = colon + strspn(colon, ":");
+    if (needs[strcspn(needs, "=;#")] == '=')
+        return;
+    const bool has_recipe = recipe_follows || needs[strcspn(needs, ";#")] == ';';
+    *colon = needs[strcspn(needs, "|;#")] = '\0';
+    for (const char *target; (target = strsep(&line, " \t"));)
+        if (*target)
+            *PUSH(ground->rules, ground->rule_count) =
+                (struct rule){xstrdup(target), xstrdup(needs), has_recipe};
+}
+
+static void read_rules(struct ground *ground, const char *directory)
+{
+    AUTO_FREE char *path = path_join(directory, "Makefile");
+    AUTO_BUF struct buf text = {0};
+    struct node node;
+    AUTO_CLOSE int fd = node_stat(AT_FDCWD, path, &node) == 0
+                            ? place_peek((struct place){AT_FDCWD, path}, &node)
+                            : -1;
+    if (fd < 0)
+        return;
+    buf_text(&text, built_in_rules);
+    (void)read_all(fd, 1 << 20, &text);
+    for (char *at = text.data; (at = strstr(at, "\\\n"));)
+        at[0] = at[1] = ' ';
+    for (char *rest = text.data; rest;) {
+        char *line = strsep(&rest, "\n");
+        add_rules(ground, line, rest && *rest == '\t');
+    }
+}
+
 static void survey(struct review *review, const char *directory, const struct ground *above,
                    struct ground *ground)
 {
-    AUTO_FREE char *makefile = path_join(directory, "Makefile");
-    struct node node;
     const bool is_cmake_build =
         has(review, directory, "CMakeCache.txt") && !has(review, directory, "CMakeLists.txt");
     ground->has_products =
@@ -63,12 +107,8 @@ static void survey(struct review *review, const char *directory, const struct gr
     const bool starts =
         above->project ? has(review, directory, ".git") : has_any(review, directory, project_signs);
     ground->project = starts ? strlen(directory) : above->project;
-    AUTO_CLOSE int fd = ground->project && node_stat(AT_FDCWD, makefile, &node) == 0
-                            ? place_peek((struct place){AT_FDCWD, makefile}, &node)
-                            : -1;
-    buf_text(&ground->makefile, "\n");
-    if (fd >= 0)
-        (void)read_all(fd, 1 << 20, &ground->makefile);
+    if (ground->project)
+        read_rules(ground, directory);
 }
 
 /* Of the directory whose path is the first `length` bytes. */
@@ -94,26 +134,81 @@ static struct ground *ground_at(struct chooser *chooser, const char *path, size_
     return ground;
 }
 
-static bool is_target(const struct ground *ground, const char *name)
+/* What the target's % stands for, which is empty if it has none; NULL if the name is another. */
+static char *stem_of(const char *target, const char *name)
 {
-    for (const char *at = ground->makefile.data; at && (at = strstr(at + 1, name));) {
-        const char *after = at + strlen(name);
-        if (at[-1] == '\n' && after[strspn(after, " ")] == ':')
-            return true;
+    const char *wild = strchr(target, '%');
+    if (!wild)
+        return strcmp(target, name) == 0 ? xstrdup("") : NULL;
+    const size_t head = (size_t)(wild - target), tail = strlen(wild + 1), length = strlen(name);
+    const bool matches = length > head + tail && strncmp(target, name, head) == 0 &&
+                         strcmp(wild + 1, name + length - tail) == 0;
+    return matches ? xmemdup(name + head, length - head - tail) : NULL;
+}
+
+/* The time that a file has after the revert, unless it gets a new one. INT64_MAX if it has none. */
+static int64_t time_after(const struct review *review, const char *path)
+{
+    const struct change *change = review_find(review, path);
+    struct stat status;
+    if (change && change_is_due(change))
+        return change->want->node.mode ? change->want->node.mtime : INT64_MAX;
+    return stat(path, &status) == 0 ? status.st_mtim.tv_sec * NANOSECONDS + status.st_mtim.tv_nsec
+                                    : INT64_MAX;
+}
+
+/* The latest time of what a rule needs, which is INT64_MAX if a name is a variable or no file. 0
+ * for a pattern that does not apply. */
+static int64_t newest_need(const struct review *review, const char *directory,
+                           const struct rule *rule, const char *stem)
+{
+    AUTO_FREE char *words = xstrdup(rule->needs);
+    bool applies = !*stem;
+    int64_t newest = 1;
+    for (char *rest = words, *word; (word = strsep(&rest, " \t"));) {
+        if (!*word)
+            continue;
+        char *wild = *stem ? strchr(word, '%') : NULL;
+        if (wild)
+            *wild++ = '\0';
+        AUTO_FREE char *name = xprintf("%s%s%s", word, wild ? stem : "", wild ? wild : "");
+        AUTO_FREE char *path = *name == '/' ? xstrdup(name) : path_join(directory, name);
+        const int64_t time = time_after(review, path);
+        applies |= wild && time != INT64_MAX;
+        newest = time > newest ? time : newest;
     }
-    return false;
+    return applies ? newest : 0;
+}
+
+/* Whether the Makefile in the first `length` bytes of the path may have to make it again. A target
+ * that is known to be current is like a source: the agent may have edited it. */
+static bool may_be_stale(struct chooser *chooser, const struct change *change, size_t length)
+{
+    const char *path = change->track->path;
+    const struct ground *ground = ground_at(chooser, path, length);
+    AUTO_FREE char *directory = xmemdup(path, length);
+    bool is_made = false, is_behind = false;
+    for (size_t i = 0; i < ground->rule_count; i++) {
+        const struct rule *rule = &ground->rules[i];
+        AUTO_FREE char *stem = stem_of(rule->target, path + length + 1);
+        const int64_t newest = stem ? newest_need(chooser->review, directory, rule, stem) : 0;
+        is_made |= newest && rule->has_recipe;
+        is_behind |= newest > change->want->node.mtime;
+    }
+    return is_made && is_behind;
 }
 
 /* With a new time, a product would look as if it had been built from the latest sources. */
 static bool is_product(struct chooser *chooser, const struct change *change,
-                       const struct version *version, const struct ground *ground)
+                       const struct ground *ground)
 {
     const char *path = change->track->path;
+    const size_t directory = (size_t)(path_name(path) - path) - 1;
     char head[8] = "";
-    if (ground->has_products || is_target(ground, path_name(path)) ||
-        is_target(ground_at(chooser, path, ground->project), path + ground->project + 1))
+    if (ground->has_products || may_be_stale(chooser, change, directory) ||
+        (ground->project < directory && may_be_stale(chooser, change, ground->project)))
         return true;
-    AUTO_CLOSE int fd = content_open(chooser->review, change, version);
+    AUTO_CLOSE int fd = content_open(chooser->review, change, change->want);
     return fd >= 0 && pread(fd, head, sizeof head - 1, 0) > 0 && is_compiled(head);
 }
 
@@ -191,7 +286,17 @@ static bool needs_new_time(struct chooser *chooser, const struct change *change)
     const bool may_matter = is_owed || !change->present->node.mode
                                 ? project_has_moved_on(chooser, change, ground)
                                 : may_have_been_read(review, change);
-    return may_matter && !is_product(chooser, change, change->want, ground);
+    return may_matter && !is_product(chooser, change, ground);
+}
+
+static void ground_free(struct ground *ground)
+{
+    for (size_t i = 0; i < ground->rule_count; i++) {
+        free(ground->rules[i].target);
+        free(ground->rules[i].needs);
+    }
+    free(ground->rules);
+    free(ground);
 }
 
 void times_choose(struct review *review)
@@ -199,10 +304,8 @@ void times_choose(struct review *review)
     struct chooser chooser = {review, .by_path = MAP_OF(struct ground *)};
     for (size_t i = 0; i < review->count; i++)
         review->changes[i].retime = needs_new_time(&chooser, &review->changes[i]);
-    for (size_t i = 0; i < chooser.ground_count; i++) {
-        buf_free(&chooser.grounds[i]->makefile);
-        free(chooser.grounds[i]);
-    }
+    for (size_t i = 0; i < chooser.ground_count; i++)
+        ground_free(chooser.grounds[i]);
     free(chooser.grounds);
     map_clear(&chooser.by_path);
 }
