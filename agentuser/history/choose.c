@@ -33,6 +33,7 @@ bool change_is_doubtful(const struct review *review, const struct change *change
 void choose_one(struct change *change)
 {
     change->selected = true;
+    change->implied = false;
     for (struct change *next = change->to; next && !next->selected; next = next->to)
         next->selected = true;
     for (struct change *next = change->from; next && !next->selected; next = next->from)
@@ -95,8 +96,8 @@ static void select_directories(struct review *review)
         const struct change *change = &review->changes[i];
         struct change *parent = change->parent;
         if (change->kind && change->selected && change->want->node.mode && parent && parent->kind &&
-            !is_directory_now(parent))
-            parent->selected = true;
+            !parent->selected && !is_directory_now(parent))
+            parent->selected = parent->implied = true;
     }
 }
 
@@ -168,6 +169,37 @@ static bool leave_occupied(struct review *review)
     return any;
 }
 
+/* The new name of a directory stays while its old one is taken. */
+static bool leave_unrenamed(struct review *review)
+{
+    bool any = false;
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
+        if (change_is_due(change) && change->kind == CHANGE_RENAMED && change->from->problem) {
+            change->problem = PROBLEM_TIED;
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* A directory that is not due for its own sake is made only if something goes into it. */
+static void leave_needless(struct review *review)
+{
+    for (size_t i = review->count; i-- > 0;) {
+        struct change *change = &review->changes[i];
+        if (change_is_due(change) && S_ISDIR(change->want->node.mode) && !change->keeps_names) {
+            if (change->implied)
+                change->selected = change->implied = false;
+            else if (change_is_old_name(change) && change->to->problem)
+                change->problem = PROBLEM_TIED;
+        }
+        change->keeps_names = false;
+        if (change_is_due(change) && change->want->node.mode && change->parent)
+            change->parent->keeps_names = true;
+    }
+}
+
 void choose_revertible(struct review *review)
 {
     /* One kind of problem can cause the other. Longer chains than this show as the work is done. */
@@ -175,8 +207,10 @@ void choose_revertible(struct review *review)
     select_directories(review);
     leave_changed(review);
     for (int round = 0; round < ROUNDS; round++) {
-        bool homeless = leave_homeless(review);
-        if (!leave_occupied(review) && !homeless)
+        bool any = leave_homeless(review);
+        any |= leave_unrenamed(review);
+        if (!leave_occupied(review) && !any)
             break;
     }
+    leave_needless(review);
 }

@@ -338,6 +338,9 @@ bool change_is_listed(const struct change *change)
     const struct change *from = change->from, *parent = change->parent;
     bool went_along = parent && parent->kind == CHANGE_RENAMED && parent->from == from->parent &&
                       strcmp(path_name(change->track->path), path_name(from->track->path)) == 0;
-    return !went_along || change->changed_since || change->problem || from->problem ||
-           change_is_also_modified(change);
+    if (!went_along || change->changed_since || change->problem || from->problem)
+        return true;
+    const bool goes_alone =
+        change->selected && (!parent->selected || parent->problem || parent->from->problem);
+    return goes_alone || change_is_also_modified(change);
 }

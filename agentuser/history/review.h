@@ -50,6 +50,7 @@ struct change {
     bool corrupt : 1; /* unsaved, since what was saved is damaged */
     bool hidden : 1;  /* behind a closed directory, and taken to be as it was left */
     bool selected : 1;
+    bool implied : 1;   /* a directory, selected only for what is to be put in it */
     bool folded : 1;    /* it is git's own, and is told of in git's terms */
     bool aside : 1;     /* git does not need it back, so it is left with no conflict */
     bool swept : 1;     /* a directory, which will hold nothing but changes by its turn */
@@ -104,7 +105,8 @@ bool change_is_in_place(const struct change *change);
 bool change_is_exempt(const struct change *change);
 /* Whether it is the old name of a CHANGE_RENAMED. Its own kind is CHANGE_DELETED. */
 bool change_is_old_name(const struct change *change);
-/* Whether a list has a line for it: the rename of a directory stands for all that went along. */
+/* Whether a list has a line for it: the rename of a directory stands for all that went along,
+ * unless that goes back without it. */
 bool change_is_listed(const struct change *change);
 /* For a CHANGE_RENAMED: whether more than its name changed. */
 bool change_is_also_modified(const struct change *change);
