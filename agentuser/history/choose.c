@@ -68,13 +68,21 @@ void choose_paths(struct review *review, const struct strings *paths)
             choose_one(&review->changes[i]);
 }
 
+/* Whether its file went over another, and has since been replaced there in turn. */
+static bool is_parted(const struct change *change)
+{
+    const struct version *there = change->to->present;
+    return change->to->kind != CHANGE_RENAMED && change->to->changed_since &&
+           there->inode != change->want->inode && !same_content(there, change->want);
+}
+
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */
 void choose_leave(struct change *change, enum problem problem)
 {
     const enum problem tied = problem == PROBLEM_EXEMPT ? problem : PROBLEM_TIED;
     change->problem = problem;
     for (struct change *at = change; at->to && change_is_due(at->to); at = at->to) {
-        if (S_ISDIR(at->want->node.mode))
+        if (S_ISDIR(at->want->node.mode) || is_parted(at))
             break;
         at->to->problem = tied;
     }

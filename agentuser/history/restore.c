@@ -185,17 +185,17 @@ static int overwrite(struct restorer *restorer, const struct step *step)
     const struct shelf *shelf = &restorer->review->shelf;
     struct place place;
     struct blob blob;
-    if (!shelf_find(shelf, step->change->want, &blob))
-        return -ENODATA;
+    const bool saved = shelf_find(shelf, step->change->want, &blob);
+    AUTO_CLOSE int from = saved ? place_open(BLOB_PLACE(shelf, &blob), O_RDONLY)
+                                : shelf_open_kept(shelf, step->change->want);
+    TRY(from);
     TRY(seek(restorer, step->change, &place));
     TRY(shelf_copy(shelf, step->before, place, step->blob));
-    AUTO_CLOSE int from = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
-    TRY(from);
     AUTO_CLOSE int to = place_open(place, O_WRONLY);
     TRY(to);
     struct node node;
     TRY(node_stat(to, "", &node));
-    if (!same_inode(&node, &step->before->node) || same_inode(&node, &blob.node))
+    if (!same_inode(&node, &step->before->node) || (saved && same_inode(&node, &blob.node)))
         return -ESTALE;
     /* Saving may have taken long: this entry restarts the time allowed for the copy. */
     writer_add(&restorer->writer, (struct entry){.kind = ENTRY_SAVED,
@@ -276,8 +276,10 @@ static int place_bytes(const struct shelf *shelf, const struct version *want, st
         shelf_drop_links(shelf, want->inode);
         return PLACED_SHARED;
     }
-    if (!shelf_find(shelf, want, &blob))
-        return -ENODATA;
+    if (!shelf_find(shelf, want, &blob)) {
+        AUTO_CLOSE int kept = shelf_open_kept(shelf, want);
+        return kept < 0 ? kept : copy_fd_to_new(kept, place);
+    }
     bool movable = blob.node.uid == want->node.uid && shelf_release(shelf, &blob);
     int result = movable ? place_move(BLOB_PLACE(shelf, &blob), place) : -EXDEV;
     return result == -EXDEV ? copy_to_new(BLOB_PLACE(shelf, &blob), place) : result;

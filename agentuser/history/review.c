@@ -209,7 +209,11 @@ static bool is_unsaved(const struct review *review, const struct change *change)
     if (holds_content(change, want) || (change->to && holds_content(change->to, want)) ||
         (want->inode->stayer && holds_content(want->inode->stayer, want)))
         return false;
-    return review->options.glance ? !want->inode->saved : !shelf_find(&review->shelf, want, &blob);
+    if (review->options.glance ? want->inode->saved != NULL
+                               : shelf_find(&review->shelf, want, &blob))
+        return false;
+    AUTO_CLOSE int kept = want->inode->exempt ? -ENODATA : shelf_open_kept(&review->shelf, want);
+    return kept < 0;
 }
 
 static int compare_tracks(const void *a, const void *b, void *skip)

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret)
@@ -88,6 +89,18 @@ bool shelf_find(const struct shelf *shelf, const struct version *version, struct
     return find(shelf, version, false, ret);
 }
 
+int shelf_open_kept(const struct shelf *shelf, const struct version *version)
+{
+    AUTO_BUF struct buf bytes = {0};
+    TRY(sums_read_kept(&shelf->census->sums, shelf->store, version->content->digest,
+                       version->node.size, &bytes));
+    AUTO_CLOSE int fd = or_errno(memfd_create("kept", MFD_CLOEXEC));
+    TRY(fd);
+    TRY(write_all(fd, bytes.data, bytes.size));
+    TRY(or_errno((int)lseek(fd, 0, SEEK_SET)));
+    return TAKE_FD(fd);
+}
+
 bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struct blob *ret)
 {
     for (const struct saved *saved = inode->saved; saved; saved = saved->next)
@@ -107,10 +120,8 @@ bool shelf_differs(const struct shelf *shelf, const struct version *version, str
     return saved >= 0 && live >= 0 && !files_are_equal(saved, live);
 }
 
-int copy_to_new(struct place from, struct place to)
+int copy_fd_to_new(int source, struct place to)
 {
-    AUTO_CLOSE int source = place_open(from, O_RDONLY);
-    TRY(source);
     AUTO_CLOSE int copy =
         or_errno(openat(to.dirfd, to.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     TRY(copy);
@@ -118,6 +129,12 @@ int copy_to_new(struct place from, struct place to)
     if (result < 0)
         unlinkat(to.dirfd, to.name, 0);
     return result;
+}
+
+int copy_to_new(struct place from, struct place to)
+{
+    AUTO_CLOSE int source = place_open(from, O_RDONLY);
+    return source < 0 ? source : copy_fd_to_new(source, to);
 }
 
 int shelf_copy(const struct shelf *shelf, const struct version *version, struct place place,

@@ -24,6 +24,9 @@ struct blob {
 int shelf_open(const char *store, const struct census *census, bool make, struct shelf *ret);
 /* Finds a sound blob with the bytes of `version`. */
 bool shelf_find(const struct shelf *shelf, const struct version *version, struct blob *ret);
+/* Opens its bytes among those kept of the agent's results, which is where those of a renamed file
+ * are once someone else has changed it. -ENODATA if they are not there, or damaged. */
+int shelf_open_kept(const struct shelf *shelf, const struct version *version);
 /* Whether it was passed over for its checksum. */
 bool shelf_is_damaged(const struct version *version);
 /* Whether a blob is the file itself, and can leave the store without a copy. */
@@ -45,5 +48,6 @@ int shelf_take(const struct shelf *shelf, const struct version *version, struct 
 void shelf_drop_links(const struct shelf *shelf, const struct inode *inode);
 void shelf_drop(const struct shelf *shelf, const struct inode *inode);
 
-/* Copies a regular file's bytes to a new one of mode 0600. A failure leaves none. */
+/* Copy a regular file's bytes to a new one of mode 0600. A failure leaves none. */
+int copy_fd_to_new(int source, struct place to);
 int copy_to_new(struct place from, struct place to);
