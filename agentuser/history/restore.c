@@ -260,11 +260,31 @@ static enum placed find_twin(struct restorer *restorer, const struct change *cha
                : PLACED_BARE;
 }
 
+/* Whether its attributes are the wanted ones or the agent's. Any others were set through another
+ * name since, and are not ours to take back. A live context's grants may show in its ACL. */
+static bool has_known_attributes(const struct shelf *shelf, const struct version *want,
+                                 const struct blob *link)
+{
+    const struct version *const known[] = {want, want->inode->left};
+    AUTO_BUF struct buf extra = {0};
+    struct node node = link->node;
+    struct xattr acl;
+    AUTO_CLOSE int fd = openat(shelf->fd, link->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    const bool by_mode =
+        fd < 0 || node_read_extra(fd, &node, &extra) < 0 || find_xattr(&node, ACL_XATTR, &acl);
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (known[i] && known[i]->node.gid == node.gid &&
+            (by_mode ? (known[i]->node.mode | S_IRWXG) == (node.mode | S_IRWXG)
+                     : same_attributes(&known[i]->node, &node)))
+            return true;
+    return false;
+}
+
 /* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
  * agent left it, which names that the journal does not know of still show. */
 static bool find_shared(const struct shelf *shelf, const struct version *want, struct blob *ret)
 {
-    return shelf_find_link(shelf, want->inode, ret) &&
+    return shelf_find_link(shelf, want->inode, ret) && has_known_attributes(shelf, want, ret) &&
            (same_stamp(&ret->node, &want->node) ||
             (!want->inode->stayer && can_rewrite(shelf, want, &ret->node)));
 }

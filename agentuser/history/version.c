@@ -42,7 +42,7 @@ static bool same_xattrs(const struct node *a, const struct node *b)
     return !next_but_tag(b, &in_b, &other);
 }
 
-static bool same_attributes(const struct node *a, const struct node *b)
+bool same_attributes(const struct node *a, const struct node *b)
 {
     return a->mode == b->mode && (same_bytes(a->extra, a->extra_size, b->extra, b->extra_size) ||
                                   (!S_ISLNK(a->mode) && same_xattrs(a, b)));

@@ -45,6 +45,8 @@ struct inode {
 bool same_inode(const struct node *a, const struct node *b);
 /* Size and time of last change. */
 bool same_stamp(const struct node *a, const struct node *b);
+/* Type, mode, xattrs and target; not the tag. */
+bool same_attributes(const struct node *a, const struct node *b);
 /* Type, mode, stamp, xattrs and target; not the tag, nor a directory's stamp. */
 bool same_state(const struct node *a, const struct node *b);
 /* Whether their bytes are known to be the same. */
