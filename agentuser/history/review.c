@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A killed revert may have been copying since its last entry, at no less than 4 MB a second. */
 enum { NANOSECONDS_PER_BYTE = 250 };
@@ -102,11 +103,21 @@ static void look_once(struct review *review, struct change *change)
     }
 }
 
-static bool looks_same(const struct track *track, const struct version *a, const struct version *b)
+/* A group that the user is not in cannot be given back, so one try settles that. */
+static bool has_group_of(const struct track *track, const struct version *want,
+                         const struct version *held)
 {
-    return (same_state(&a->node, &b->node) || same_version(a, b)) &&
-           (a->node.gid == b->node.gid || track->restored) &&
-           (!S_ISREG(a->node.mode) || a->inode == b->inode);
+    const gid_t group = want->node.gid;
+    return group == held->node.gid ||
+           (track->restored && group != getegid() && !group_member(group));
+}
+
+static bool looks_same(const struct track *track, const struct version *want,
+                       const struct version *held)
+{
+    return (same_state(&want->node, &held->node) || same_version(want, held)) &&
+           has_group_of(track, want, held) &&
+           (!S_ISREG(want->node.mode) || want->inode == held->inode);
 }
 
 /* A file that was opened for writing may be as it was, or changed with its time set back. */
@@ -122,7 +133,8 @@ static bool is_changed(struct review *review, struct change *change)
 {
     const struct track *track = change->track;
     bool settled = !track_unsettled(track);
-    if (settled && track->restored && same_version(change->left, track_first(track)))
+    if (settled && track->restored && same_version(change->left, track_first(track)) &&
+        has_group_of(track, track_first(track), change->left))
         return false;
     bool seems_unchanged = settled && looks_same(track, change->want, change->left);
     if (seems_unchanged && same_version(change->want, change->left))
