@@ -36,7 +36,7 @@ static bool has_magic(const struct format *format, struct place place)
     if (!node.size) /* until its first transaction ends */
         return !format->marker;
     const size_t size = strlen(format->magic);
-    AUTO_CLOSE int fd = open_unnoticed(place, 0);
+    AUTO_CLOSE int fd = open_unnoticed(place, O_RDONLY);
     return fd >= 0 && pread(fd, bytes, size, (off_t)format->magic_offset) == (ssize_t)size &&
            memcmp(bytes, format->magic, size) == 0;
 }

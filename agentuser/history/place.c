@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -45,8 +46,7 @@ static int open_handle(struct place place)
     return or_errno(openat(place.dirfd, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 }
 
-/* Only a file's owner can read it and leave its access time as it is. */
-static int open_plainly(struct place place, int flags)
+int open_unnoticed(struct place place, int flags)
 {
     flags |= O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     const int fd = or_errno(openat(place.dirfd, place.name, flags | O_NOATIME));
@@ -56,7 +56,7 @@ static int open_plainly(struct place place, int flags)
 /* Xattrs are quicker to read through a real descriptor, but opening a FIFO has effects. */
 static int open_to_inspect(struct place place, const struct node *node)
 {
-    int fd = S_ISREG(node->mode) || S_ISDIR(node->mode) ? open_plainly(place, O_RDONLY) : -1;
+    int fd = S_ISREG(node->mode) || S_ISDIR(node->mode) ? open_unnoticed(place, O_RDONLY) : -1;
     return fd >= 0 ? fd : open_handle(place);
 }
 
@@ -98,7 +98,7 @@ int place_set_mode(struct place place, unsigned mode)
 
 int place_open(struct place place, int flags)
 {
-    int fd = open_plainly(place, flags);
+    int fd = open_unnoticed(place, flags);
     if (fd != -EACCES)
         return fd;
     struct node node;
@@ -120,21 +120,15 @@ int place_peek(struct place place, const struct node *node)
 {
     struct node found;
     TRY(node_stat(place.dirfd, place.name, &found));
-    return is_file(&found, node) ? open_plainly(place, O_RDONLY) : -ESTALE;
+    return is_file(&found, node) ? open_unnoticed(place, O_RDONLY) : -ESTALE;
 }
 
-bool files_are_equal(int one, int other)
+int probe_writers(int fd)
 {
-    enum { CHUNK = 32 << 10 };
-    char ours[CHUNK], theirs[CHUNK];
-    for (off_t at = 0;; at += CHUNK) {
-        const ssize_t got = pread(one, ours, sizeof ours, at);
-        if (got < 0 || pread(other, theirs, sizeof theirs, at) != got ||
-            memcmp(ours, theirs, (size_t)got) != 0)
-            return false;
-        if (got < CHUNK)
-            return true;
-    }
+    /* An open during the lease sends a signal: by default SIGIO, which would end us. */
+    TRY(or_errno(fcntl(fd, F_SETSIG, SIGURG)));
+    TRY(or_errno(fcntl(fd, F_SETLEASE, F_RDLCK)));
+    return or_errno(fcntl(fd, F_SETLEASE, F_UNLCK));
 }
 
 int place_move(struct place from, struct place to)
@@ -148,7 +142,7 @@ int place_move(struct place from, struct place to)
 
 int place_count(struct place place)
 {
-    int fd = open_plainly(place, O_RDONLY | O_DIRECTORY);
+    int fd = open_unnoticed(place, O_RDONLY | O_DIRECTORY);
     TRY(fd);
     DIR *directory = fdopendir(fd);
     if (!directory) {

@@ -25,12 +25,15 @@ int cursor_seek(struct cursor *cursor, const char *path, struct place *ret);
 int cursor_look(struct cursor *cursor, const char *path, bool xattrs, const struct node *known,
                 struct node *ret);
 
+/* Opens it without waiting and, if it is the user's, without moving its access time. */
+int open_unnoticed(struct place place, int flags);
 /* Opens a regular file of the user's, whatever its mode. */
 int place_open(struct place place, int flags);
 /* Opens the regular file `node` for reading, and changes no mode. -ESTALE if that is not there. */
 int place_peek(struct place place, const struct node *node);
-/* Whether two open files have the same bytes. False if either cannot be read. */
-bool files_are_equal(int one, int other);
+/* Holds a read lease for a moment: 0 if nobody has the file open for writing, else -EAGAIN; or why
+ * no lease can be had. */
+int probe_writers(int fd);
 /* Renames, but never over anything. */
 int place_move(struct place from, struct place to);
 /* How many names a directory holds. */

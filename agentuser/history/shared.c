@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,8 +25,7 @@ static bool holds_still(int fd)
 {
     struct node node;
     return node_stat(fd, "", &node) == 0 && node.links == 1 && node.uid == geteuid() &&
-           node.size > SHARED_ABOVE && fcntl(fd, F_SETSIG, SIGURG) == 0 &&
-           fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+           node.size > SHARED_ABOVE && probe_writers(fd) == 0;
 }
 
 void shared_join(const char *store, struct place file, int fd, struct digest digest)
@@ -38,7 +36,7 @@ void shared_join(const char *store, struct place file, int fd, struct digest dig
         return;
     AUTO_CLOSE int other = place_open((struct place){pool, name.text}, O_RDONLY);
     /* The bytes decide, since the pool's may be damaged and an agent can aim at a digest. */
-    if (other < 0 || !files_are_equal(fd, other)) {
+    if (other < 0 || !contents_match(fd, other)) {
         unlinkat(pool, name.text, 0);
         (void)!linkat(file.dirfd, file.name, pool, name.text, 0);
         return;

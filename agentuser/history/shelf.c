@@ -117,7 +117,7 @@ bool shelf_differs(const struct shelf *shelf, const struct version *version, str
         return false;
     AUTO_CLOSE int saved = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
     AUTO_CLOSE int live = place_open(place, O_RDONLY);
-    return saved >= 0 && live >= 0 && !files_are_equal(saved, live);
+    return saved >= 0 && live >= 0 && !contents_match(saved, live);
 }
 
 int copy_fd_to_new(int source, struct place to)

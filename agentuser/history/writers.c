@@ -9,20 +9,12 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 enum answer { NOBODY, SOMEBODY, UNKNOWN };
-
-int open_unnoticed(struct place place, int flags)
-{
-    flags |= O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    int fd = or_errno(openat(place.dirfd, place.name, flags | O_NOATIME));
-    return fd == -EPERM ? or_errno(openat(place.dirfd, place.name, flags)) : fd;
-}
 
 /* These refuse a lease whenever their server has not granted one. */
 static bool is_remote(int fd)
@@ -36,15 +28,13 @@ static bool is_remote(int fd)
 
 static enum answer ask_kernel(struct place place)
 {
-    AUTO_CLOSE int fd = open_unnoticed(place, 0);
+    AUTO_CLOSE int fd = open_unnoticed(place, O_RDONLY);
     if (fd < 0)
         return fd == -ENOENT ? NOBODY : UNKNOWN;
-    /* An open during the lease sends a signal: by default SIGIO, which would end us. */
-    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
-        return UNKNOWN;
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
+    const int result = probe_writers(fd);
+    if (result == 0)
         return NOBODY;
-    return errno == EAGAIN && !is_remote(fd) ? SOMEBODY : UNKNOWN;
+    return result == -EAGAIN && !is_remote(fd) ? SOMEBODY : UNKNOWN;
 }
 
 static uint64_t file_key(uint64_t device, uint64_t inode)

@@ -21,6 +21,3 @@ const char *writers_find(struct writers *writers, const char *path, const char *
 bool writers_include_agent(struct writers *writers, const struct node *node);
 /* Leaves each selected change whose file someone else is writing. */
 void writers_leave(struct review *review);
-
-/* Opens for reading, and where that is allowed without moving the atime. -errno. */
-int open_unnoticed(struct place place, int flags);
