@@ -30,12 +30,28 @@ struct archive {
     int64_t known;       /* how much of the sums was read */
     int64_t next, again; /* as in SUM_READ */
     bool ended;
+    struct map summed; /* digests, by blob */
     struct left left;
     struct besides besides;
     struct cursor cursor;
     struct buf out;
     int error;
 };
+
+#define ARCHIVE_INIT(store)                                                                        \
+    {                                                                                              \
+        (store), .summed = MAP_OF(struct digest), .left = LEFT_INIT(store)                         \
+    }
+
+static uint64_t blob_key(int64_t blob)
+{
+    return hash_bytes(0, &blob, sizeof blob);
+}
+
+static void recall_saved(struct archive *archive, const struct sum *sum)
+{
+    *(struct digest *)map_put(&archive->summed, blob_key(sum->number)) = sum->digest;
+}
 
 static void take_sum(const struct sum *sum, void *data)
 {
@@ -44,6 +60,8 @@ static void take_sum(const struct sum *sum, void *data)
         archive->next = sum->number;
         archive->again = sum->place;
     }
+    if (sum->kind == SUM_SAVED)
+        recall_saved(archive, sum);
     left_recall(&archive->left, sum);
 }
 
@@ -63,14 +81,20 @@ static void take_saved(struct archive *archive, const struct entry *entry)
     }
     const struct place place = {archive->saved, name};
     AUTO_CLOSE int fd = place_open(place, O_RDONLY);
-    struct sum sum = {SUM_SAVED, entry->blob, .place = NOT_KEPT, .node = entry->node};
+    /* A blob can serve again, for a file with another time. */
+    const struct digest *known = map_get(&archive->summed, blob_key(entry->blob));
+    struct sum sum = {SUM_SAVED, entry->blob, known ? *known : (struct digest){0}, NOT_KEPT,
+                      .node = entry->node};
     struct node node;
-    if (fd < 0 || digest_file(fd, entry->node.size, &sum.digest) < 0 ||
+    if (fd < 0 || (!known && digest_file(fd, entry->node.size, &sum.digest) < 0) ||
         node_stat(fd, "", &node) < 0 || node.size != entry->node.size ||
         (same_inode(&node, &entry->node) && !same_stamp(&node, &entry->node)))
         return;
     sums_add(&archive->out, &sum);
     besides_note_saved(&archive->besides, entry, fd);
+    if (known)
+        return;
+    recall_saved(archive, &sum);
     if (node.size > SHARED_ABOVE)
         shared_join(archive->store, place, fd, sum.digest);
 }
@@ -147,10 +171,8 @@ static void forget(struct archive *archive)
 {
     left_free(&archive->left);
     buf_free(&archive->out);
-    *archive = (struct archive){.store = archive->store,
-                                .sums = archive->sums,
-                                .saved = archive->saved,
-                                .left = LEFT_INIT(archive->store)};
+    map_clear(&archive->summed);
+    *archive = (struct archive)ARCHIVE_INIT(archive->store);
 }
 
 static void catch_up(struct archive *archive, bool at_rest)
@@ -182,7 +204,7 @@ static bool has_only_marks(const char *store)
 
 void archive_catch_up(const char *store, bool at_rest)
 {
-    struct archive archive = {.store = store, .left = LEFT_INIT(store)};
+    struct archive archive = ARCHIVE_INIT(store);
     if (!has_only_marks(store))
         catch_up(&archive, at_rest);
     forget(&archive);
@@ -214,7 +236,7 @@ struct follower *archive_follow(const char *store)
 {
     struct follower *follower = xcalloc(1, sizeof *follower);
     follower->store = xstrdup(store);
-    follower->archive = (struct archive){follower->store, .left = LEFT_INIT(follower->store)};
+    follower->archive = (struct archive)ARCHIVE_INIT(follower->store);
     follower->stop = eventfd(0, EFD_CLOEXEC);
     sigset_t all, before;
     sigfillset(&all);
