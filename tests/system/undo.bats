@@ -247,3 +247,72 @@ has_no_tag() {
     as_user agentuser redo --yes
     [[ ./file -ef twin ]]
 }
+
+@test "a file that goes back out of a renamed directory is listed, with the way to redo it" {
+    user_sh 'mkdir d; echo a >d/a; echo b >d/b'
+    agent_sh 'mv d e'
+    run as_user agentuser revert --yes -- d/a
+    assert_status 0
+    assert_output_has 'unrename  d/a -> e/a'
+    assert_output_has 'agentuser redo'
+    assert_equal "$(echo ./*/*)" './d/a ./e/b'
+    as_user agentuser redo --yes
+    user_sh 'echo mine >>e/b'
+    run as_user agentuser revert --yes
+    assert_status 1
+    assert_output_has 'unrename  d/a -> e/a'
+    assert_output_has 'agentuser redo'
+}
+
+@test "a revert of a renamed directory that has only conflicts changes nothing" {
+    user_sh 'mkdir -p d/sub empty; echo a >d/sub/a'
+    agent_sh 'mv d e; mv empty void'
+    user_sh 'echo mine >>e/sub/a; echo mine >empty'
+    remember --content .
+    run as_user agentuser revert --yes -- d/sub/a
+    assert_status 1
+    assert_unchanged
+    run as_user agentuser revert --yes
+    assert_status 1
+    assert_unchanged
+}
+
+@test "a renamed file comes back after someone else has replaced, edited or removed it" {
+    user_sh 'for name in a b c d; do echo "old $name" >$name; done'
+    remember --content .
+    agent_sh 'mv a b; mv c edited; mv d removed'
+    user_sh 'echo mine >new; mv new b; echo mine >>edited; rm removed'
+    as_user agentuser revert --yes --force
+    assert_unchanged
+    as_user agentuser redo --yes
+    assert_equal "$(echo *) $(cat b edited | xargs)" 'b edited mine old c mine'
+}
+
+@test "a file that a rename replaced comes back even if the renamed one is lost" {
+    user_sh 'head -c 2M /dev/zero >large; echo old >file'
+    agent_sh 'mv large file'
+    user_sh 'echo mine >new; mv new file'
+    run as_user agentuser revert --yes --force
+    assert_status 1
+    assert_output_has 'left large: it is not revertible'
+    assert_equal "$(cat file)" old
+}
+
+@test "restoring a hard link leaves the mode that the user has set through another" {
+    user_sh 'echo old >file; chmod 644 file; ln file twin'
+    agent_sh 'rm twin'
+    user_sh 'chmod 600 file'
+    as_user agentuser revert --yes
+    assert_equal "$(stat -c %a file twin | xargs) $(cat twin)" '600 644 old'
+}
+
+@test "a change of group alone is reverted, redone and reverted again" {
+    user_sh 'echo old >file; chgrp crew file'
+    agent_sh 'touch model; chgrp --reference model file; rm model'
+    for _ in 1 2; do
+        as_user agentuser revert --yes
+        assert_equal "$(stat -c %G file)" crew
+        as_user agentuser redo --yes
+        assert_equal "$(stat -c %G file)" tester
+    done
+}
