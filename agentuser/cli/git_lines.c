@@ -54,6 +54,13 @@ void git_lines_say_conflicts(const struct repositories *all, const char *verb)
         if (line->problem)
             say("conflict: %s%s %s", prefix, verb, line->text);
     }
+    for (const struct repository *it = all->item; it < all->item + all->count; it++)
+        for (size_t i = 0; !it->selected && i < it->checkout_count; i++) {
+            AUTO_FREE char *top =
+                it->checkouts[i].is_left ? short_path(it->checkouts[i].top) : NULL;
+            if (top)
+                say("%s all of %s, which the agent made with git (--work-tree)", verb, top);
+        }
 }
 
 void git_lines_json(const struct repositories *all)

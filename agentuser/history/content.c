@@ -17,7 +17,7 @@ int content_open(struct review *review, const struct change *change, const struc
 {
     struct blob blob;
     struct place place;
-    if (!version->inode && version != change->present)
+    if (!change || (!version->inode && version != change->present))
         return -ENODATA;
     struct shelf shelf = review->shelf;
     shelf.verify = true;

@@ -71,13 +71,18 @@ static int create(const struct left *left, const char *path, int flags)
     return fd < 0 && mkdir(directory, 0700) == 0 ? open(path, flags, 0600) : fd;
 }
 
-static int64_t put_in_pack(struct left *left)
+static int pack_of(struct left *left)
 {
     if (left->pack < 0) {
         AUTO_FREE char *path = path_join(left->store, PACK_NAME);
         left->pack = create(left, path, O_APPEND);
     }
-    const off_t offset = lseek(left->pack, 0, SEEK_END);
+    return left->pack;
+}
+
+static int64_t put_in_pack(struct left *left)
+{
+    const off_t offset = lseek(pack_of(left), 0, SEEK_END);
     return offset < 0 || write_all(left->pack, left->bytes.data, left->bytes.size) < 0 ? NOT_KEPT
                                                                                        : offset;
 }
@@ -122,10 +127,24 @@ static void drop_passing(struct left *left, const char *path)
     *old = (struct sum){0};
 }
 
+/* A keep, or a revert that needs room, may have dropped what the sums say is kept. */
+static bool is_still_at(struct left *left, int64_t place, const struct sum *sum)
+{
+    char bytes[SHARED_ABOVE];
+    const size_t size = left->bytes.size;
+    if (place == KEPT_APART) {
+        AUTO_FREE char *path = path_apart(left, sum->digest);
+        return access(path, F_OK) == 0;
+    }
+    return place != NOT_KEPT && size <= sizeof bytes &&
+           pread(pack_of(left), bytes, size, place) == (ssize_t)size &&
+           memcmp(bytes, left->bytes.data, size) == 0;
+}
+
 static void keep(struct left *left, int fd, const char *path, struct sum *sum)
 {
     const int64_t *known = map_get(&left->places, digest_key(sum->digest));
-    if (known && *known != NOT_KEPT) {
+    if (known && is_still_at(left, *known, sum)) {
         sum->place = *known;
         if (sum->place == KEPT_APART)
             map_put(&left->passing, digest_key(sum->digest)); /* Two need it, so it stays. */

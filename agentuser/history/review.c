@@ -228,6 +228,18 @@ static bool is_unsaved(const struct review *review, const struct change *change)
     return kept < 0;
 }
 
+void review_untie(const struct review *review, struct change *change)
+{
+    struct change *to = TAKE_PTR(change->to);
+    if (is_unsaved(review, change)) {
+        change->to = to;
+        return;
+    }
+    to->from = NULL;
+    if (to->kind == CHANGE_RENAMED)
+        to->kind = CHANGE_CREATED;
+}
+
 static int compare_tracks(const void *a, const void *b, void *skip)
 {
     const size_t start = *(const size_t *)skip;

@@ -90,6 +90,8 @@ void review_free(struct review *review);
 /* Looks at the path anew, and sets `present`, `changed_since`, `tagged` and `hidden`. The node's
  * xattrs hold until the next look. -errno, with no message. */
 int review_look(struct review *review, struct change *change, struct node *ret);
+/* Makes a removal and a creation of the rename to `change->to`, if the file is saved too. */
+void review_untie(const struct review *review, struct change *change);
 /* The change of a clean path, or NULL. */
 struct change *review_find(const struct review *review, const char *path);
 /* The index of the first change that is not before `path`. */

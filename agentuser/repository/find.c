@@ -125,6 +125,10 @@ static void add_parts(struct repository *repository, const struct repository *en
         enum git_role role = gitdir_role(name);
         if (*checkout->name && strncmp(name, "refs", strlen("refs")) == 0)
             role = GIT_OPERATION; /* Only a bisection or a rebase has refs there. */
+        /* A local clone has hard links to the objects, which git may then have replaced. */
+        if (change->to && (role == GIT_OBJECT || role == GIT_CACHE) &&
+            !path_below(COMMON_DIR(repository), change->to->track->path))
+            review_untie(review, change);
         *PUSH(repository->parts, repository->part_count) = (struct part){change, checkout, role};
         change->folded = role != GIT_PLAIN || checkout->fate != FATE_LASTS || !*name ||
                          strcmp(name, "worktrees") == 0 || strcmp(name, "modules") == 0;

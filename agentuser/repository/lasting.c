@@ -141,8 +141,9 @@ void lasting_decide(struct repository *repository)
         decide_state(repository);
     /* Nobody sees these among the files, so a conflict there must be said here. */
     EACH_LASTING (part, repository)
-        part->change->folded &=
-            !part->change->problem || part->change->problem == PROBLEM_NOT_EMPTY;
+        part->change->folded &= !part->change->problem ||
+                                part->change->problem == PROBLEM_NOT_EMPTY ||
+                                part->checkout->is_adopted;
     EACH_LASTING (part, repository)
         if (part->change->folded && part->change->problem)
             repository_spare(repository, part->change);

@@ -31,7 +31,11 @@ void made_prepare(struct repository *repository)
         const struct part *part = &repository->parts[i];
         const bool is_gits = part->role != GIT_PLAIN && part->role != GIT_OPERATION;
         struct change *change = part->change;
-        change->sheltered = part->role == GIT_OBJECT && part->checkout->fate == FATE_LASTS;
+        const bool is_linked =
+            *part->checkout->name && strcmp(change->track->path, part->checkout->git_dir) == 0;
+        change->sheltered = is_linked
+                                ? repository->checkouts->fate == FATE_LASTS
+                                : part->role == GIT_OBJECT && part->checkout->fate == FATE_LASTS;
         if (!part->checkout->swept)
             continue;
         change->changed_since &= !is_gits;
@@ -39,8 +43,7 @@ void made_prepare(struct repository *repository)
     }
 }
 
-/* Its work tree is part of it, unless the agent only ran git init among the user's files. */
-static const char *top_of(const struct repository *repository, const struct checkout *checkout)
+const char *made_top(const struct repository *repository, const struct checkout *checkout)
 {
     const struct change *top =
         checkout->top ? review_find(repository->review, checkout->top) : NULL;
@@ -49,10 +52,17 @@ static const char *top_of(const struct repository *repository, const struct chec
                                                                               : NULL;
 }
 
-static void leave_below(const struct review *review, const char *top)
+static bool is_users_file(const struct change *change)
+{
+    return change->user_version && !change->folded && S_ISREG(change->want->node.mode);
+}
+
+/* With `spare_users`, a version that the user wrote there and the agent replaced still goes back.
+ */
+static void leave_below(const struct review *review, const char *top, bool spare_users)
 {
     for (struct change *it = NULL; top && (it = review_next_below(review, top, it));) {
-        if (!it->kind || !it->selected)
+        if (!it->kind || !it->selected || (spare_users && is_users_file(it)))
             continue;
         it->folded = true;
         it->swept = false;
@@ -67,8 +77,8 @@ void made_hold(struct repository *repository, struct checkout *checkout, const c
 {
     checkout->held = why;
     checkout->is_left = true;
-    leave_below(repository->review, checkout->git_dir);
-    leave_below(repository->review, top_of(repository, checkout));
+    leave_below(repository->review, checkout->git_dir, false);
+    leave_below(repository->review, made_top(repository, checkout), checkout->fate == FATE_MADE);
 }
 
 static bool has_left_below(const struct review *review, const char *top)
@@ -92,7 +102,7 @@ static const char *why_held(const struct repository *repository, const struct ch
             return "another work tree of that repository stays";
     if (has_left_below(repository->review, checkout->git_dir))
         return "you have worked in it since";
-    return has_left_below(repository->review, top_of(repository, checkout))
+    return has_left_below(repository->review, made_top(repository, checkout))
                ? "it holds files that you have changed or added"
                : NULL;
 }
@@ -112,12 +122,44 @@ bool made_settle(struct repository *repository, bool built_on)
     return any;
 }
 
+static char *name_of(const struct checkout *checkout)
+{
+    return *checkout->name ? xprintf("work tree %s", path_name(checkout->name))
+                           : xstrdup("the repository");
+}
+
+static bool has_users_state(const struct repository *repository, size_t checkout)
+{
+    for (size_t i = 0; i < repository->work.count; i++) {
+        const struct item *item = &repository->work.item[i];
+        if ((item->key.checkout == checkout || checkout == 0) && item->base &&
+            !same_value(item->base, item->value))
+            return true;
+    }
+    return false;
+}
+
+void made_adopt(struct repository *repository)
+{
+    for (size_t i = 0; i < repository->checkout_count && !repository->unread; i++) {
+        struct checkout *checkout = &repository->checkouts[i];
+        if (checkout->fate != FATE_MADE || !checkout->is_left || !has_users_state(repository, i))
+            continue;
+        AUTO_FREE char *name = name_of(checkout);
+        repository_say(repository, NULL, PROBLEM_UNIT, "%s, with all that the agent made in it: %s",
+                       name, checkout->held);
+        checkout->fate = FATE_LASTS;
+        checkout->is_adopted = true;
+        checkout->held = NULL;
+        checkout->is_left = checkout->swept = false;
+    }
+}
+
 void made_say(struct repository *repository)
 {
     for (size_t i = 0; i < repository->checkout_count; i++) {
         const struct checkout *checkout = &repository->checkouts[i];
-        AUTO_FREE char *name =
-            i ? xprintf("work tree %s", path_name(checkout->name)) : xstrdup("the repository");
+        AUTO_FREE char *name = name_of(checkout);
         if (checkout->fate == FATE_LASTS)
             continue;
         if (checkout->is_left)

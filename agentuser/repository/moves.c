@@ -64,6 +64,7 @@ static void take_unchanged(struct decision *decision, const struct item *item)
     const bool is_shared = key.kind == ITEM_STASH || (key.kind == ITEM_REF && !is_local(key));
     if (key.kind == ITEM_COMMIT || same_value(item->base, item->value) ||
         same_value(now, item->base) || same_value(item->base, UNKNOWN_VALUE) ||
+        (!item->base && repository->checkouts[key.checkout].is_adopted) ||
         (!is_shared && repository->checkouts[key.checkout].fate != FATE_LASTS))
         return;
     set_goal(decision, item, true);
@@ -133,23 +134,33 @@ bool moves_are_as_left(const struct repository *repository, size_t checkout)
     return true;
 }
 
-static bool is_in_operation(const struct checkout *checkout)
+/* One that was under way before the agent began is what the agent worked in: say, a merge whose
+ * conflicts it was asked to resolve. */
+static bool began_since(const struct checkout *checkout, const char *file, int64_t time)
 {
-    for (size_t i = 0; git_operations[i].file; i++)
-        if (checkout_has(checkout, git_operations[i].file))
+    AUTO_FREE char *path = path_join(checkout->git_dir, file);
+    struct node node;
+    return node_stat(AT_FDCWD, path, &node) == 0 && node.mode && node.mtime > time;
+}
+
+static bool has_later_operation(const struct repository *repository,
+                                const struct checkout *checkout, int64_t time, bool agents_too)
+{
+    for (size_t i = 0; git_operations[i].file; i++) {
+        AUTO_FREE char *path = path_join(checkout->git_dir, git_operations[i].file);
+        if (choose_knows(repository->review, path)
+                ? agents_too && checkout_has(checkout, git_operations[i].file)
+                : began_since(checkout, git_operations[i].file, time))
             return true;
+    }
     return false;
 }
 
 static bool has_foreign_operation(const struct repository *repository,
-                                  const struct checkout *checkout)
+                                  const struct checkout *checkout, int64_t time)
 {
-    for (size_t i = 0; git_operations[i].file; i++) {
-        AUTO_FREE char *path = path_join(checkout->git_dir, git_operations[i].file);
-        if (checkout_has(checkout, git_operations[i].file) &&
-            !choose_knows(repository->review, path))
-            return true;
-    }
+    if (has_later_operation(repository, checkout, time, false))
+        return true;
     for (size_t i = 0; i < repository->part_count; i++) {
         const struct part *part = &repository->parts[i];
         if (part->checkout == checkout && part->role == GIT_OPERATION && part->change->problem)
@@ -180,7 +191,7 @@ static const char *why_held(const struct repository *repository, size_t index)
     const char *goal_at = state_commit(&repository->goal, index);
     if (!head || !commit)
         return "it is checked out in a work tree of yours";
-    if (has_foreign_operation(repository, &repository->checkouts[index]))
+    if (has_foreign_operation(repository, &repository->checkouts[index], commit->since))
         return "a merge, rebase or the like of yours is under way";
     const bool is_back = same_value(now, head->base) && same_value(at, commit->base);
     if (!is_back && !same_value(now, head->value))
@@ -258,7 +269,7 @@ static void hold_staged(struct decision *decision, size_t index)
         if (item->base && (same_value(committed, item->base) ||
                            (committed && same_value(state_get(&by_agent, item->key), item->base))))
             leave(decision, item, PROBLEM_NONE, NULL);
-        else if (is_in_operation(checkout) ||
+        else if (has_later_operation(repository, checkout, item->since, true) ||
                  (item->base && (!known || committed || staged_is_unmerged(item->base))))
             leave(decision, item, PROBLEM_UNIT, item->base ? checkout->held : NULL);
     }

@@ -62,9 +62,26 @@ static void select_wholly(struct repository *repository, bool selected)
     }
 }
 
+/* Without its files, a repository that is left would show them all as deleted. */
+static void deselect_made(struct repository *repository)
+{
+    for (size_t i = 0; i < repository->checkout_count; i++) {
+        struct checkout *checkout = &repository->checkouts[i];
+        const char *top = checkout->fate == FATE_MADE ? made_top(repository, checkout) : NULL;
+        const struct change *whole = top ? review_find(repository->review, top) : NULL;
+        if (!whole || !whole->selected)
+            continue;
+        checkout->is_left = true;
+        for (struct change *it = NULL; (it = review_next_below(repository->review, top, it));)
+            deselect(it);
+    }
+}
+
 void repositories_select(struct review *review, bool work_tree, struct repositories *ret)
 {
     repositories_find(review, &ret->item, &ret->count);
+    for (size_t i = 0; work_tree && i < ret->count; i++)
+        deselect_made(&ret->item[i]);
     for (size_t i = 0; i < ret->count; i++)
         if (work_tree || is_named(&ret->item[i]))
             select_wholly(&ret->item[i], !work_tree);
@@ -104,9 +121,11 @@ static void settle_made(struct repositories *all)
 void repositories_decide(struct repositories *all)
 {
     settle_made(all);
-    EACH_SELECTED (it, all)
+    EACH_SELECTED (it, all) {
+        made_adopt(it);
         if (it->checkouts[0].fate == FATE_LASTS)
             lasting_decide(it);
+    }
     settle_made(all);
     EACH_SELECTED (it, all)
         made_say(it);
@@ -142,8 +161,7 @@ int repositories_begin(struct repositories *all, struct restorer *restorer)
             if (it->checkouts[i].swept && !it->checkouts[i].held)
                 TRY(install_sweep(it, &it->checkouts[i], restorer));
         for (size_t i = 0; i < it->part_count; i++)
-            if (it->parts[i].role == GIT_OBJECT && it->parts[i].change->sheltered &&
-                change_is_due(it->parts[i].change))
+            if (it->parts[i].change->sheltered && change_is_due(it->parts[i].change))
                 install_directories(it, restorer, it->parts[i].change->track->path);
     }
     return 0;

@@ -20,6 +20,7 @@ struct checkout {
     enum fate fate;
     const char *held; /* why its HEAD and operation, or if it does not last all of it, must stay */
     bool is_left;     /* all of it is */
+    bool is_adopted;  /* see made_adopt */
     bool swept;       /* what git has added to it since goes too */
 };
 

@@ -29,7 +29,8 @@ struct item {
     char *value; /* NULL if there is none */
     char
         *base; /* what it is set against: for ITEM_STAGED the commit's entry, in a fold the start */
-    size_t rank; /* a stash's place, from the oldest */
+    size_t rank;   /* a stash's place, from the oldest */
+    int64_t since; /* in a fold: when it began to differ from its base */
 };
 
 /* Zeroed, it is empty. */

@@ -175,6 +175,7 @@ static void fold_item(struct timeline *timeline, const struct item *item,
     if (!goes_on) {
         replace_value(&folded->base, old);
         folded->rank = item->rank;
+        folded->since = timeline->last->time;
     }
 }
 

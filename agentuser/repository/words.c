@@ -91,10 +91,14 @@ void words_say_rescue(struct repository *repository, const struct item *item, co
                       const char *object)
 {
     AUTO_FREE char *name = name_item(repository, item);
-    const struct item made = {REF_KEY(ref), NULL, (char *)object, 0};
-    repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s", ref,
-                   item->key.kind == ITEM_REF ? "the commits of yours that only " : "", name,
-                   item->key.kind == ITEM_REF ? " had" : "");
+    const bool is_ref = item->key.kind == ITEM_REF;
+    const struct item made = {.key = REF_KEY(ref), .base = (char *)object};
+    repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s (git %s %s)", ref,
+                   is_ref ? "the commits of yours that only " : "", name, is_ref ? " had" : "",
+                   is_ref                         ? "log"
+                   : item->key.kind == ITEM_STASH ? "stash apply"
+                                                  : "show",
+                   ref);
 }
 
 void words_say_operation(struct repository *repository, const struct part *part)

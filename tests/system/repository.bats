@@ -128,6 +128,47 @@ work_in_progress() {
     is_at old~ "$START"
 }
 
+@test "the user's merge is unresolved again once the agent's resolution is taken back" {
+    user_sh 'git checkout -q old; echo mine >c; git commit -qam mine; git merge main || test -f .git/MERGE_HEAD'
+    round_trip 'echo both >c; git add c' 'git status'
+}
+
+@test "commits go back in a context whose earlier work was kept" {
+    agent_sh 'git reset -q --soft HEAD~; git reset -q --soft ORIG_HEAD; git status'
+    label=$(as_user agentuser list --all --json | jq -r '.contexts[0].context')
+    as_user agentuser keep
+    as_user agentuser run --context "$label" -- sh -c 'git checkout -qb feat; echo agent >a; git commit -qam agent'
+    user_sh 'git gc -q'
+    undo 0 revert
+    assert_equal "$(g symbolic-ref HEAD)" refs/heads/main
+    assert_equal "$(g status --porcelain)" ''
+}
+
+@test "the user's commit comes back in a repository that the agent made and later reset" {
+    agent_sh 'git clone -q . copy'
+    label=$(as_user agentuser list --all --json | jq -r '.contexts[0].context')
+    user_sh "cd copy; $USER_COMMIT"
+    mine=$(g -C copy rev-parse HEAD)
+    as_user agentuser run --context "$label" -- git -C copy reset -q --hard HEAD~
+    undo 1 revert
+    is_sound copy
+    assert_equal "$(g -C copy rev-parse HEAD)" "$mine"
+    assert_equal "$(g -C copy status --porcelain)" ''
+}
+
+@test "--work-tree leaves a clone of the agent's whole, and says so" {
+    agent_sh 'git clone -q . copy; echo agent >a'
+    undo 0 revert --work-tree
+    [[ $output == *"left all of copy"* ]]
+    assert_equal "$(cat a)" one
+    assert_equal "$(g -C copy status --porcelain)" ''
+}
+
+@test "a local clone goes whole, though git has replaced the files that it shared" {
+    user_sh 'git gc -q'
+    round_trip "git clone -q . copy; $TWO_COMMITS; git gc -q"
+}
+
 @test "a merge that stopped at a conflict goes back" {
     user_sh 'git checkout -q old; echo mine >c; git commit -qam mine'
     round_trip 'git merge main || test -f .git/MERGE_HEAD' 'git status'
