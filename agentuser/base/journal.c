@@ -32,7 +32,7 @@ int journal_open(int store_fd)
 
 static bool has_blob(const struct entry *entry)
 {
-    return entry->kind == ENTRY_SAVED ||
+    return entry->kind == ENTRY_SAVED || entry->flags & ENTRY_RETURNED ||
            (entry->kind == ENTRY_AFTER && entry->flags & ENTRY_UNDO && entry->node.mode);
 }
 

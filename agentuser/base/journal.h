@@ -59,6 +59,9 @@ enum entry_flag {
      * not make it a change of the agent's. KEEP: it is left to git, which accepts nothing. */
     ENTRY_ASIDE = 128,
     ENTRY_FRESH = 256, /* a revert's AFTER: it has a new time in place of its own */
+    /* FOUND, with ENTRY_NAMELESS: handing back an orphan's file moved its ctime from `blob` to
+     * `time`. It says nothing else. */
+    ENTRY_RETURNED = 512,
 };
 
 enum mark_kind {

@@ -292,6 +292,21 @@ static const struct version *take_nameless(struct history *history, const struct
     return seen;
 }
 
+int64_t inode_changed(const struct inode *inode, int64_t ctime)
+{
+    return inode && inode->returned && inode->returned->to == ctime ? inode->returned->from : ctime;
+}
+
+static void take_returned(struct history *history, const struct entry *entry)
+{
+    struct inode *inode = census_inode(&history->census, &entry->node);
+    if (!inode)
+        return;
+    struct returning *returned = pool_take(&history->census.pool, sizeof *returned);
+    *returned = (struct returning){inode_changed(inode, entry->blob), entry->time};
+    inode->returned = returned;
+}
+
 const struct version *history_take(struct history *history, const struct entry *entry,
                                    int64_t offset)
 {
@@ -301,6 +316,10 @@ const struct version *history_take(struct history *history, const struct entry *
         history->doubt = entry->time;
     if (entry->kind == ENTRY_MARK) {
         take_mark(history, entry);
+        return &no_file;
+    }
+    if (entry->flags & ENTRY_RETURNED) {
+        take_returned(history, entry);
         return &no_file;
     }
     if (entry->flags & ENTRY_NAMELESS)

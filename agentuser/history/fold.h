@@ -78,6 +78,9 @@ NEVER_NULL struct track *history_track(struct history *history, const char *path
 /* The track of a path, or NULL. */
 const struct track *history_find(const struct history *history, const char *path);
 
+/* When a file with this ctime was last changed by anything but our hand-back. */
+int64_t inode_changed(const struct inode *inode, int64_t ctime);
+
 /* These heed what happened to the same file under its other names. Each may give NULL. */
 const struct version *track_first(const struct track *track);
 const struct version *track_base(const struct track *track);

@@ -30,7 +30,9 @@ static bool is_in_time(struct review *review, const char *path, const struct nod
     if (cursor_seek(&review->cursor, path, &place) < 0 ||
         fstatat(place.dirfd, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
-    int64_t changed = status.st_ctim.tv_sec * NANOSECONDS + status.st_ctim.tv_nsec;
+    const int64_t changed =
+        inode_changed(census_inode(&review->history->census, node),
+                      status.st_ctim.tv_sec * NANOSECONDS + status.st_ctim.tv_nsec);
     if (spell->undo && S_ISREG(node->mode))
         return (changed - spell->deadline) / NANOSECONDS_PER_BYTE <= node->size;
     return changed <= spell->deadline;

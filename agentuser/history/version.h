@@ -25,6 +25,11 @@ struct saved {
     enum { BLOB_UNREAD, BLOB_SOUND, BLOB_DAMAGED } verdict;
 };
 
+/* How the hand-back of an orphan's file moved its ctime. */
+struct returning {
+    int64_t from, to;
+};
+
 /* One file under all its names. A copy that a revert made of it is still the same file. */
 struct inode {
     const struct version *latest;       /* as last seen */
@@ -32,6 +37,7 @@ struct inode {
     const struct version *first, *base; /* as in struct track; NULL if the agent made it */
     const struct version *dated;        /* a directory, before any name in it changed */
     struct saved *saved;                /* the latest first */
+    const struct returning *returned;   /* or NULL */
     struct track *origin;               /* the first path whose baseline it is */
     struct track *writer;               /* the path through which it was last changed */
     struct change *stayer, *leavers;    /* the review's: which names hold it now */

@@ -111,6 +111,17 @@ static bool was_agents(struct sweeper *sweeper, const struct node *node)
     return *linked |= owned;
 }
 
+/* A change whose end a killed keeper did not see is judged by the file's ctime. */
+static void note_returned(struct sweeper *sweeper, int fd, int64_t changed)
+{
+    struct entry entry = {ENTRY_FOUND, .flags = ENTRY_NAMELESS | ENTRY_RETURNED, .path = "/",
+                          .blob = changed};
+    if (node_stat(fd, "", &entry.node) < 0 || !entry.node.mode || entry.node.changed == changed)
+        return;
+    entry.time = entry.node.changed;
+    journal_add(&sweeper->entries, &entry);
+}
+
 /* Returns whether it is a directory that was not swept yet. */
 static bool sweep_file(struct sweeper *sweeper, int fd, const char *path, bool claimed)
 {
@@ -130,9 +141,12 @@ static bool sweep_file(struct sweeper *sweeper, int fd, const char *path, bool c
         *PUSH(live->returned, live->returned_count) =
             (struct returned){xstrdup(path), inode_key(&file.node), file.node.mtime};
     if (result == 0 && sweeper->depth >= SWEEP_FROZEN) {
+        const int64_t changed = file.node.changed;
         result = hand_back(live, &file);
         if (result == 0)
             result = acl_take_back(live, &file, sweeper->depth == SWEEP_FROZEN);
+        if (!live->plan)
+            note_returned(sweeper, fd, changed);
     }
     if (result < 0)
         keep_first_error(sweeper, fail(result, "cannot hand back %s: %m", path));

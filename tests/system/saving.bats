@@ -254,6 +254,20 @@ kill_keeper() {
     assert_equal "$(echo *) $(xargs <edited)" 'edited old agent user'
 }
 
+@test "a late gc does not make a conflict of the user's file that the agent had open" {
+    user_sh 'echo old | tee edited >closed; chmod 600 edited closed'
+    start_agent
+    step 'mkfifo /tmp/turn; exec 5>>edited 6>>closed
+        (read </tmp/turn; echo agent >&5; echo agent >&6; echo >/tmp/turn; sleep 100) &>/dev/null &'
+    as_user agentuser files
+    step 'echo >/tmp/turn; read </tmp/turn; rm /tmp/turn'
+    kill_keeper
+    user_sh 'chmod u+x closed'
+    as_user agentuser gc
+    refused revert
+    assert_equal "$(cat edited closed | xargs)" 'old old agent'
+}
+
 @test "a new file that a live revert takes from under its writer can be brought back" {
     start_agent
     step 'mkfifo /tmp/turn; exec 5>log; echo one >&5
