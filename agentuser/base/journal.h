@@ -4,7 +4,7 @@
  * It lives in the context's store, with the saved versions:
  *     STORE/journal        sealed records, after a header
  *     STORE/saved/BLOB     a regular file's old content; BLOB is a number
- *     STORE/saved/BLOB.link  a hard link to that inode too, if it had other names
+ *     STORE/saved/BLOB.link  a hard link to an inode with names that the journal does not know
  *
  * Marks cut it into epochs. Nodes are as a plain run would have left them: the user owns the
  * agent's files, and no grant shows in a mode or an ACL. */
