@@ -79,6 +79,7 @@ int subject_review(struct subject *subject, const struct flags *flags, struct sc
     say_damage(&subject->history);
     const struct review_options options = {.force = flags->force,
                                            .verify = subject->restores,
+                                           .keep_times = flags->keep_times,
                                            .lent = subject->history.live && !subject->frozen};
     TRY(review_make(&subject->history, options, &subject->review));
     return select_paths(&subject->review, flags->paths, &subject->paths);

@@ -147,8 +147,11 @@ static bool needs_bytes(struct restorer *restorer, const struct change *change,
     struct place place;
     if (!S_ISREG(want->node.mode) || present->content == want->content)
         return false;
-    return !same_stamp(&present->node, &want->node) || seek(restorer, change, &place) < 0 ||
-           shelf_differs(&restorer->review->shelf, want, place);
+    if (present->node.size != want->node.size || seek(restorer, change, &place) < 0)
+        return true;
+    if (same_stamp(&present->node, &want->node))
+        return shelf_differs(&restorer->review->shelf, want, place);
+    return want->node.links < 2 || !shelf_matches(&restorer->review->shelf, want, place);
 }
 
 static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node)
@@ -227,7 +230,7 @@ bool intend_create(struct restorer *restorer, struct step *step)
     return true;
 }
 
-enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED };
+enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED, PLACED_TOUCHED };
 
 /* Whether the file is as the agent left it, and there is a copy from which to rewrite it. */
 static bool can_rewrite(const struct shelf *shelf, const struct version *want,
@@ -238,8 +241,33 @@ static bool can_rewrite(const struct shelf *shelf, const struct version *want,
            shelf_find(shelf, want, &copy) && !copy.original;
 }
 
+/* Whether its attributes are the wanted ones or the agent's. Any others were set through another
+ * name since, and are not ours to take back. A live context's grants may show in its ACL. */
+static bool has_known_attributes(const struct version *want, struct place place, struct node node)
+{
+    const struct version *const known[] = {want, want->inode->left};
+    AUTO_BUF struct buf extra = {0};
+    struct xattr acl;
+    AUTO_CLOSE int fd = openat(place.dirfd, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    const bool by_mode =
+        fd < 0 || node_read_extra(fd, &node, &extra) < 0 || find_xattr(&node, ACL_XATTR, &acl);
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (known[i] && known[i]->node.gid == node.gid &&
+            (by_mode ? (known[i]->node.mode | S_IRWXG) == (node.mode | S_IRWXG)
+                     : same_attributes(&known[i]->node, &node)))
+            return true;
+    return false;
+}
+
+/* Whether it has the wanted bytes with a later time, such as another context's revert gives. */
+static bool is_only_touched(const struct shelf *shelf, const struct version *want,
+                            struct place place, const struct node *node)
+{
+    return node->size == want->node.size && shelf_matches(shelf, want, place);
+}
+
 /* Finds another name that has the wanted file, and says what a link to that would be: as it is
- * wanted, yet to be rewritten, or with PLACED_BARE of no use. */
+ * wanted, yet to be rewritten, only touched, or with PLACED_BARE of no use. */
 static enum placed find_twin(struct restorer *restorer, const struct change *change,
                              struct place *ret)
 {
@@ -255,46 +283,36 @@ static enum placed find_twin(struct restorer *restorer, const struct change *cha
     if (!S_ISREG(node.mode) || same_stamp(&node, &dated->node))
         return PLACED_TWIN;
     const bool kept = twin->track->kept && !twin->track->base;
-    return !kept && !twin->problem && can_rewrite(&restorer->review->shelf, want, &node)
-               ? PLACED_SHARED
-               : PLACED_BARE;
-}
-
-/* Whether its attributes are the wanted ones or the agent's. Any others were set through another
- * name since, and are not ours to take back. A live context's grants may show in its ACL. */
-static bool has_known_attributes(const struct shelf *shelf, const struct version *want,
-                                 const struct blob *link)
-{
-    const struct version *const known[] = {want, want->inode->left};
-    AUTO_BUF struct buf extra = {0};
-    struct node node = link->node;
-    struct xattr acl;
-    AUTO_CLOSE int fd = openat(shelf->fd, link->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    const bool by_mode =
-        fd < 0 || node_read_extra(fd, &node, &extra) < 0 || find_xattr(&node, ACL_XATTR, &acl);
-    for (size_t i = 0; i < COUNT(known); i++)
-        if (known[i] && known[i]->node.gid == node.gid &&
-            (by_mode ? (known[i]->node.mode | S_IRWXG) == (node.mode | S_IRWXG)
-                     : same_attributes(&known[i]->node, &node)))
-            return true;
-    return false;
+    const struct shelf *shelf = &restorer->review->shelf;
+    if (kept || twin->problem || !has_known_attributes(want, *ret, node))
+        return PLACED_BARE;
+    return can_rewrite(shelf, want, &node)             ? PLACED_SHARED
+           : is_only_touched(shelf, want, *ret, &node) ? PLACED_TOUCHED
+                                                       : PLACED_BARE;
 }
 
 /* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
  * agent left it, which names that the journal does not know of still show. */
-static bool find_shared(const struct shelf *shelf, const struct version *want, struct blob *ret)
+static enum placed find_shared(const struct shelf *shelf, const struct version *want,
+                               struct blob *ret)
 {
-    return shelf_find_link(shelf, want->inode, ret) && has_known_attributes(shelf, want, ret) &&
-           (same_stamp(&ret->node, &want->node) ||
-            (!want->inode->stayer && can_rewrite(shelf, want, &ret->node)));
+    if (!shelf_find_link(shelf, want->inode, ret) ||
+        !has_known_attributes(want, BLOB_PLACE(shelf, ret), ret->node))
+        return PLACED_BARE;
+    if (same_stamp(&ret->node, &want->node) ||
+        (!want->inode->stayer && can_rewrite(shelf, want, &ret->node)))
+        return PLACED_SHARED;
+    return is_only_touched(shelf, want, BLOB_PLACE(shelf, ret), &ret->node) ? PLACED_TOUCHED
+                                                                            : PLACED_BARE;
 }
 
 static int place_bytes(const struct shelf *shelf, const struct version *want, struct place place)
 {
     struct blob blob;
-    if (find_shared(shelf, want, &blob) && place_move(BLOB_PLACE(shelf, &blob), place) == 0) {
+    const enum placed shared = find_shared(shelf, want, &blob);
+    if (shared != PLACED_BARE && place_move(BLOB_PLACE(shelf, &blob), place) == 0) {
         shelf_drop_links(shelf, want->inode);
-        return PLACED_SHARED;
+        return (int)shared;
     }
     if (!shelf_find(shelf, want, &blob)) {
         AUTO_CLOSE int kept = shelf_open_kept(shelf, want);
@@ -352,7 +370,9 @@ int act_create(struct restorer *restorer, const struct step *step)
         settle(restorer, change, &no_file.node, &no_file);
         return placed;
     }
-    if (placed == PLACED_SHARED)
+    /* A build that reads it by its other name must not be shown the old time again. */
+    change->retime |= placed == PLACED_TOUCHED && !restorer->review->options.keep_times;
+    if (placed == PLACED_SHARED || placed == PLACED_TOUCHED)
         return rewrite_shared(restorer, change);
     if (placed == PLACED_TWIN || S_ISDIR(change->want->node.mode))
         return settle_as_found(restorer, change, change->want);

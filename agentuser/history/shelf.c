@@ -120,6 +120,16 @@ bool shelf_differs(const struct shelf *shelf, const struct version *version, str
     return saved >= 0 && live >= 0 && !contents_match(saved, live);
 }
 
+bool shelf_matches(const struct shelf *shelf, const struct version *version, struct place place)
+{
+    struct blob blob;
+    if (!find(shelf, version, true, &blob))
+        return false;
+    AUTO_CLOSE int saved = place_open(BLOB_PLACE(shelf, &blob), O_RDONLY);
+    AUTO_CLOSE int live = place_open(place, O_RDONLY);
+    return saved >= 0 && live >= 0 && contents_match(saved, live);
+}
+
 int copy_fd_to_new(int source, struct place to)
 {
     AUTO_CLOSE int copy =

@@ -35,6 +35,8 @@ bool shelf_release(const struct shelf *shelf, const struct blob *blob);
 bool shelf_find_link(const struct shelf *shelf, const struct inode *inode, struct blob *ret);
 /* Whether a blob shows that the file at `place` does not have the bytes of `version`. */
 bool shelf_differs(const struct shelf *shelf, const struct version *version, struct place place);
+/* Whether one shows that it has them. */
+bool shelf_matches(const struct shelf *shelf, const struct version *version, struct place place);
 
 /* Makes sure that there is a copy of `version`, which is at `place`; if need be, as `number`. */
 int shelf_copy(const struct shelf *shelf, const struct version *version, struct place place,

@@ -316,3 +316,17 @@ has_no_tag() {
         assert_equal "$(stat -c %G file)" tester
     done
 }
+
+@test "hard links are joined again though their time has changed since, and keep a new one" {
+    user_sh 'echo old >file; ln file twin; touch -d 2001-02-03 file'
+    agent_sh 'rm twin'
+    local first
+    first=$(as_user agentuser files --json | jq -r .context)
+    agent_sh 'echo new >>file'
+    as_user agentuser revert --yes
+    user_sh 'touch file'
+    as_user agentuser revert --yes "$first"
+    [[ ${HOMES-} == overlay || (./file -ef twin && $(date -r file +%Y) != 2001) ]]
+    assert_equal "$(cat file twin | xargs)" 'old old'
+    assert_equal "$(as_user agentuser files --json "$first" | jq -c .files)" '[]'
+}
