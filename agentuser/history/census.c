@@ -91,8 +91,7 @@ static bool holds_the_same(const struct census *census, const struct node *node,
 {
     if (!known || !known->inode || (known->node.mode & S_IFMT) != (node->mode & S_IFMT))
         return false;
-    return !S_ISREG(node->mode) ||
-           digest_equals(sums_of_file(&census->sums, node), known->content->digest);
+    return !S_ISREG(node->mode) || has_digest(known, sums_of_file(&census->sums, node));
 }
 
 /* Then it is the same file to us, as after git stash and pop, unless either has other names. */
@@ -176,7 +175,7 @@ const struct version *census_add(struct census *census, const struct entry *entr
     const struct version *content =
         restored ? restored->content : entry_content(census, entry, inode, known, busy);
     const struct version *version = inode->latest;
-    if (!version || version->content != content || !repeats(version, &entry->node)) {
+    if (!version || !content || version->content != content || !repeats(version, &entry->node)) {
         struct version *added = new_version(census, &entry->node, inode, content);
         added->offset = offset;
         added->fresh = entry->flags & ENTRY_FRESH ||

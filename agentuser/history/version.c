@@ -53,9 +53,14 @@ bool same_state(const struct node *a, const struct node *b)
     return (S_ISDIR(a->mode) || same_stamp(a, b)) && same_attributes(a, b);
 }
 
+bool has_digest(const struct version *version, struct digest digest)
+{
+    return digest_equals(version->content->digest, digest);
+}
+
 bool same_content(const struct version *a, const struct version *b)
 {
-    return a->content == b->content || digest_equals(a->content->digest, b->content->digest);
+    return a->content == b->content || has_digest(a, b->content->digest);
 }
 
 bool versions_are_alike(const struct version *a, const struct version *b)

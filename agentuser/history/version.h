@@ -55,6 +55,8 @@ bool same_stamp(const struct node *a, const struct node *b);
 bool same_attributes(const struct node *a, const struct node *b);
 /* Type, mode, stamp, xattrs and target; not the tag, nor a directory's stamp. */
 bool same_state(const struct node *a, const struct node *b);
+/* Whether its bytes are known to have that digest. */
+bool has_digest(const struct version *version, struct digest digest);
 /* Whether their bytes are known to be the same. */
 bool same_content(const struct version *a, const struct version *b);
 /* Type, mode, xattrs, and target or bytes; whatever their inodes and times. */
