@@ -180,7 +180,7 @@ static int run_batch(struct work *work, const struct phase *phase, struct step *
         bool last_step = phase->act == act_close ? change->kind && S_ISDIR(change->want->node.mode)
                          : phase->act == act_clear ? !change->want->node.mode
                                                    : !S_ISDIR(change->want->node.mode);
-        work->done += last_step && change_is_due(change);
+        work->done += last_step && phase->act != act_unshare && change_is_due(change);
         if (work->applying->progress)
             work->applying->progress(work->done, work->total);
     }
@@ -281,9 +281,8 @@ static int run(struct work *work)
      * Rewrites come before creates, which may link to them; and one by one, since two may be of one
      * inode. */
     static const struct phase phases[] = {
-        {intend_clear, act_clear, BATCH, true},
-        {intend_rewrite, act_rewrite, 1, false},
-        {intend_create, act_create, BATCH, false},
+        {intend_unshare, act_unshare, 1, false}, {intend_clear, act_clear, BATCH, true},
+        {intend_rewrite, act_rewrite, 1, false}, {intend_create, act_create, BATCH, false},
         {intend_close, act_close, BATCH, true},
     };
     struct review *review = work->restorer.review;

@@ -135,6 +135,8 @@ static void take_before(const struct history *history, struct track *track,
         rebase_inode(history, track, seen);
     else if (!inode->base && track->base == seen)
         inode->first = inode->base = seen;
+    else if (!inode->base && !inode->relinked && history->scope.redo && !foreign)
+        inode->relinked = seen;
 }
 
 /* An AFTER or a FOUND may be all that is known of a change. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "history/choose.h"
 
 #include <fcntl.h>
@@ -141,9 +142,8 @@ int restore_dress(struct restorer *restorer, struct change *change, const struct
 }
 
 static bool needs_bytes(struct restorer *restorer, const struct change *change,
-                        const struct version *present)
+                        const struct version *present, const struct version *want)
 {
-    const struct version *want = change->want;
     struct place place;
     if (!S_ISREG(want->node.mode) || present->content == want->content)
         return false;
@@ -154,13 +154,14 @@ static bool needs_bytes(struct restorer *restorer, const struct change *change,
     return want->node.links < 2 || !shelf_matches(&restorer->review->shelf, want, place);
 }
 
-static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node)
+static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node,
+                         const struct version *want)
 {
-    const struct version *want = step->change->want;
     struct blob blob;
+    step->goal = want;
     step->before = restore_note(restorer, ENTRY_BEFORE, step->change, node, 0);
     step->blob = 0;
-    if (needs_bytes(restorer, step->change, step->before))
+    if (needs_bytes(restorer, step->change, step->before, want))
         intend_saving(restorer, step, node);
     else if (S_ISREG(node->mode) && step->before->content != want->content &&
              shelf_find(&restorer->review->shelf, want, &blob))
@@ -179,7 +180,7 @@ bool intend_rewrite(struct restorer *restorer, struct step *step)
         change->problem = PROBLEM_CHANGED;
         return false;
     }
-    note_rewrite(restorer, step, &node);
+    note_rewrite(restorer, step, &node, change->want);
     return true;
 }
 
@@ -188,9 +189,9 @@ static int overwrite(struct restorer *restorer, const struct step *step)
     const struct shelf *shelf = &restorer->review->shelf;
     struct place place;
     struct blob blob;
-    const bool saved = shelf_find(shelf, step->change->want, &blob);
-    AUTO_CLOSE int from = saved ? place_open(BLOB_PLACE(shelf, &blob), O_RDONLY)
-                                : shelf_open_kept(shelf, step->change->want);
+    const bool saved = shelf_find(shelf, step->goal, &blob);
+    AUTO_CLOSE int from =
+        saved ? place_open(BLOB_PLACE(shelf, &blob), O_RDONLY) : shelf_open_kept(shelf, step->goal);
     TRY(from);
     TRY(seek(restorer, step->change, &place));
     TRY(shelf_copy(shelf, step->before, place, step->blob));
@@ -215,9 +216,38 @@ int act_rewrite(struct restorer *restorer, const struct step *step)
 {
     int result = step->blob && !step->error ? overwrite(restorer, step) : step->error;
     if (result == 0)
-        return restore_dress(restorer, step->change, step->change->want);
+        return restore_dress(restorer, step->change, step->goal);
     if (result != -ESTALE)
         settle_as_found(restorer, step->change, &no_file);
+    return result;
+}
+
+bool intend_unshare(struct restorer *restorer, struct step *step)
+{
+    struct change *change = step->change;
+    const struct inode *inode = change_is_due(change) ? change->present->inode : NULL;
+    const struct version *goal = inode ? inode->relinked : NULL;
+    struct node node;
+    struct blob blob;
+    if (!goal || inode->stayer || change->from || change_is_in_place(change) ||
+        !S_ISREG(goal->node.mode) || !restore_recheck(restorer, change, &node) ||
+        change->changed_since || node.links < 2 || !same_inode(&node, &goal->node) ||
+        versions_are_alike(change->present, goal) ||
+        !(same_content(change->present, goal) || shelf_find(&restorer->review->shelf, goal, &blob)))
+        return false;
+    note_rewrite(restorer, step, &node, goal);
+    return true;
+}
+
+int act_unshare(struct restorer *restorer, const struct step *step)
+{
+    struct version goal = *step->goal;
+    struct step renewed = *step;
+    renewed.goal = &goal;
+    if (step->blob && !restorer->review->options.keep_times)
+        goal.node.mtime = time_now();
+    const int result = act_rewrite(restorer, &renewed);
+    goal.inode->stayer = NULL;
     return result;
 }
 
@@ -354,7 +384,7 @@ static int rewrite_shared(struct restorer *restorer, struct change *change)
     struct node node;
     TRY(look(restorer, change, &node));
     settle(restorer, change, &node, &no_file);
-    note_rewrite(restorer, &step, &node);
+    note_rewrite(restorer, &step, &node, change->want);
     TRY(writer_flush(&restorer->writer));
     return act_rewrite(restorer, &step);
 }

@@ -16,6 +16,7 @@ struct restorer {
 struct step {
     struct change *change;
     const struct version *before;
+    const struct version *goal; /* of a rewrite */
     int64_t blob;
     int error; /* of restore_secure */
     bool busy; /* the agent will go on writing to what is taken away */
@@ -37,6 +38,10 @@ bool restore_recheck(struct restorer *restorer, struct change *change, struct no
  * and returns 1, since the act must wait until it is on the disk. Else 0 or -errno. */
 int restore_secure(struct restorer *restorer, const struct step *step);
 
+/* Before a redo takes a hard link away: takes back what the revert wrote through it, which names
+ * that the journal does not know of still show. */
+bool intend_unshare(struct restorer *restorer, struct step *step);
+int act_unshare(struct restorer *restorer, const struct step *step);
 /* Takes away what is in the way: a regular file goes to the saved versions. */
 bool intend_clear(struct restorer *restorer, struct step *step);
 int act_clear(struct restorer *restorer, const struct step *step);

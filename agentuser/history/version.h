@@ -36,6 +36,7 @@ struct inode {
     const struct version *left;         /* as the changes that count left it */
     const struct version *first, *base; /* as in struct track; NULL if the agent made it */
     const struct version *dated;        /* a directory, before any name in it changed */
+    const struct version *relinked;     /* for a redo: as it was when the revert gave it a name */
     struct saved *saved;                /* the latest first */
     const struct returning *returned;   /* or NULL */
     struct track *origin;               /* the first path whose baseline it is */

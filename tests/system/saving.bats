@@ -285,3 +285,32 @@ kill_keeper() {
     agent_sh 'exec 5>>written; agentuser checkpoint; agentuser checkpoint; mv moved there'
     assert_equal "$(stat -c %X written there/inner/file there/inner aside | sort -u)" 1000000000
 }
+
+@test "a file that goes back out of a renamed directory is listed, with the way to redo it" {
+    user_sh 'mkdir d; echo a >d/a; echo b >d/b'
+    agent_sh 'mv d e'
+    run revert -- d/a
+    assert_status 0
+    assert_output_has 'unrename  d/a -> e/a'
+    assert_output_has 'agentuser redo'
+    assert_equal "$(echo ./*/*)" './d/a ./e/b'
+    as_user agentuser redo --yes
+    user_sh 'echo mine >>e/b'
+    run revert
+    assert_status 1
+    assert_output_has 'unrename  d/a -> e/a'
+    assert_output_has 'agentuser redo'
+}
+
+@test "a revert of a renamed directory that has only conflicts changes nothing" {
+    user_sh 'mkdir -p d/sub empty; echo a >d/sub/a'
+    agent_sh 'mv d e; mv empty void'
+    user_sh 'echo mine >>e/sub/a; echo mine >empty'
+    remember --content .
+    run revert -- d/sub/a
+    assert_status 1
+    assert_unchanged
+    run revert
+    assert_status 1
+    assert_unchanged
+}

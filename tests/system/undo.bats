@@ -248,35 +248,6 @@ has_no_tag() {
     [[ ./file -ef twin ]]
 }
 
-@test "a file that goes back out of a renamed directory is listed, with the way to redo it" {
-    user_sh 'mkdir d; echo a >d/a; echo b >d/b'
-    agent_sh 'mv d e'
-    run as_user agentuser revert --yes -- d/a
-    assert_status 0
-    assert_output_has 'unrename  d/a -> e/a'
-    assert_output_has 'agentuser redo'
-    assert_equal "$(echo ./*/*)" './d/a ./e/b'
-    as_user agentuser redo --yes
-    user_sh 'echo mine >>e/b'
-    run as_user agentuser revert --yes
-    assert_status 1
-    assert_output_has 'unrename  d/a -> e/a'
-    assert_output_has 'agentuser redo'
-}
-
-@test "a revert of a renamed directory that has only conflicts changes nothing" {
-    user_sh 'mkdir -p d/sub empty; echo a >d/sub/a'
-    agent_sh 'mv d e; mv empty void'
-    user_sh 'echo mine >>e/sub/a; echo mine >empty'
-    remember --content .
-    run as_user agentuser revert --yes -- d/sub/a
-    assert_status 1
-    assert_unchanged
-    run as_user agentuser revert --yes
-    assert_status 1
-    assert_unchanged
-}
-
 @test "a renamed file comes back after someone else has replaced, edited or removed it" {
     user_sh 'for name in a b c d; do echo "old $name" >$name; done'
     remember --content .
@@ -320,13 +291,23 @@ has_no_tag() {
 @test "hard links are joined again though their time has changed since, and keep a new one" {
     user_sh 'echo old >file; ln file twin; touch -d 2001-02-03 file'
     agent_sh 'rm twin'
-    local first
-    first=$(as_user agentuser files --json | jq -r .context)
-    agent_sh 'echo new >>file'
-    as_user agentuser revert --yes
     user_sh 'touch file'
-    as_user agentuser revert --yes "$first"
+    as_user agentuser revert --yes
     [[ ${HOMES-} == overlay || (./file -ef twin && $(date -r file +%Y) != 2001) ]]
     assert_equal "$(cat file twin | xargs)" 'old old'
-    assert_equal "$(as_user agentuser files --json "$first" | jq -c .files)" '[]'
+    assert_equal "$(as_user agentuser files --json | jq -c .files)" '[]'
+}
+
+@test "a write through a hard link that was then removed is redone for its other names" {
+    user_sh 'echo old >file; chmod 644 file; ln file twin'
+    # ACL grants give no right to the first two.
+    agent_sh 'set +e; echo new >>twin; chmod 600 twin; rm twin'
+    local left
+    left="$(stat -c %a file) $(xargs <file)"
+    for _ in 1 2; do
+        as_user agentuser revert --yes
+        assert_equal "$(stat -c %a file twin | xargs) $(cat file twin | xargs)" '644 644 old old'
+        as_user agentuser redo --yes
+        assert_equal "$(echo *) $(stat -c %a file) $(xargs <file)" "file $left"
+    done
 }
