@@ -289,6 +289,11 @@ static void tell(struct decision *decision)
         if (move->due || move->why || (is_local(item->key) && move->problem))
             rescue_consider(&rescue, item, move->due);
     }
+    for (size_t i = 0; i < repository->earlier_count; i++) {
+        const struct item *item = &repository->earlier[i];
+        if (!same_value(state_get(&repository->goal, item->key), item->base))
+            rescue_consider(&rescue, item, false);
+    }
     rescue_keep(repository, &rescue);
 }
 

@@ -85,6 +85,9 @@ void repository_free(struct repository *repository)
         free(repository->stored[i].name);
         buf_free(&repository->stored[i].bytes);
     }
+    for (size_t i = 0; i < repository->earlier_count; i++)
+        free(repository->earlier[i].base);
+    free(repository->earlier);
     repository_unsay(repository);
     free(repository->checkouts);
     free(repository->parts);

@@ -65,6 +65,8 @@ struct repository {
     struct state now;
     struct state work; /* for each item that the agent changed, its value and its base */
     struct state goal;
+    struct item *earlier; /* bases from before those; they share the keys of `work` */
+    size_t earlier_count;
     char *unread; /* why git could not tell us these */
     bool unseen;  /* the journal does not have all that the agent did here */
 

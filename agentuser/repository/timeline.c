@@ -156,6 +156,29 @@ static int read_state(struct timeline *timeline, struct state *ret)
     return 0;
 }
 
+/* A revert stops at what someone else has made of an item since. */
+static void pass_over(struct repository *repository, const struct item *item)
+{
+    if (!item->base || same_value(item->base, item->value) ||
+        same_value(item->base, UNKNOWN_VALUE) || item->key.kind == ITEM_COMMIT)
+        return;
+    struct item *copy = PUSH(repository->earlier, repository->earlier_count);
+    *copy = (struct item){.key = item->key, .base = xstrdup(item->base)};
+}
+
+/* Once someone else has committed on the branch that the agent chose, HEAD is to stay there. */
+static void adopt_heads(struct repository *repository, const struct state *before)
+{
+    for (size_t i = 0; i < repository->checkout_count; i++) {
+        const struct item *commit = state_find(&repository->work, COMMIT_KEY(i));
+        struct item *head = state_find(&repository->work, HEAD_KEY(i));
+        const char *at = state_get(before, COMMIT_KEY(i));
+        if (commit && head && head->base && at && !same_value(commit->value, at) &&
+            !same_value(at, UNKNOWN_VALUE) && !same_value(commit->value, UNKNOWN_VALUE))
+            replace_value(&head->base, head->value);
+    }
+}
+
 static void fold_item(struct timeline *timeline, const struct item *item,
                       const struct state *before, const struct state *after)
 {
@@ -171,6 +194,8 @@ static void fold_item(struct timeline *timeline, const struct item *item,
         return;
     const struct item *known = state_find(&repository->work, key);
     const bool goes_on = known && same_value(known->value, old);
+    if (known && !goes_on)
+        pass_over(repository, known);
     struct item *folded = state_set(&repository->work, key, new);
     if (!goes_on) {
         replace_value(&folded->base, old);
@@ -239,6 +264,7 @@ static int close_span(struct timeline *timeline)
         TRY(read_state(timeline, &after));
     for (size_t i = 0; i < unknown.count; i++)
         state_set(&after, REF_KEY(unknown.item[i]), UNKNOWN_VALUE);
+    adopt_heads(timeline->repository, &before);
     for (size_t i = 0; i < before.count; i++)
         fold_item(timeline, &before.item[i], &before, &after);
     for (size_t i = 0; i < after.count; i++)

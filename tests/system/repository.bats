@@ -156,6 +156,17 @@ work_in_progress() {
     assert_equal "$(g -C copy status --porcelain)" ''
 }
 
+@test "a branch of the agent's goes back to the user's commit on it" {
+    agent_sh "git checkout -qb feat; $TWO_COMMITS"
+    label=$(as_user agentuser list --all --json | jq -r '.contexts[0].context')
+    user_sh "$USER_COMMIT"
+    mine=$(g rev-parse HEAD)
+    as_user agentuser run --context "$label" -- sh -c 'echo later >c; git commit -qam later'
+    undo 0 revert
+    assert_equal "$(g symbolic-ref HEAD)" refs/heads/feat
+    is_at feat "$mine"
+}
+
 @test "--work-tree leaves a clone of the agent's whole, and says so" {
     agent_sh 'git clone -q . copy; echo agent >a'
     undo 0 revert --work-tree
