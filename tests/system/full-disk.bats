@@ -32,7 +32,7 @@ given_up() {
 }
 
 assert_reverts() {
-    as_user agentuser revert --yes
+    as_user agentuser revert --yes "$@"
     assert_unchanged
 }
 
@@ -188,11 +188,11 @@ assert_reverts() {
     (($(df --output=avail "$USER_HOME/.local/state" | tail -n 1) < 200))
     dump --content . >"$WORK/agents"
     assert_equal "$(as_user agentuser revert --dry-run --json | jq -c '[.fits, .given_up]')" '[true,0]'
-    assert_reverts
+    assert_reverts --keep-times
     mount -o remount,size=16M "$USER_HOME/.local/state"
     as_user agentuser redo --yes
     dump --content . | diff "$WORK/agents" -
-    assert_reverts
+    assert_reverts --keep-times
 }
 
 @test "the copies for diff go first" {

@@ -201,7 +201,7 @@ has_view() {
         exec 5>>log; echo one >&5; ln log final; rm log
         agentuser checkpoint
         echo agent >second; chmod 600 third; rm second third; echo two >&5'
-    revert --to 1
+    revert --to 1 --keep-times
     assert_equal "$(cat written final | xargs) $(stat -c %a closed)" 'user one 644'
     [[ ./written -ef second && ./closed -ef third ]]
     revert

@@ -25,7 +25,7 @@ make_project() {
 }
 
 assert_reverts() {
-    as_user agentuser revert --yes
+    as_user agentuser revert --yes "$@"
     assert_unchanged
 }
 
@@ -61,7 +61,7 @@ has_no_tag() {
     agent_sh 'git reset -q --hard; git clean -qfdx'
     assert_equal "$(cat edited)" old
     [[ ! -e ignored.o && ! -e untracked ]]
-    assert_reverts
+    assert_reverts --keep-times
 }
 
 @test "a revert that is killed half-way completes when it is run again" {
