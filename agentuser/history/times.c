@@ -276,9 +276,11 @@ static bool needs_new_time(struct chooser *chooser, const struct change *change)
 {
     struct review *review = chooser->review;
     const char *path = change->track->path;
+    if (!change->want)
+        return false;
     /* A revert that was killed has put it back, and what it had seen of it is lost. */
     const bool is_owed = review->history->unfinished && change->selected && !change->kind &&
-                         change->want && change->track->restored && !change->left->fresh;
+                         change->track->restored && !change->left->fresh;
     if (!(is_owed || change_is_due(change)) || !S_ISREG(change->want->node.mode) ||
         change->folded || (!is_owed && same_content(change->want, change->present)))
         return false;
