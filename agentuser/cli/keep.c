@@ -35,6 +35,21 @@ static int report(const struct review *review, bool json)
     return stuck;
 }
 
+/* What --force displaced is no change of the agent's, and the store may have its only copy. */
+static void spare_displaced(struct review *review)
+{
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
+        const struct track *track = change->track;
+        if (!track->foreign || track->disowned || !S_ISREG(track->foreign->node.mode) ||
+            change->folded || change->kind)
+            continue;
+        AUTO_FREE char *path = short_path(track->path);
+        change->selected = false;
+        say("redo can still bring back your version of %s (to drop it, name that path)", path);
+    }
+}
+
 static int keep(struct subject *subject, const struct flags *flags)
 {
     TRY(subject_review(subject, flags, (struct scope){0}));
@@ -44,6 +59,8 @@ static int keep(struct subject *subject, const struct flags *flags)
     whole_select(&databases);
     AUTO_REPOSITORIES struct repositories repositories = {0};
     repositories_select(&subject->review, false, &repositories);
+    if (!subject->paths.count)
+        spare_displaced(&subject->review);
     TRY(history_accept(&subject->review));
     return report(&subject->review, flags->json);
 }

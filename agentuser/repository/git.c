@@ -132,6 +132,9 @@ int git_run(struct git *git, struct git_call call, const char *const *words)
     if (status == 0)
         return 0;
     (void)read_back(errors, &said);
+    if (strstr(said.data, "unknown repository extension"))
+        return fail(ENOTSUP, "%s is too old for this repository: put a newer git on your PATH",
+                    git->program);
     return fail(EIO, "git %s: %.*s", words[0], (int)strcspn(said.data, "\n"), said.data);
 }
 

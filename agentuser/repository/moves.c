@@ -75,8 +75,9 @@ static void take_unchanged(struct decision *decision, const struct item *item)
     leave(decision, item, PROBLEM_CHANGED,
           replaced                  ? NULL
           : key.kind == ITEM_STAGED ? "you have staged or committed that file since"
-          : now                     ? "it has moved since"
-                                    : "it has been deleted since");
+          : now ? "it has moved since, so what the agent committed stays; commit the reverted "
+                  "files to take that back"
+                : "it has been deleted since");
 }
 
 static bool is_whole(struct decision *decision, const struct item *first, size_t count)
@@ -169,6 +170,42 @@ static bool has_foreign_operation(const struct repository *repository,
     return false;
 }
 
+/* Whether the merge, or the like, in which the user's index had unmerged paths is over. */
+static bool conflict_is_over(const struct repository *repository, const struct checkout *checkout)
+{
+    const struct stored *index = mirror_find(repository, checkout->name, "index");
+    for (size_t i = 0; git_operations[i].file; i++) {
+        AUTO_FREE char *path = path_join(checkout->git_dir, git_operations[i].file);
+        if (checkout_has(checkout, git_operations[i].file) ||
+            choose_knows(repository->review, path))
+            return false;
+    }
+    return index && index->change && index->change->changed_since &&
+           !repository->review->history->scope.redo;
+}
+
+/* Conflict markers are of no use then, in the index or in the file. */
+static void leave_resolved(struct decision *decision)
+{
+    static const char why[] = "you have finished or aborted that merge since";
+    const struct repository *repository = decision->repository;
+    for (size_t i = 0; i < repository->work.count; i++) {
+        const struct item *item = &repository->work.item[i];
+        const struct checkout *checkout = &repository->checkouts[item->key.checkout];
+        if (item->key.kind != ITEM_STAGED || !item->base || !staged_is_unmerged(item->base) ||
+            !conflict_is_over(repository, checkout))
+            continue;
+        leave(decision, item, PROBLEM_UNIT, why);
+        AUTO_FREE char *path = checkout->top ? path_join(checkout->top, item->key.name) : NULL;
+        struct change *change = path ? review_find(repository->review, path) : NULL;
+        if (change && change_is_due(change) && !repository->review->options.force) {
+            choose_leave(change, PROBLEM_CHANGED);
+            change->detail =
+                "you have finished or aborted its merge since (--force overrides that)";
+        }
+    }
+}
+
 static bool is_checked_out(const struct repository *repository, const char *head, size_t but)
 {
     for (size_t i = 0; value_target(head) && i < repository->checkout_count; i++) {
@@ -197,7 +234,7 @@ static const char *why_held(const struct repository *repository, size_t index)
     if (!is_back && !same_value(now, head->value))
         return "you have checked it out since";
     if (!is_back && now && !same_value(at, commit->value))
-        return "you have committed or reset since";
+        return "you have committed, reset or checked it out since";
     if (!same_value(goal, now) && !same_value(goal_at, commit->base))
         return "the branch that was checked out before is not as it was";
     if (!same_value(goal, now) && is_checked_out(repository, goal, index))
@@ -309,6 +346,7 @@ void moves_decide(struct repository *repository)
     for (size_t i = 0; i < work->count; i++)
         take_unchanged(&decision, &work->item[i]);
     leave_pruned(&decision);
+    leave_resolved(&decision);
     for (size_t i = 0; i < work->count; i++)
         if (moves[i].due)
             leave_clashing(&decision, &work->item[i]);

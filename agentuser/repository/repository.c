@@ -63,8 +63,11 @@ static void spare_one(struct change *change)
 
 void repository_spare(const struct repository *repository, struct change *change)
 {
-    for (struct change *end = change; end && !end->aside && end->folded; end = end->to)
-        spare_one(end);
+    if (!change->aside && change->folded) {
+        spare_one(change);
+        for (struct change *end = change->to; end && !end->aside && end->folded; end = end->to)
+            spare_one(end);
+    }
     for (struct change *end = change->from; end && !end->aside && end->folded; end = end->from)
         spare_one(end);
     if (!change->present || !change->present->node.mode)

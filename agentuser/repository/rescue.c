@@ -1,6 +1,7 @@
 #include "repository/rescue.h"
 
 #include "base/path.h"
+#include "history/content.h"
 #include "repository/words.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@ void rescue_consider(struct rescue *rescue, const struct item *item, bool goes)
 {
     const char *value = goes ? item->value : item->base;
     if (value && !value_target(value) && !is_remote(item->key) &&
-        !(goes && item->key.kind == ITEM_STAGED))
+        !(item->key.kind == ITEM_STAGED && (goes || staged_is_unmerged(value))))
         *PUSH(rescue->tips, rescue->count) = (struct tip){item, value};
 }
 
@@ -37,7 +38,8 @@ static void list_kept(const struct repository *repository, struct buf *out)
 }
 
 /* Git writes each new commit as a file, and the journal says whose that was. */
-static bool loses_commits(struct repository *repository, const struct tip *tips, size_t count)
+static bool loses_commits(struct repository *repository, const struct tip *tips, size_t count,
+                          bool agents_too)
 {
     AUTO_BUF struct buf input = {0}, lost = {0};
     for (size_t i = 0; i < count; i++)
@@ -54,7 +56,7 @@ static bool loses_commits(struct repository *repository, const struct tip *tips,
         AUTO_FREE char *path =
             xprintf("%s/objects/%.2s/%s", COMMON_DIR(repository), commit, commit + 2);
         const struct track *track = history_find(repository->review->history, path);
-        if (!track || !track->made)
+        if (agents_too || !track || !track->made)
             return true;
     }
     return false;
@@ -76,14 +78,51 @@ static void add_ref(struct repository *repository, const struct tip *tip)
     words_say_rescue(repository, tip->item, name, object);
 }
 
+static bool is_committed(struct repository *repository, size_t checkout,
+                         const struct change *change)
+{
+    const struct item *commit = state_find(&repository->work, COMMIT_KEY(checkout));
+    AUTO_BUF struct buf wanted = {0}, committed = {0};
+    if (!commit || !commit->base ||
+        content_read(repository->review, change, change->want, &wanted) < 0)
+        return false;
+    AUTO_FREE char *name =
+        xprintf("%s:%s", commit->base,
+                path_below(repository->checkouts[checkout].top, change->track->path));
+    return GIT(&repository->git, (struct git_call){.output = &committed}, "cat-file", "blob",
+               name) == 0 &&
+           committed.size == wanted.size &&
+           (!wanted.size || memcmp(committed.data, wanted.data, wanted.size) == 0);
+}
+
+/* Whether a file stays that held uncommitted work, which the agent may have stashed or committed.
+ */
+static bool leaves_work(struct repository *repository)
+{
+    enum { MOST_LOOKS = 50 };
+    size_t looks = 0;
+    for (size_t i = 0; i < repository->checkout_count; i++) {
+        const char *top = repository->checkouts[i].top;
+        for (struct change *it = NULL;
+             top && (it = review_next_below(repository->review, top, it));)
+            if (it->kind && it->problem && it->problem != PROBLEM_EXEMPT && !it->folded &&
+                S_ISREG(it->want->node.mode) &&
+                !path_below(COMMON_DIR(repository), it->track->path) &&
+                (looks++ >= MOST_LOOKS || !is_committed(repository, i, it)))
+                return true;
+    }
+    return false;
+}
+
 void rescue_keep(struct repository *repository, const struct rescue *rescue)
 {
     /* A redo drops only what the agent had dropped. */
     if (repository->review->history->scope.redo)
         return;
-    const bool any = loses_commits(repository, rescue->tips, rescue->count);
+    const bool all = rescue->count && leaves_work(repository);
+    const bool any = loses_commits(repository, rescue->tips, rescue->count, all);
     for (const struct tip *tip = rescue->tips; tip < rescue->tips + rescue->count; tip++)
-        if (tip->item->key.kind == ITEM_STAGED || (any && loses_commits(repository, tip, 1)))
+        if (tip->item->key.kind == ITEM_STAGED || (any && loses_commits(repository, tip, 1, all)))
             add_ref(repository, tip);
 }
 

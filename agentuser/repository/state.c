@@ -91,8 +91,9 @@ const char *state_commit(const struct state *state, size_t checkout)
 {
     enum { DEEPEST = 5 }; /* git's own limit */
     const char *value = state_get(state, HEAD_KEY(checkout));
-    for (int depth = 0; depth < DEEPEST && value_target(value); depth++)
-        value = state_get(state, REF_KEY(value_target(value)));
+    const char *target;
+    for (int depth = 0; depth < DEEPEST && (target = value_target(value)); depth++)
+        value = state_get(state, REF_KEY(target));
     return value_target(value) ? NULL : value;
 }
 
@@ -175,7 +176,7 @@ static bool take_differences(struct buf *text, size_t checkout, struct state *st
     size_t at = 0;
     for (char *line, *path;
          (line = git_field(text, &at, '\0')) && (path = git_field(text, &at, '\0'));) {
-        const char *fields[4];
+        const char *fields[4] = {0};
         line++;
         for (size_t i = 0; i < COUNT(fields); i++)
             fields[i] = strsep(&line, " ");

@@ -37,7 +37,7 @@ static void add_event(struct timeline *timeline, const char *path, struct event 
 {
     struct repository *repository = timeline->repository;
     event.file = mirror_file(repository, path_below(COMMON_DIR(repository), path));
-    while (timeline->course_count < repository->stored_count)
+    while (!timeline->courses || timeline->course_count <= event.file)
         (void)PUSH(timeline->courses, timeline->course_count);
     struct course *course = &timeline->courses[event.file];
     struct event *earlier = course->last ? &timeline->events[course->last] : NULL;

@@ -22,7 +22,9 @@ static char *name_item(const struct repository *repository, const struct item *i
     const char *value = item->base ? item->base : item->value, *message = strrchr(value, '\t');
     AUTO_FREE char *name =
         key.kind == ITEM_STASH    ? xprintf("stash \"%s\"", message ? message + 1 : "")
-        : key.kind == ITEM_STAGED ? xprintf("the staged change to %s", key.name)
+        : key.kind == ITEM_STAGED ? xprintf(staged_is_unmerged(value) ? "the unmerged state of %s"
+                                                                      : "the staged change to %s",
+                                            key.name)
                                   : name_ref(key.name, item->base && item->value);
     return key.checkout ? xprintf("%s in work tree %s", name,
                                   path_name(repository->checkouts[key.checkout].name))
@@ -84,7 +86,8 @@ void words_say_left(struct repository *repository, const struct item *item, enum
     AUTO_FREE char *before =
         item->key.kind == ITEM_REF && item->base ? name_value(item->base) : NULL;
     repository_say(repository, item, problem, "%s: %s%s%s%s", name, why,
-                   before ? " (it was at " : "", before ? before : "", before ? ")" : "");
+                   before ? " (before the agent it was at " : "", before ? before : "",
+                   before ? ")" : "");
 }
 
 void words_say_rescue(struct repository *repository, const struct item *item, const char *ref,
@@ -94,7 +97,7 @@ void words_say_rescue(struct repository *repository, const struct item *item, co
     const bool is_ref = item->key.kind == ITEM_REF;
     const struct item made = {.key = REF_KEY(ref), .base = (char *)object};
     repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s (git %s %s)", ref,
-                   is_ref ? "the commits of yours that only " : "", name, is_ref ? " had" : "",
+                   is_ref ? "the commits that only " : "", name, is_ref ? " had" : "",
                    is_ref                         ? "log"
                    : item->key.kind == ITEM_STASH ? "stash apply"
                                                   : "show",

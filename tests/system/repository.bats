@@ -167,6 +167,32 @@ work_in_progress() {
     is_at feat "$mine"
 }
 
+@test "a merge that the user has aborted does not come back in part" {
+    user_sh 'git checkout -q old; echo mine >c; git commit -qam mine; git merge main || test -f .git/MERGE_HEAD'
+    agent_sh 'git checkout --ours c; git add c'
+    user_sh 'git merge --abort'
+    undo 1 revert
+    assert_equal "$(g status --porcelain)" ''
+}
+
+@test "the agent's stash of the user's edit keeps a ref while that file is a conflict" {
+    user_sh 'echo mine >a'
+    agent_sh 'git stash -q'
+    user_sh 'echo later >>a'
+    undo 1 revert
+    assert_equal "$(g show "$(g for-each-ref --format='%(refname)' refs/agentuser):a")" mine
+}
+
+@test "keep does not drop a version of the user's that --force displaced" {
+    agent_sh 'echo agent >a; echo agent >b'
+    user_sh 'echo mine >a'
+    undo 0 revert --force -- a
+    run as_user agentuser keep
+    [[ $output == *"redo can still bring back your version of a"* ]]
+    undo 0 redo
+    assert_equal "$(cat a b)" $'mine\nagent'
+}
+
 @test "--work-tree leaves a clone of the agent's whole, and says so" {
     agent_sh 'git clone -q . copy; echo agent >a'
     undo 0 revert --work-tree
