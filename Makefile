@@ -30,7 +30,7 @@ ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(CFLAGS) $(LDFLAGS)
 
-BASE_SOURCES := $(wildcard agentuser/base/*.c) xattr-tools/tag.c
+BASE_SOURCES := $(wildcard agentuser/base/*.c agentuser/format/*.c) xattr-tools/tag.c
 CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c \
 	agentuser/repository/*.c)
 ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)

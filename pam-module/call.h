@@ -1,7 +1,7 @@
 /* One call of the module by PAM: whom it concerns, for which service, and how to tell them. */
 #pragma once
 
-#include "base/account.h"
+#include "format/account.h"
 
 #include <security/pam_modules.h>
 

@@ -2,8 +2,8 @@
  * end the process, whatever runs out. All return -errno and set no message. */
 #pragma once
 
-#include "base/account.h"
 #include "base/channel.h"
+#include "format/account.h"
 
 /* `name` is "keeper" or "usher". The descriptor closes on exec. */
 int peer_connect(const struct account *account, const char *name);

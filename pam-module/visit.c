@@ -14,7 +14,7 @@ enum { USHER_SECONDS = 10 };
 
 struct answer {
     const struct call *call;
-    struct caps caps;
+    struct limits limits;
 };
 
 static void tell_refusal(const struct call *call, const struct record *record)
@@ -27,7 +27,7 @@ static int hear_keeper(const struct record *record, void *data)
 {
     struct answer *answer = data;
     tell_refusal(answer->call, record);
-    return record_is(record, "caps") ? caps_read(record, &answer->caps) : 0;
+    return record_is(record, "caps") ? limits_read(record, &answer->limits) : 0;
 }
 
 static int put(const struct call *call, const char *entry)
@@ -71,10 +71,10 @@ static int take_environment(struct answer *answer)
 }
 
 /* The host stays out of the context's cgroup, which could not be removed while it waits there. */
-static int confine_host(const struct caps *caps)
+static int confine_host(const struct limits *limits)
 {
-    TRY(caps_apply(caps, false));
-    if (caps->cpu)
+    TRY(limits_apply(limits, false));
+    if (limits->cpu)
         TRY(or_errno(setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1)));
     return or_errno(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 }
@@ -97,7 +97,7 @@ static int enter(const struct call *call, bool direct)
     TRY(peer_ask(keeper, direct ? "enter 1\n" : "enter 0\n", hear_keeper, &answer));
     if (direct) {
         TRY(take_environment(&answer));
-        TRY(confine_host(&answer.caps));
+        TRY(confine_host(&answer.limits));
     }
     int *held = malloc(sizeof *held);
     if (!held || pam_set_data(call->pam, KEEPER_DATA, held, drop_keeper) != PAM_SUCCESS) {

@@ -2,7 +2,7 @@
  * label for people and tools; the journal, not the tag, says what belongs to a context. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 #define TAG_XATTR "user.agentuser.id"
 /* On files that a context wrote after it had read something sensitive. The broker says what the

@@ -1,7 +1,7 @@
 /* The parts of agentuser-tag. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 /* The command line. Zero means that an option was not given. */
 struct order {

@@ -1,8 +1,8 @@
 /* One context, as the broker serves it. Each connection has a thread, which may block. */
 #pragma once
 
-#include "base/account.h"
 #include "base/channel.h"
+#include "format/account.h"
 #include "policy/terms.h"
 
 #include <pthread.h>
@@ -14,7 +14,7 @@ struct broker {
     struct plan plan; /* as it started: see paths_load */
     struct terms terms;
     int listener;     /* the account's broker socket */
-    int warden, gate; /* the channels of base/helper.h, or -1 */
+    int warden, gate; /* the channels of format/helper.h, or -1 */
     _Atomic bool ended;
     struct network *network;   /* private to broker/network.c */
     struct keyring *keyring;   /* of broker/credentials.c */
@@ -40,7 +40,7 @@ void broker_stop(struct broker *broker);
 
 /* Sends one record to the keeper and waits for `done`. Fails with a message. */
 int broker_ask_keeper(struct broker *broker, const struct buf *request);
-/* EVENT is one that base/helper.h names. Never pass a secret. */
+/* EVENT is one that format/helper.h names. Never pass a secret. */
 PRINTF(4, 5)
 void broker_audit(struct broker *broker, const char *event, const char *subject, const char *detail,
                   ...);

@@ -1,12 +1,12 @@
 /* agentuser doctor: what this machine supports, and how to mend the rest. It changes nothing. */
 #include "base/error.h"
 #include "base/file.h"
-#include "base/helper.h"
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/keeper.h"
 #include "cli/output.h"
+#include "format/helper.h"
 #include "history/store.h"
 
 #include <dlfcn.h>

@@ -6,18 +6,18 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void print_limits(const struct caps *caps, bool json)
+static void print_limits(const struct limits *set, bool json)
 {
     const struct {
         const char *key, *field, *unit;
         int64_t value;
     } limits[] = {
-        {"processes", "processes", "", caps->processes},
-        {"memory", "memory", " bytes", caps->memory},
-        {"cpu", "cpu", "%", caps->cpu},
-        {"cpu-time", "cpu_time", "s", caps->cpu_time},
-        {"file-size", "file_size", " bytes", caps->file_size},
-        {"tmp", "tmp", " bytes", caps->temporary},
+        {"processes", "processes", "", set->processes},
+        {"memory", "memory", " bytes", set->memory},
+        {"cpu", "cpu", "%", set->cpu},
+        {"cpu-time", "cpu_time", "s", set->cpu_time},
+        {"file-size", "file_size", " bytes", set->file_size},
+        {"tmp", "tmp", " bytes", set->temporary},
     };
     for (size_t i = 0; i < COUNT(limits); i++) {
         if (json && limits[i].value)
@@ -47,7 +47,7 @@ static void print_json(const struct launch *launch, const struct strings *variab
     json_strings("no_undo", &plan->no_undo);
     json_bool("allow_basic", plan->allow_basic);
     json_open("limits", '{');
-    print_limits(&plan->caps, true);
+    print_limits(&plan->limits, true);
     json_close('}');
     json_open("zones", '[');
     for (size_t i = 0; i < plan->zone_count; i++) {
@@ -108,7 +108,7 @@ static void print_text(const struct launch *launch, const struct strings *variab
     for (size_t i = 0; i < plan->no_undo.count; i++)
         print_line("no-undo:     %s", plan->no_undo.item[i]);
     print_line("allow-basic: %s", plan->allow_basic ? "yes" : "no");
-    print_limits(&plan->caps, false);
+    print_limits(&plan->limits, false);
     AUTO_BUF struct buf names = {0};
     buf_text(&names, "environment:");
     for (size_t i = 0; i < variables->count; i++)

@@ -1,7 +1,7 @@
 /* A broker's open questions, as one of its listeners knows them. All fail with a message. */
 #pragma once
 
-#include "base/account.h"
+#include "format/account.h"
 
 struct asked {
     int64_t number;

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/helper.h"
 #include "base/path.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
+#include "format/helper.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,9 +1,9 @@
-/* The user's end of base/helper.h. A `keeper` is a connection, to be closed by the caller. All
+/* The user's end of format/helper.h. A `keeper` is a connection, to be closed by the caller. All
  * fail with a message. While they wait, they show notices and put PAM's questions to the user. */
 #pragma once
 
-#include "base/account.h"
 #include "base/channel.h"
+#include "format/account.h"
 
 /* Starts a program of ours with a socket as its standard input, and returns the other end. The
  * place for its pid may be NULL. */

@@ -47,7 +47,7 @@ static int gather_rules(const struct request *request, const struct plan *earlie
         ret->acl_only = earlier->acl_only;
         ret->undo = earlier->undo;
         if (!request->profile)
-            ret->caps = earlier->caps;
+            ret->limits = earlier->limits;
         ret->allow_basic &= earlier->allow_basic;
     }
     for (size_t i = 0; i < request->earlier_terms.count; i++) {
@@ -202,7 +202,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     ret->plan.home = TAKE_PTR(survey.home);
     ret->plan.ttl = profile.ttl;
     ret->plan.acl_only = profile.acl_only;
-    ret->plan.caps = profile.caps;
+    ret->plan.limits = profile.limits;
     ret->plan.undo = profile.undo;
     ret->plan.saved_limit = profile.saved_limit;
     for (size_t i = 0; i < profile.no_undo.count; i++) {

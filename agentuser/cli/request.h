@@ -1,7 +1,7 @@
 /* From the options of run, create and explain to a plan. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 #include "policy/terms.h"
 
 /* The options, as typed. */

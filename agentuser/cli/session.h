@@ -2,7 +2,7 @@
  * child. `usher` is a connection, to be closed by the caller. All fail with a message. */
 #pragma once
 
-#include "base/account.h"
+#include "format/account.h"
 
 /* Each part may be NULL. */
 struct surroundings {

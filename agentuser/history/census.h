@@ -2,8 +2,8 @@
  * does not depend on the mark that a command goes back to. No system calls. */
 #pragma once
 
-#include "base/journal.h"
 #include "base/map.h"
+#include "format/journal.h"
 #include "history/pool.h"
 #include "history/sums.h"
 #include "history/version.h"

@@ -3,7 +3,7 @@
  * record that it leads to. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 bool latest_get(const char *stores, const char *key, char ret[UUID_SIZE]);
 /* Fails with a message. */

@@ -1,7 +1,7 @@
 /* Reads a store's journal from start to end, one entry in memory at a time. */
 #pragma once
 
-#include "base/journal.h"
+#include "format/journal.h"
 
 struct scan {
     /* `offset` is where the entry's line begins. Its pointers hold only during the call. */

@@ -1,10 +1,10 @@
 #include "history/shared.h"
 
 #include "base/file.h"
-#include "base/journal.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "format/journal.h"
 #include "history/version.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * context's record, its last plan, its journal and its saved versions. */
 #pragma once
 
-#include "base/account.h"
+#include "format/account.h"
 #include "policy/terms.h"
 
 struct context {

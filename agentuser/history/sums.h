@@ -3,8 +3,8 @@
  * lacks is judged by inode and time. */
 #pragma once
 
-#include "base/journal.h"
 #include "base/map.h"
+#include "format/journal.h"
 #include "history/digest.h"
 
 #define SUMS_NAME "sums"

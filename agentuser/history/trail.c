@@ -1,10 +1,10 @@
 #include "history/trail.h"
 
-#include "base/audit.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/walk.h"
+#include "format/audit.h"
 
 #include <fcntl.h>
 #include <string.h>

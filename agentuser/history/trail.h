@@ -1,7 +1,7 @@
-/* Reads audit trails (base/audit.h), rotated files too, and goes on where it left off. */
+/* Reads audit trails (format/audit.h), rotated files too, and goes on where it left off. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 struct event {
     int64_t time; /* nanoseconds since 1970 */

@@ -1,7 +1,7 @@
 /* libnss_agentuser: shows each live account as a user and a group. It runs inside any program that
  * looks up a name, so it only reads, never prints or exits, and keeps no descriptor open. */
-#include "base/account.h"
 #include "base/error.h"
+#include "format/account.h"
 
 #include <dirent.h>
 #include <grp.h>

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 /* Adds the zones in which that plan lets the agent write. */
 int marked_add(const struct plan *plan);

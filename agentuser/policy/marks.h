@@ -2,7 +2,7 @@
  * version and the hosts that a reader keeps: "1 none", or "1 LIST". Pure. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 #include "policy/terms.h"
 
 /* The list in a mark, which points into it; "none" for a value that is not known. */

@@ -309,12 +309,12 @@ static const struct key keys[] = {
     TERM("always", "credential", NULL),
     TERM("always", "command", NULL),
     TERM("always", "child", NULL),
-    {"limits", "processes", cap_count, FIELD(caps.processes), {0}, NULL},
-    {"limits", "memory", cap_size, FIELD(caps.memory), {0}, NULL},
-    {"limits", "cpu", cap_share, FIELD(caps.cpu), {0}, NULL},
-    {"limits", "cpu-time", cap_duration, FIELD(caps.cpu_time), {0}, NULL},
-    {"limits", "file-size", cap_size, FIELD(caps.file_size), {0}, NULL},
-    {"limits", "tmp", cap_size, FIELD(caps.temporary), {0}, NULL},
+    {"limits", "processes", cap_count, FIELD(limits.processes), {0}, NULL},
+    {"limits", "memory", cap_size, FIELD(limits.memory), {0}, NULL},
+    {"limits", "cpu", cap_share, FIELD(limits.cpu), {0}, NULL},
+    {"limits", "cpu-time", cap_duration, FIELD(limits.cpu_time), {0}, NULL},
+    {"limits", "file-size", cap_size, FIELD(limits.file_size), {0}, NULL},
+    {"limits", "tmp", cap_size, FIELD(limits.temporary), {0}, NULL},
 };
 
 int profile_check_section(const char *section)

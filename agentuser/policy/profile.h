@@ -1,8 +1,8 @@
 /* A profile: the sum of its settings, whether they come from files or from options. Pure. */
 #pragma once
 
-#include "base/plan.h"
 #include "base/text.h"
+#include "format/plan.h"
 #include "policy/terms.h"
 
 /* Where a setting comes from. */
@@ -46,7 +46,7 @@ struct profile {
     struct strings variables;
     enum zone_kind work_tree, user_dirs; /* hide, until something sets them */
     int64_t ttl, saved_limit;
-    struct caps caps;
+    struct limits limits;
     struct strings no_undo;
     struct seed_line *seed_lines;
     size_t seed_line_count;

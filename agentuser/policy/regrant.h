@@ -2,7 +2,7 @@
  * `plan`, and sets in `delta` the zones that the keeper must be told of. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 /* Whether the plan gives that right at `path` already. */
 bool regrant_is_given(const struct plan *plan, const char *path, bool write);

@@ -137,7 +137,7 @@ int subset_plan(const struct plan *parent, int64_t time_left, const struct wishe
         .undo = parent->undo,
         .allow_basic = parent->allow_basic,
         .saved_limit = parent->saved_limit,
-        .caps = parent->caps,
+        .limits = parent->limits,
         .own_network = parent->own_network || hosts_restrict(&wishes->options.terms),
         .exec = parent->exec,
     };

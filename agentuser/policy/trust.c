@@ -1,9 +1,9 @@
 #include "policy/trust.h"
 
-#include "base/account.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "format/account.h"
 #include "history/store.h"
 #include "policy/zones.h"
 

@@ -1,7 +1,7 @@
 /* What the broker may rely on when it acts as the user: only what no agent can have written. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 #include "policy/disk.h"
 
 struct trust {

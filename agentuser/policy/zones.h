@@ -1,7 +1,7 @@
 /* From claims on paths to the zones of a plan. Pure: the looking was done before. */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 /* Who asks for a zone. They are heard in this order, and each says how it yields. */
 enum role {

@@ -1,8 +1,8 @@
 #include "request/client.h"
 
-#include "base/account.h"
 #include "base/error.h"
 #include "broker/protocol.h"
+#include "format/account.h"
 
 #include <unistd.h>
 

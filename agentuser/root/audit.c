@@ -1,11 +1,11 @@
 #include "root/audit.h"
 
-#include "base/audit.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/record.h"
 #include "base/text.h"
+#include "format/audit.h"
 #include "root/creds.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-/* Writes the audit trail (base/audit.h), and the same to syslog. */
+/* Writes the audit trail (format/audit.h), and the same to syslog. */
 #pragma once
 
-#include "base/account.h"
+#include "format/account.h"
 
 /* Fails with a message if the file cannot be written; syslog gets the event all the same. */
 PRINTF(4, 5)

@@ -17,7 +17,7 @@ static struct limit {
     rlim_t wanted, least; /* by root's own work */
     const char *name;
     struct rlimit agent, session;
-} limits[] = {
+} rlimits[] = {
     {RLIMIT_NOFILE, 1 << 16, 256, .name = "open files"},
     {RLIMIT_STACK, 8 << 20, 1 << 20, .name = "bytes of stack"},
     {RLIMIT_FSIZE, RLIM_INFINITY, 256 << 20, .name = "bytes in a file"},
@@ -32,24 +32,24 @@ static rlim_t larger(rlim_t one, rlim_t other)
     return one > other ? one : other;
 }
 
-void limits_for_agent(void)
+void rlimits_for_agent(void)
 {
-    for (const struct limit *it = limits; it < limits + COUNT(limits); it++)
+    for (const struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++)
         setrlimit(it->resource, &it->agent);
 }
 
-void limits_for_session(void)
+void rlimits_for_session(void)
 {
-    for (struct limit *it = limits; it < limits + COUNT(limits); it++) {
+    for (struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++) {
         it->session = (struct rlimit){larger(it->agent.rlim_cur, it->least),
                                       larger(it->agent.rlim_max, it->least)};
         setrlimit(it->resource, &it->session);
     }
 }
 
-void limits_for_helper(void)
+void rlimits_for_helper(void)
 {
-    for (struct limit *it = limits; it < limits + COUNT(limits); it++) {
+    for (struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++) {
         struct rlimit now = it->session;
         getrlimit(it->resource, &now);
         if (now.rlim_cur != it->session.rlim_cur || now.rlim_max != it->session.rlim_max)
@@ -61,9 +61,9 @@ void limits_for_helper(void)
     }
 }
 
-int limits_check(void)
+int rlimits_check(void)
 {
-    for (const struct limit *it = limits; it < limits + COUNT(limits); it++) {
+    for (const struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++) {
         struct rlimit now = {0};
         if (getrlimit(it->resource, &now) < 0 || now.rlim_cur < it->least)
             return fail(
@@ -87,7 +87,7 @@ int caller_leave(void)
     prctl(PR_SET_PDEATHSIG, 0);
     clearenv();
     umask(022);
-    limits_for_helper();
+    rlimits_for_helper();
     closefrom(STDERR_FILENO + 1);
 
     int connection = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -36,22 +36,22 @@ static int cap(const char *own, const char *controller, const char *file, const 
 
 bool cgroup_make(const struct live *live)
 {
-    const struct caps *caps = &live->plan->caps;
+    const struct limits *limits = &live->plan->limits;
     AUTO_FREE char *own = cgroup_path(&live->account);
-    AUTO_FREE char *memory = xprintf("%" PRId64, caps->memory);
-    AUTO_FREE char *share = xprintf("%" PRId64 " %d", caps->cpu * PERIOD / 100, PERIOD);
-    if (!caps->memory && !caps->cpu)
+    AUTO_FREE char *memory = xprintf("%" PRId64, limits->memory);
+    AUTO_FREE char *share = xprintf("%" PRId64 " %d", limits->cpu * PERIOD / 100, PERIOD);
+    if (!limits->memory && !limits->cpu)
         return false;
-    if ((!caps->memory || cap(own, "+memory", "memory.max", memory) == 0) &&
-        (!caps->cpu || cap(own, "+cpu", "cpu.max", share) == 0)) {
-        if (caps->memory)
+    if ((!limits->memory || cap(own, "+memory", "memory.max", memory) == 0) &&
+        (!limits->cpu || cap(own, "+cpu", "cpu.max", share) == 0)) {
+        if (limits->memory)
             set(own, "memory.swap.max", "0"); /* It is missing where there is no swap. */
         return true;
     }
     notify(live->connection, "there is no cgroup v2 to use here, so %s%s%s",
-           caps->memory ? "the memory cap is for each process" : "",
-           caps->memory && caps->cpu ? ", and " : "",
-           caps->cpu ? "the agent runs at the lowest priority in place of its cpu cap" : "");
+           limits->memory ? "the memory cap is for each process" : "",
+           limits->memory && limits->cpu ? ", and " : "",
+           limits->cpu ? "the agent runs at the lowest priority in place of its cpu cap" : "");
     return false;
 }
 

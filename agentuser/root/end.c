@@ -2,8 +2,8 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "base/journal.h"
 #include "base/text.h"
+#include "format/journal.h"
 #include "root/accounts.h"
 #include "root/audit.h"
 #include "root/caller.h"

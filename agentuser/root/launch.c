@@ -2,8 +2,8 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "base/helper.h"
-#include "base/journal.h"
+#include "format/helper.h"
+#include "format/journal.h"
 #include "root/accounts.h"
 #include "root/audit.h"
 #include "root/caller.h"
@@ -94,7 +94,7 @@ static int become_usher(struct start *start)
     add_variable(&start->environment, "AGENTUSER_CONTEXT", account->context);
     if (live->cgroup)
         TRY(cgroup_join(account));
-    else if (live->plan->caps.cpu)
+    else if (live->plan->limits.cpu)
         setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
     if (live->basic)
         add_variable(&start->environment, "TMPDIR", home);
@@ -125,8 +125,8 @@ static int become_usher(struct start *start)
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     AUTO_FREE char *owner = xprintf("%u", account->owner);
-    limits_for_agent();
-    if (caps_apply(&live->plan->caps, live->cgroup) == 0)
+    rlimits_for_agent();
+    if (limits_apply(&live->plan->limits, live->cgroup) == 0)
         fexecve(start->usher, (char *[]){"agentuser-usher", owner, NULL}, start->environment.item);
     return fail(errno, "cannot run " USHER_PATH ": %m");
 }
@@ -167,7 +167,7 @@ static int fall_back_to_basic(struct start *start)
     notify(live->connection,
            "namespaces are refused here, so this runs at the basic level: the "
            "agent shares /tmp, sees your processes, and can write where anyone can");
-    if (live->plan->caps.temporary)
+    if (live->plan->limits.temporary)
         notify(live->connection, "the tmp limit does not hold at the basic level");
     live->basic = live->exposed = true;
     close_at(&live->gates[GATE_PRIVATE]);

@@ -4,9 +4,9 @@
  * a lock on it, so an unlocked ledger is an orphan's. */
 #pragma once
 
-#include "base/account.h"
 #include "base/map.h"
 #include "base/node.h"
+#include "format/account.h"
 #include "root/creds.h"
 #include "root/rights.h"
 

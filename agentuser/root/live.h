@@ -52,7 +52,7 @@ struct live {
     int mapping; /* the view's user namespace */
     int init;    /* a pidfd of the context's first process */
     int gates[GATES], gate_process;
-    int broker, gate_broker; /* the channels of base/helper.h, or -1 */
+    int broker, gate_broker; /* the channels of format/helper.h, or -1 */
     char *mark;              /* for files that the agent writes, or NULL */
     pid_t init_pid;
 };

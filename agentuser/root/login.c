@@ -66,9 +66,9 @@ int login_check(struct live *live)
 int login_open_session(const struct live *live, struct strings *environment)
 {
     TRY(checked(pam_set_item(handle, PAM_USER, live->account.name), "the session"));
-    limits_for_session();
+    rlimits_for_session();
     int status = pam_open_session(handle, 0);
-    limits_for_helper();
+    rlimits_for_helper();
     TRY(checked(status, "the session"));
     session_open = true;
     char **variables = pam_getenvlist(handle);

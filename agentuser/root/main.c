@@ -1,4 +1,4 @@
-/* agentuser-helper, the one program that runs as root. base/helper.h has its requests. */
+/* agentuser-helper, the one program that runs as root. format/helper.h has its requests. */
 #include "base/channel.h"
 #include "base/error.h"
 #include "root/caller.h"
@@ -15,7 +15,7 @@ static int know_caller(struct user *ret)
     if (geteuid() != ROOT)
         return fail(EPERM, "the helper is not running as root (it must be setuid root, on a file "
                            "system without nosuid, and not started under no_new_privs)");
-    TRY(limits_check());
+    TRY(rlimits_check());
     return user_from_process(ret);
 }
 

@@ -54,7 +54,7 @@ static int make_mount(struct live *live, struct place *place)
 {
     static bool told;
     if (place->kind == ZONE_SCRATCH) {
-        const int64_t cap = live->plan->caps.temporary;
+        const int64_t cap = live->plan->limits.temporary;
         AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
         AUTO_FREE char *owner = xprintf("%u", place->internal ? live->account.uid : ROOT);
         return mount_new("tmpfs", mounts_writable(live),

@@ -1,7 +1,7 @@
 #include "root/requests.h"
 
 #include "base/error.h"
-#include "base/journal.h"
+#include "format/journal.h"
 #include "root/audit.h"
 #include "root/caller.h"
 #include "root/grants.h"
@@ -143,9 +143,9 @@ static int enter(struct keeper *keeper, struct client *client, const struct mess
     TRY(session_enter(&keeper->live, kind));
     client->session = kind;
     audit_session(keeper, client, "enter");
-    AUTO_BUF struct buf caps = {0};
-    caps_write(&keeper->live.plan->caps, &caps);
-    channel_send(client->connection, &caps, NULL, 0);
+    AUTO_BUF struct buf limits = {0};
+    limits_write(&keeper->live.plan->limits, &limits);
+    channel_send(client->connection, &limits, NULL, 0);
     return 0;
 }
 

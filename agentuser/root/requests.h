@@ -1,4 +1,4 @@
-/* What a keeper does for the requests of base/helper.h. */
+/* What a keeper does for the requests of format/helper.h. */
 #pragma once
 
 #include "base/channel.h"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/plan.h"
+#include "format/plan.h"
 
 enum { MAY_EXEC = 1, MAY_WRITE = 2, MAY_READ = 4, MAY_ALL = 7 };
 

@@ -1,8 +1,8 @@
 /* Root's own directory, STATE_DIR, and the locks that all helpers on the machine share. */
 #pragma once
 
-#include "base/account.h"
 #include "base/mem.h"
+#include "format/account.h"
 
 #define LEDGERS_DIR STATE_DIR "/ledgers"
 

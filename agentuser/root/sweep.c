@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/journal.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "format/journal.h"
 #include "root/acl.h"
 #include "root/caller.h"
 #include "root/places.h"

@@ -1,10 +1,10 @@
 /* agentuser-usher: the first process of a context. It has no privilege. It starts a leader for
  * each connection, and takes the account's processes with it when the keeper is gone. */
-#include "base/account.h"
 #include "base/channel.h"
 #include "base/error.h"
-#include "base/helper.h"
 #include "base/text.h"
+#include "format/account.h"
+#include "format/helper.h"
 #include "usher/leader.h"
 
 #include <fcntl.h>

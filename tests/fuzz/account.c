@@ -1,5 +1,5 @@
 /* What the NSS module serves is never root, and is what was asked for. */
-#include "base/account.h"
+#include "format/account.h"
 #include "fuzz.h"
 
 static void fuzz(struct buf *input)

@@ -1,5 +1,5 @@
 /* A plan that root accepts has clean paths in order, and reads back as it is written. */
-#include "base/plan.h"
+#include "format/plan.h"
 #include "fuzz.h"
 
 static void fuzz(struct buf *input)
@@ -9,7 +9,7 @@ static void fuzz(struct buf *input)
         return;
     CHECK(is_uuid(plan.context) && path_is_clean(plan.store) && plan.ttl >= 0);
     CHECK(!plan.home || path_is_clean(plan.home));
-    CHECK(plan.caps.processes >= 0 && plan.caps.memory >= 0 && plan.caps.cpu >= 0);
+    CHECK(plan.limits.processes >= 0 && plan.limits.memory >= 0 && plan.limits.cpu >= 0);
     for (size_t i = 0; i < plan.zone_count; i++) {
         const struct zone *zone = &plan.zones[i];
         CHECK(path_is_clean(zone->path) && !strstr(zone->path, "/../"));

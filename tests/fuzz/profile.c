@@ -18,7 +18,7 @@ static void fuzz(struct buf *input)
     AUTO_PROFILE struct profile profile = {0}, again = {0};
     if (ini_read(input, "file", take, &profile) < 0)
         return;
-    CHECK(profile.ttl >= 0 && profile.saved_limit >= 0 && profile.caps.memory >= 0);
+    CHECK(profile.ttl >= 0 && profile.saved_limit >= 0 && profile.limits.memory >= 0);
     for (size_t i = 0; i < profile.path_count; i++)
         CHECK(*profile.paths[i].path);
     CHECK(profile_add(&again, &profile, NULL, false) == 0);

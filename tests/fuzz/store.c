@@ -1,5 +1,5 @@
 /* A store loads whatever its record and terms hold, and an audit trail gives each event once. */
-#include "base/audit.h"
+#include "format/audit.h"
 #include "fuzz.h"
 #include "history/lookup.h"
 #include "history/trail.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/journal.h"
+#include "format/journal.h"
 
 static int round_trip(const struct entry *entry, struct buf *text, struct entry *ret)
 {

@@ -1,8 +1,8 @@
 /* The installed NSS module, through glibc, over records that the test writes. */
 #include "scratch.h"
 
-#include "base/account.h"
 #include "base/file.h"
+#include "format/account.h"
 
 #include <errno.h>
 #include <grp.h>

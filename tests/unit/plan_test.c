@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/error.h"
-#include "base/plan.h"
+#include "format/plan.h"
 
 #include <string.h>
 

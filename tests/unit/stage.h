@@ -1,5 +1,5 @@
 /* A real tree and store for the history's tests, and an agent whose every act is journaled as
- * base/journal.h says. Paths are relative to the tree, which is the current directory. */
+ * format/journal.h says. Paths are relative to the tree, which is the current directory. */
 #pragma once
 
 #include "scratch.h"

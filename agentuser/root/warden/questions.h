@@ -1,5 +1,5 @@
-/* Calls that wait for the user's answer, which the broker fetches (base/helper.h). Other threads of
- * the agent go on meanwhile. Hold the warden's lock. */
+/* Calls that wait for the user's answer, which the broker fetches (format/helper.h). Other threads
+ * of the agent go on meanwhile. Hold the warden's lock. */
 #pragma once
 
 #include "root/live.h"

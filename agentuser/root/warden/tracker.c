@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/journal.h"
 #include "base/path.h"
+#include "format/journal.h"
 #include "root/acl.h"
 #include "root/places.h"
 #include "root/reach.h"

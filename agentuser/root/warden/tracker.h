@@ -1,4 +1,4 @@
-/* Writes the journal for the warden (base/journal.h), and keeps the old versions. It remembers
+/* Writes the journal for the warden (format/journal.h), and keeps the old versions. It remembers
  * hashes only, of each path and inode that was touched. All calls act as the user. */
 #pragma once
 

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/journal.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/walk.h"
+#include "format/journal.h"
 #include "root/reach.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "root/warden/warden.h"
 
 #include "base/error.h"
-#include "base/journal.h"
 #include "base/text.h"
+#include "format/journal.h"
 #include "root/reach.h"
 #include "root/reserve.h"
 #include "root/sweep.h"

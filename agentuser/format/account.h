@@ -1,14 +1,14 @@
 /* The public record of a live account. Root writes it; the NSS module and anyone else read it.
  *
  *     STATE_DIR/accounts/UID, and the same file as accounts/NAME
- *     STATE_DIR/live/NAME/keeper   socket: see base/helper.h
+ *     STATE_DIR/live/NAME/keeper   socket: see format/helper.h
  *     STATE_DIR/live/NAME/usher    socket: starts commands inside the context
  *     STATE_DIR/live/NAME/broker   socket: see broker/protocol.h
  *     STATE_DIR/live/NAME/home     the temporary home
  */
 #pragma once
 
-#include "base/plan.h"
+#include "format/plan.h"
 
 #include <sys/types.h>
 

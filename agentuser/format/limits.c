@@ -1,16 +1,16 @@
-#include "base/caps.h"
+#include "format/limits.h"
 
 #include "base/error.h"
 
 #include <sys/resource.h>
 
-void caps_write(const struct caps *caps, struct buf *out)
+void limits_write(const struct limits *limits, struct buf *out)
 {
-    record_add(out, "caps", "llllll", caps->processes, caps->memory, caps->cpu, caps->cpu_time,
-               caps->file_size, caps->temporary);
+    record_add(out, "caps", "llllll", limits->processes, limits->memory, limits->cpu,
+               limits->cpu_time, limits->file_size, limits->temporary);
 }
 
-int caps_read(const struct record *record, struct caps *ret)
+int limits_read(const struct record *record, struct limits *ret)
 {
     TRY(record_get(record, 0, "llllll", &ret->processes, &ret->memory, &ret->cpu, &ret->cpu_time,
                    &ret->file_size, &ret->temporary));
@@ -30,12 +30,12 @@ static int lower(int resource, int64_t cap)
     return or_errno(setrlimit(resource, &limit));
 }
 
-int caps_apply(const struct caps *caps, bool has_cgroup)
+int limits_apply(const struct limits *limits, bool has_cgroup)
 {
     /* The kernel counts processes by uid, so this one is for the whole context. */
-    TRY(lower(RLIMIT_NPROC, caps->processes));
-    TRY(lower(RLIMIT_CPU, caps->cpu_time));
-    TRY(lower(RLIMIT_FSIZE, caps->file_size));
+    TRY(lower(RLIMIT_NPROC, limits->processes));
+    TRY(lower(RLIMIT_CPU, limits->cpu_time));
+    TRY(lower(RLIMIT_FSIZE, limits->file_size));
     /* Not the address space: Go, Java and node reserve far more than they use. */
-    return lower(RLIMIT_DATA, has_cgroup ? 0 : caps->memory);
+    return lower(RLIMIT_DATA, has_cgroup ? 0 : limits->memory);
 }

@@ -3,7 +3,7 @@
 
 #include "base/record.h"
 
-struct caps {
+struct limits {
     int64_t processes; /* threads count too */
     int64_t memory;    /* bytes, for all together */
     int64_t cpu;       /* per cent of one processor, for all together */
@@ -13,8 +13,8 @@ struct caps {
 };
 
 /* As the record "caps". */
-void caps_write(const struct caps *caps, struct buf *out);
-int caps_read(const struct record *record, struct caps *ret);
+void limits_write(const struct limits *limits, struct buf *out);
+int limits_read(const struct record *record, struct limits *ret);
 /* Lowers this process's resource limits. Without a cgroup, `memory` caps each process's data.
  * -errno. */
-int caps_apply(const struct caps *caps, bool has_cgroup);
+int limits_apply(const struct limits *limits, bool has_cgroup);

@@ -1,4 +1,4 @@
-#include "base/plan.h"
+#include "format/plan.h"
 
 #include "base/error.h"
 #include "base/path.h"
@@ -73,7 +73,7 @@ void plan_write(const struct plan *plan, struct buf *out)
     record_add(out, "context", "sss", plan->context, plan->store, plan->home);
     record_add(out, "options", "liiiil", plan->ttl, plan->acl_only, plan->undo, plan->detached,
                plan->allow_basic, plan->saved_limit);
-    caps_write(&plan->caps, out);
+    limits_write(&plan->limits, out);
     if (plan->own_network || plan->exec)
         record_add(out, "restrict", "ii", plan->own_network, plan->exec);
     if (plan->program)
@@ -154,7 +154,7 @@ static int read_record(const struct record *record, struct plan *plan)
     if (record_is(record, "restrict"))
         return read_restrictions(record, plan);
     if (record_is(record, "caps"))
-        return caps_read(record, &plan->caps);
+        return limits_read(record, &plan->limits);
     if (record_is(record, "zone"))
         return read_zone(record, plan);
     TRY(record_get(record, 0, "s", &text));

@@ -19,7 +19,7 @@
  *   checkpoint NAME           Marks the journal. The agent may ask this one too.
  *   enter DIRECT              Opens a session, until `leave` or until this connection closes.
  *                             DIRECT is 1, from root alone, if it may run outside the namespaces.
- *                             -> caps ...                         see base/caps.h
+ *                             -> caps ...                         see format/limits.h
  *   leave                     After the last session of a detached context, hands its files back.
  *                             The agent may ask both.
  *   freeze                    Stops the agent, hands its files back and leaves the journal to the

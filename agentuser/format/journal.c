@@ -1,4 +1,4 @@
-#include "base/journal.h"
+#include "format/journal.h"
 
 #include "base/error.h"
 #include "base/file.h"

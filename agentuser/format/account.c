@@ -1,4 +1,4 @@
-#include "base/account.h"
+#include "format/account.h"
 
 #include "base/error.h"
 #include "base/record.h"

@@ -2,7 +2,7 @@
  * prints it, and the helper checks it and trusts none of it. */
 #pragma once
 
-#include "base/caps.h"
+#include "format/limits.h"
 
 enum { UUID_SIZE = 37, PLAN_ZONES = 1024, PLAN_PATTERNS = 256, PLAN_BYTES = 256 << 20 };
 
@@ -37,7 +37,7 @@ enum exec_rule { EXEC_ALLOW, EXEC_ASK, EXEC_DENY };
 
 struct plan {
     char context[UUID_SIZE];
-    char *store;        /* the context's directory, which the user owns: see base/journal.h */
+    char *store;        /* the context's directory, which the user owns: see format/journal.h */
     char *home;         /* the account's home, inside a zone; NULL for an empty temporary one */
     int64_t ttl;        /* seconds; 0 for the administrator's longest */
     bool acl_only;      /* --method acl */
@@ -52,7 +52,7 @@ struct plan {
      * of a path below its zone; one that begins with a slash, the whole path; any other, the path
      * from the top of its zone. A match on a directory covers what it holds. */
     struct strings no_undo;
-    struct caps caps;
+    struct limits limits;
     bool own_network;    /* a network namespace with only its loopback */
     enum exec_rule exec; /* for files that the agent can write */
     char *program;       /* the command's name, for the audit trail; or NULL */
