@@ -10,6 +10,9 @@
 # With @tmpfs or @overlay after a variant, the homes are on that file system: see homes.bash.
 #
 # A file with its own setup or teardown calls common_setup or common_teardown from it.
+#
+# bats runs a trap before each command, which costs more than most commands do. A helper that begins
+# with `local - && set +T` spares what it calls, and a failure there is reported at its own line.
 # shellcheck shell=bash disable=SC2034,SC2154 # the tests use these variables, and bats sets others
 
 USER_HOME=/home/tester
@@ -42,17 +45,16 @@ teardown() {
 }
 
 common_setup() {
-    local user
+    local - && set +T
     if [[ ! -d /run/sandbox ]]; then
         echo "these tests replace /home: run them through tests/run" >&2
         return 1
     fi
     cd /
     empty_homes
-    for user in tester peer outsider; do
-        install -d -o $user -g $user /home/$user
-    done
-    install -d -o tester -g tester $PROJECT
+    install -d -o tester -g tester $USER_HOME $PROJECT
+    install -d -o peer -g peer /home/peer
+    install -d -o outsider -g outsider /home/outsider
     cd $PROJECT || return
     WORK=$(mktemp -d /run/sandbox/test.XXXXXX)
     cp /proc/self/mounts "$WORK/mounts"
@@ -61,6 +63,7 @@ common_setup() {
 
 # Fails the test if anything of an agent's is left, and clears the way for the next test.
 common_teardown() {
+    local - && set +T
     local name record result=0
     [[ -n ${WORK-} ]] || return 1
     for name in "${!AGENT_PID[@]}"; do
@@ -100,22 +103,26 @@ as() {
 }
 
 as_user() {
+    local - && set +T
     as tester "$@"
 }
 
 # user_sh SCRIPT [ARGUMENT...]: the user runs a script, which stops at its first failure.
 user_sh() {
+    local - && set +T
     as_user bash -ec "$1" bash "${@:2}"
 }
 
 # agent [OPTION...] -- COMMAND...: a quiet `agentuser run` by the user, in this variant.
 agent() {
+    local - && set +T
     sink_homes_once
     as_user agentuser run --quiet --method $METHOD "${UNDO[@]}" "$@"
 }
 
 # agent_sh [OPTION...] SCRIPT: the same for a script, which stops at its first failure.
 agent_sh() {
+    local - && set +T
     agent "${@:1:$#-1}" -- bash -ec "${!#}"
 }
 
@@ -137,6 +144,7 @@ copy_sources() {
 # start_agent [OPTION...]: returns once the agent runs. Sets ACCOUNT, ACCOUNT_UID, CONTEXT and
 # CLI_PID. What agentuser itself says goes to $WORK/NAME.log ($WORK/main.log).
 start_agent() {
+    local - && set +T
     local name=${AGENT:-main} in out
     sink_homes_once
     rm -f "$WORK/$name".{in,out}
@@ -174,6 +182,7 @@ step() {
 
 # Lets the agent finish, waits for agentuser, and gives its exit status.
 stop_agent() {
+    local - && set +T
     local name=${AGENT:-main} code=0
     local pid=${AGENT_PID[$name]} in=${AGENT_IN[$name]} out=${AGENT_OUT[$name]}
     unset "AGENT_PID[$name]" "AGENT_IN[$name]" "AGENT_OUT[$name]"
@@ -202,7 +211,9 @@ eventually() {
 }
 
 is_gone() {
-    [[ $(ps -o stat= -p "$1") != [!Z]* ]]
+    local stat=''
+    read -r stat 2>/dev/null <"/proc/${1:-0}/stat" || true
+    [[ ${stat##*) } != [!Z]* ]]
 }
 
 # refused COMMAND...: it ran and failed. Failing to start it (124 and up) does not count.
@@ -247,6 +258,7 @@ assert_unchanged() {
 
 # Lists what is left of any context: accounts, state, processes, mounts, files and ACL entries.
 residue() {
+    local -x LC_ALL=C # Each program starts sooner.
     local id='[7-9][0-9]{4}'
     getent passwd | grep '^agent-'
     find $STATE/{accounts,live,ledgers} -mindepth 1 -maxdepth 1 ! -name '.*' 2>/dev/null
@@ -260,6 +272,7 @@ residue() {
 }
 
 has_no_residue() {
+    local - && set +T
     local found
     found=$(residue)
     [[ -z $found ]] || complain "residue:" "$found"
@@ -267,6 +280,7 @@ has_no_residue() {
 
 # A keeper may take a moment to exit after its last word. Nothing else may.
 assert_no_residue() {
+    local - && set +T
     local tries
     for ((tries = 0; tries < 100; tries++)); do
         pgrep -r R,S,D agentuser >/dev/null || break

@@ -7,7 +7,7 @@
 LAYERS=/run/sandbox/disk/layers
 
 empty_homes() {
-    while [[ $(findmnt -n -o SOURCE /home) == *homes ]]; do
+    while [[ $(</proc/self/mounts) == *$'\nhomes /home '* ]]; do
         umount -l /home
     done
     rm -rf $LAYERS
