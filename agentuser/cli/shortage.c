@@ -8,7 +8,8 @@
 void shortage_say(const struct room *room)
 {
     if (room->drops_left)
-        say("for want of room, this gives up the copies that diff keeps of the agent's versions");
+        say("for want of room, this gives up the copies of the agent's versions, which diff and "
+            "the revert of a rename need once a file has changed again");
     if (room->count) {
         AUTO_FREE char *size = size_text(room->bytes);
         say("for want of room, this gives up the agent's version of %zu file%s (%s), which redo "

@@ -67,6 +67,11 @@ const struct spell *track_unsettled(const struct track *track)
                                             : inode_unsettled(track->left->inode);
 }
 
+bool track_is_undone(const struct track *track)
+{
+    return track->restored && !track->relapsed;
+}
+
 static bool within(const struct history *history, const struct spell *spell,
                    const struct node *node)
 {
@@ -95,13 +100,14 @@ static void rebase_track(struct track *track, const struct version *seen, bool f
 {
     bool no_net_change = !track_unsettled(track) &&
                          same_version(track_left(track), track_first(track)) &&
-                         (track->restored || track->base == track->first);
+                         (track_is_undone(track) || track->base == track->first);
     if (no_net_change && foreign)
         track->first = track->base = seen;
     else if (no_net_change)
         track->base = track->first;
     else if (foreign && !came_from_elsewhere(track, seen->inode))
         track->base = seen;
+    track->relapsed &= track->base != seen;
 }
 
 static void rebase_inode(const struct history *history, const struct track *track,
@@ -165,6 +171,7 @@ static void take_state(const struct history *history, struct track *track,
     if (!undo) {
         track->foreign = NULL;
         track->aside = false;
+        track->relapsed |= track->base != track->first && versions_are_alike(seen, track->first);
     }
     track->disowned = track->foreign && same_version(track->foreign, seen);
     if (seen->inode) {

@@ -27,6 +27,7 @@ struct track {
     bool kept;
     bool restored; /* `left` is a revert's or a redo's work */
     bool disowned; /* and is the user's own version, put back */
+    bool relapsed; /* since the user's version, the agent has made it like the baseline */
 };
 
 /* An entry that counts, for a path that may hold the state of a git repository. */
@@ -80,6 +81,10 @@ const struct track *history_find(const struct history *history, const char *path
 
 /* When a file with this ctime was last changed by anything but our hand-back. */
 int64_t inode_changed(const struct inode *inode, int64_t ctime);
+
+/* For one that holds its baseline: whether a revert went there, and so has settled it. If the agent
+ * did, the user's later version is still to come back, whatever was reverted or redone since. */
+bool track_is_undone(const struct track *track);
 
 /* These heed what happened to the same file under its other names. Each may give NULL. */
 const struct version *track_first(const struct track *track);

@@ -135,7 +135,7 @@ static bool is_changed(struct review *review, struct change *change)
 {
     const struct track *track = change->track;
     bool settled = !track_unsettled(track);
-    if (settled && track->restored && same_version(change->left, track_first(track)) &&
+    if (settled && track_is_undone(track) && same_version(change->left, track_first(track)) &&
         has_group_of(track, track_first(track), change->left))
         return false;
     bool seems_unchanged = settled && looks_same(track, change->want, change->left);
@@ -144,6 +144,9 @@ static bool is_changed(struct review *review, struct change *change)
     look_once(review, change);
     if (!settled)
         change->left = change->present;
+    if (change->changed_since && settled && track->first == track->left &&
+        change->present->inode != track->left->inode)
+        return false; /* The file was changed under another name, and this is no longer one. */
     if (change->changed_since && versions_are_alike(change->want, change->present))
         return false; /* Someone has taken it back already. */
     if (looks_same(track, change->want, change->present))

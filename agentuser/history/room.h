@@ -7,7 +7,7 @@
 struct room {
     size_t count;    /* of the changes that are marked `given_up` */
     int64_t bytes;   /* that their files take */
-    bool drops_left; /* the copies that only `diff` reads go first */
+    bool drops_left; /* the copies of the agent's versions go first */
     /* If nothing that may be given up would do: a path on that disk, and how much it lacks. */
     const char *full;
     int64_t lacks_bytes, lacks_inodes;
@@ -15,7 +15,8 @@ struct room {
 
 /* Plans for the changes that are due, and changes nothing on the disk. */
 void room_plan(struct review *review, struct room *ret);
-/* Removes the copies that only `diff` reads. */
+/* Removes the copies of the agent's versions. `diff` reads them, and so does the revert of a rename
+ * whose file has been changed since. */
 void room_drop_left(const char *store);
 /* Removes or empties the file of a change that is `given_up`, which takes no room itself, not even
  * in the journal. -errno, with no message. */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "repository/mirror.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -118,8 +119,28 @@ static int turn_of(const struct stored *file, bool is_there)
     return !is_there ? 2 : strstr(file->name, "reftable/") ? 0 : 3;
 }
 
+/* A ref that the journal last saw in a file of its own would seem to hide the edit to packed-refs.
+ */
+static void note_packed(const struct repository *repository, struct restorer *restorer)
+{
+    for (size_t i = 0; i < repository->stored_count; i++) {
+        const struct stored *file = &repository->stored[i];
+        const struct track *track = file->change ? file->change->track : NULL;
+        struct node node;
+        if (!track || !track->left || !S_ISREG(track->left->node.mode) || file->edited ||
+            !path_below("refs", file->name) ||
+            cursor_look(&restorer->other, track->path, true, NULL, &node) < 0 || node.mode)
+            continue;
+        note(restorer, ENTRY_BEFORE, track->path, &node, 0);
+        note(restorer, ENTRY_AFTER, track->path, &node, 0);
+    }
+}
+
 int install_edited(struct repository *repository, struct restorer *restorer)
 {
+    const struct stored *packed = mirror_find(repository, "", "packed-refs");
+    if (packed && packed->edited)
+        note_packed(repository, restorer);
     for (int turn = 0; turn < 4; turn++)
         for (size_t i = 0; i < repository->stored_count; i++) {
             const struct stored *file = &repository->stored[i];

@@ -57,10 +57,12 @@ static bool is_goal(const struct repository *repository, const struct state *sho
     return true;
 }
 
+/* Saved files of different times can hold the right stash entries beside the wrong refs/stash. */
 static bool mirror_has_goal(struct repository *repository)
 {
     AUTO_STATE struct state shown = {0};
-    return mirror_read(repository, &shown) == 0 && is_goal(repository, &shown);
+    return mirror_read(repository, &shown) == 0 && is_goal(repository, &shown) &&
+           (!shown.stash_is_astray || repository->now.stash_is_astray);
 }
 
 static bool saved_refs_hold_goal(struct repository *repository)

@@ -142,8 +142,11 @@ int state_read_refs(struct git *git, struct state *state)
         return 0;
     /* If its commit has been pruned, it is a ref like any other. */
     const size_t count = state->count;
-    if (read_stashes(git, state) == 0 && state->count > count)
-        state_set(state, REF_KEY("refs/stash"), NULL);
+    if (read_stashes(git, state) < 0 || state->count == count)
+        return 0;
+    state->stash_is_astray =
+        !same_value(state_get(state, REF_KEY("refs/stash")), state->item[count].key.name);
+    state_set(state, REF_KEY("refs/stash"), NULL);
     return 0;
 }
 

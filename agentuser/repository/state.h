@@ -38,6 +38,7 @@ struct state {
     struct item *item;
     size_t count;
     struct map index;
+    bool stash_is_astray; /* refs/stash is not the newest entry of its log */
 };
 
 /* Pointers to items hold until the next state_set. */

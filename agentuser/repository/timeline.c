@@ -174,8 +174,10 @@ static void adopt_heads(struct repository *repository, const struct state *befor
         struct item *head = state_find(&repository->work, HEAD_KEY(i));
         const char *at = state_get(before, COMMIT_KEY(i));
         if (commit && head && head->base && at && !same_value(commit->value, at) &&
-            !same_value(at, UNKNOWN_VALUE) && !same_value(commit->value, UNKNOWN_VALUE))
+            !same_value(at, UNKNOWN_VALUE) && !same_value(commit->value, UNKNOWN_VALUE)) {
+            pass_over(repository, head);
             replace_value(&head->base, head->value);
+        }
     }
 }
 

@@ -195,7 +195,7 @@ assert_reverts() {
     assert_reverts --keep-times
 }
 
-@test "the copies for diff go first" {
+@test "the copies of the agent's versions go first" {
     small_disk "$USER_HOME"
     agent_sh 'head -c 100K /dev/zero >made'
     user_sh 'cd ~/.local/state/agentuser/contexts/*-*/; mkdir -p left; head -c 100K /dev/zero >left/1'

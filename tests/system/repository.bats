@@ -183,6 +183,50 @@ work_in_progress() {
     assert_equal "$(g show "$(g for-each-ref --format='%(refname)' refs/agentuser):a")" mine
 }
 
+@test "a branch comes back again after the user packed it and a redo deleted it" {
+    user_sh 'git branch topic'
+    agent_sh 'git branch -D topic'
+    undo 0 revert
+    user_sh 'git pack-refs --all'
+    undo 0 redo
+    refused g rev-parse -q --verify topic
+    undo 0 revert
+    is_at topic "$START"
+}
+
+@test "the user's commit on a detached HEAD keeps a ref, though they went on from the agent's reset" {
+    agent_sh 'git checkout -q --detach'
+    user_sh "$USER_COMMIT"
+    local mine
+    mine=$(g rev-parse HEAD)
+    agent_sh --continue 'git reset -q --hard HEAD~'
+    user_sh 'echo later >c; git commit -qam later'
+    agent_sh --continue 'git tag late'
+    undo 0 revert
+    [[ $(g for-each-ref --contains "$mine") ]]
+}
+
+@test "the user's edit comes back that the agent checked out over, also after a redo" {
+    agent_sh 'echo agent >a; echo agent >new'
+    user_sh 'echo mine >a; echo mine >new'
+    agent_sh --continue 'git checkout a; rm new'
+    for _ in 1 2; do
+        undo 0 revert
+        assert_equal "$(cat a new)" $'mine\nmine'
+        undo 0 redo
+    done
+}
+
+@test "a name that git has since parted from a hard link is no conflict" {
+    user_sh 'ln a twin'
+    agent_sh 'echo agent >a'
+    user_sh 'ln twin ../third; git checkout a'
+    as_user agentuser checkpoint
+    agent_sh --continue 'echo again >twin'
+    undo 0 revert --to 1
+    assert_equal "$(cat a twin)" $'one\nagent'
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
