@@ -12,6 +12,7 @@
 #include "history/archive.h"
 #include "history/choose.h"
 #include "history/durable.h"
+#include "history/scan.h"
 #include "history/times.h"
 #include "history/writers.h"
 
@@ -59,7 +60,9 @@ static int finish_steps(void *data, struct restorer *restorer)
     struct undoing *undoing = data;
     TRY(times_renew(restorer));
     TRY(repositories_finish(&undoing->repositories, restorer));
-    return undoing_count(undoing, false).left > 0;
+    return undoing_makes_way(undoing)           ? FINISH_FOR_GOOD
+           : undoing_count(undoing, false).left ? FINISH_IN_PART
+                                                : FINISH_WHOLE;
 }
 
 static int apply(struct undoing *undoing)
@@ -117,6 +120,9 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
 {
     struct review *review = &subject->review;
     CLEANUP(undoing_free) struct undoing undoing = {.review = review};
+    struct marks marks = {0};
+    TRY(scope.redo ? scan_marks(subject->context.store, &marks) : 0);
+    undoing.has_earlier = marks.more;
     TRY(subject_review(subject, flags, scope));
     TRY(plan(&undoing, subject, flags));
     bool any_due = git_lines_count(&undoing.repositories, false) > 0;
@@ -131,9 +137,9 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
     }
     /* One that was killed may have only directories' times left to set. And a redo that finds
      * nothing to do must still make way for the revert before. */
-    const bool to_close = subject->history.unfinished ||
-                          repositories_have_work(&undoing.repositories) ||
-                          (scope.redo && !undoing_count(&undoing, false).left);
+    const bool to_close =
+        subject->history.unfinished || repositories_have_work(&undoing.repositories) ||
+        undoing_makes_way(&undoing) || (scope.redo && !undoing_count(&undoing, false).left);
     if (!flags->dry_run && (any_due || to_close)) {
         TRY(repositories_check(&undoing.repositories));
         if (!flags->keep_times)

@@ -35,6 +35,33 @@ struct tally undoing_count(const struct undoing *undoing, bool with_folded)
     return tally;
 }
 
+static bool may_pass(enum problem problem)
+{
+    return problem == PROBLEM_IN_USE || problem == PROBLEM_FAILED;
+}
+
+static bool can_be_settled(enum problem problem)
+{
+    return problem == PROBLEM_CHANGED || problem == PROBLEM_DAMAGED ||
+           problem == PROBLEM_NOT_EMPTY || problem == PROBLEM_NO_DIRECTORY;
+}
+
+bool undoing_makes_way(const struct undoing *undoing)
+{
+    const struct review *review = undoing->review;
+    const struct repositories *all = &undoing->repositories;
+    if (!undoing->has_earlier)
+        return false;
+    for (const struct change *it = review->changes; it < review->changes + review->count; it++)
+        if (may_pass(it->problem) || (!review->options.force && can_be_settled(it->problem)))
+            return false;
+    for (const struct repository *it = all->item; it < all->item + all->count; it++)
+        for (size_t i = 0; i < it->line_count; i++)
+            if (it->lines[i].problem == PROBLEM_IN_USE)
+                return false;
+    return undoing_count(undoing, false).left > 0;
+}
+
 static const char *action_word(const struct change *change)
 {
     return change->kind == CHANGE_CREATED   ? "remove"
@@ -126,4 +153,6 @@ void undoing_say_outcome(const struct undoing *undoing, bool dry_run)
     else if (tally.due)
         say("%s %zu change%s (to undo that: agentuser %s %s)", done, tally.due, plural(tally.due),
             redo ? "revert" : "redo", label);
+    if (!dry_run && undoing->has_earlier && (!tally.left || undoing_makes_way(undoing)))
+        say("an earlier revert remains (to take that back too: agentuser redo %s)", label);
 }

@@ -10,6 +10,7 @@ struct undoing {
     struct databases databases;
     struct repositories repositories;
     struct room room;
+    bool has_earlier; /* a redo, and there is a revert before the one that it takes back */
 };
 
 struct tally {
@@ -18,6 +19,9 @@ struct tally {
 
 /* Git's own files count as what they do to the repository, and `with_folded` as files too. */
 struct tally undoing_count(const struct undoing *undoing, bool with_folded);
+/* Whether a redo has conflicts that another try would not settle, and so must not stand in the way
+ * of an earlier revert. */
+bool undoing_makes_way(const struct undoing *undoing);
 /* Prints what is due. Past `limit` lines, only those that need a second look. */
 void undoing_preview(const struct undoing *undoing, size_t limit);
 void undoing_say_conflicts(const struct undoing *undoing, const char *verb);

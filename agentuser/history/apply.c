@@ -303,13 +303,13 @@ static int run(struct work *work)
     for (size_t i = 0; i < COUNT(phases); i++)
         TRY(run_phase(work, &phases[i]));
     note_vacant(&work->restorer, true);
-    const int left = more->finish ? more->finish(more->data, &work->restorer) : 0;
-    TRY(left);
-    bool whole = !left;
+    const int finish = more->finish ? more->finish(more->data, &work->restorer) : FINISH_WHOLE;
+    TRY(finish);
+    bool whole = finish == FINISH_WHOLE;
     for (size_t i = 0; i < review->count; i++)
         whole &= !review->changes[i].kind || change_is_due(&review->changes[i]) ||
                  review->changes[i].aside || review->changes[i].problem == PROBLEM_EXEMPT;
-    add_mark(writer, MARK_DONE, whole ? "" : DONE_IN_PART);
+    add_mark(writer, MARK_DONE, whole || finish == FINISH_FOR_GOOD ? "" : DONE_IN_PART);
     return writer_flush(writer);
 }
 

@@ -4,11 +4,18 @@
 
 #include "history/restore.h"
 
+/* What a revert's further steps have to say of it. */
+enum finish {
+    FINISH_WHOLE,
+    FINISH_IN_PART,
+    FINISH_FOR_GOOD, /* whatever is left, the next redo is to go on to the revert before */
+};
+
 /* Each function may be NULL. */
 struct applying {
     void (*progress)(size_t done, size_t total);
     /* More steps of the same revert, before and after those of the changes. Both fail with a
-     * message. The second returns whether it has left anything. */
+     * message. The second returns an enum finish. */
     int (*begin)(void *data, struct restorer *restorer);
     int (*finish)(void *data, struct restorer *restorer);
     void *data;

@@ -214,7 +214,7 @@ static bool holds_content(const struct change *holder, const struct version *wan
     return same_content(held, want);
 }
 
-static bool is_unsaved(const struct review *review, const struct change *change)
+static bool is_unsaved(const struct review *review, struct change *change)
 {
     const struct version *want = change->want;
     struct blob blob;
@@ -230,6 +230,7 @@ static bool is_unsaved(const struct review *review, const struct change *change)
                                : shelf_find(&review->shelf, want, &blob))
         return false;
     AUTO_CLOSE int kept = want->inode->exempt ? -ENODATA : shelf_open_kept(&review->shelf, want);
+    change->copied = kept >= 0;
     return kept < 0;
 }
 

@@ -47,6 +47,7 @@ struct change {
     bool user_version : 1; /* `want` is what the user made of it between two changes */
     bool tagged : 1;
     bool unsaved : 1;
+    bool copied : 1;  /* only the copy of the agent's version has what it wants */
     bool corrupt : 1; /* unsaved, since what was saved is damaged */
     bool hidden : 1;  /* behind a closed directory, and taken to be as it was left */
     bool selected : 1;

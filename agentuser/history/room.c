@@ -377,11 +377,20 @@ static bool store_is_short(const struct budget *budget)
     return shortage(budget, STORE, BYTES) || shortage(budget, STORE, INODES);
 }
 
+/* The copy may be all that remains of a file of the user's that the agent renamed. */
+static bool needs_left(const struct review *review)
+{
+    for (size_t i = 0; i < review->count; i++)
+        if (review->changes[i].copied)
+            return true;
+    return false;
+}
+
 static void make_fit(struct budget *budget, struct room *room)
 {
     for (size_t i = 0; i < budget->count; i++)
         refine(budget, &budget->costs[i]);
-    if (store_is_short(budget))
+    if (store_is_short(budget) && !needs_left(budget->review))
         room->drops_left = count_left(budget);
     /* This loses nothing, but waits for the disk again and again. */
     for (size_t i = 0, count = store_is_short(budget) ? budget->count : 0; i < count; i++)

@@ -104,6 +104,7 @@ int scan_marks(const char *store, struct marks *ret)
     const struct scan scan = {.take = take_mark, .data = &reverts, .marks_only = true};
     int result = scan_journal(store, &scan);
     ret->redo = reverts.count ? reverts.offsets[reverts.count - 1] : 0;
+    ret->more = reverts.count > 1;
     ret->ended = reverts.ended;
     free(reverts.offsets);
     return result;

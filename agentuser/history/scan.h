@@ -22,6 +22,7 @@ int scan_journal(const char *store, const struct scan *scan);
 
 struct marks {
     int64_t redo;  /* the offset of the latest revert that is not redone yet, or 0 */
+    bool more;     /* there is such a revert before that one too */
     int64_t ended; /* the time of the last MARK_END, or 0 */
 };
 int scan_marks(const char *store, struct marks *ret);

@@ -205,6 +205,16 @@ assert_reverts() {
     [[ -s made ]]
 }
 
+@test "but not if one is all that remains of a file that the agent renamed" {
+    small_disk "$USER_HOME"
+    user_sh 'echo mine >old'
+    agent_sh 'mv old new; head -c 1M /dev/zero >made'
+    user_sh 'echo later >new'
+    fill_as_user ../rest
+    assert_equal "$(as_user agentuser revert --yes --force --json | jq .gives_up_diff)" false
+    assert_equal "$(cat old)" mine
+}
+
 @test "a live agent that holds the file open does not hold its room" {
     small_disk "$USER_HOME"
     user_sh 'echo old >edited'

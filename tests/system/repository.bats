@@ -227,6 +227,18 @@ work_in_progress() {
     assert_equal "$(cat a twin)" $'one\nagent'
 }
 
+@test "a redo that git keeps from finishing makes way for the revert before" {
+    agent_sh 'echo agent >a; git commit -qam agent'
+    user_sh 'echo mine >a'
+    undo 0 revert --force --work-tree
+    undo 0 revert
+    user_sh "$USER_COMMIT"
+    undo 1 redo
+    assert_output_has 'an earlier revert remains'
+    undo 1 redo
+    assert_equal "$(cat a)" mine
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
