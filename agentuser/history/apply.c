@@ -288,7 +288,9 @@ static int run(struct work *work)
     struct review *review = work->restorer.review;
     struct writer *writer = &work->restorer.writer;
     note_vacant(&work->restorer, false);
-    add_mark(writer, review->history->scope.redo ? MARK_REDO : MARK_REVERT, "");
+    const struct scope scope = review->history->scope;
+    add_mark(writer, scope.redo ? MARK_REDO : MARK_REVERT,
+             review->options.force && !scope.since ? REVERT_FORCED : "");
     note_given_up(&work->restorer);
     const struct applying *more = work->applying;
     TRY(more->begin ? more->begin(more->data, &work->restorer) : 0);

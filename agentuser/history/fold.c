@@ -69,7 +69,7 @@ const struct spell *track_unsettled(const struct track *track)
 
 bool track_is_undone(const struct track *track)
 {
-    return track->restored && !track->relapsed;
+    return track->restored && (track->forced || !track->relapsed);
 }
 
 static bool within(const struct history *history, const struct spell *spell,
@@ -168,6 +168,7 @@ static void take_state(const struct history *history, struct track *track,
     track->left = seen;
     track->unsettled = before || entry->flags & ENTRY_OPEN ? history->spell : NULL;
     track->restored = undo && !before;
+    track->forced = history->forced;
     if (!undo) {
         track->foreign = NULL;
         track->aside = false;
@@ -208,6 +209,7 @@ static void take_mark(struct history *history, const struct entry *mark)
     if (mark->flags == MARK_CHECKPOINT)
         return;
     history->spell = NULL;
+    history->forced = mark->flags == MARK_REVERT && strcmp(mark->path, REVERT_FORCED) == 0;
     if (mark->flags == MARK_START || mark->flags == MARK_END)
         history->run = NULL;
     else

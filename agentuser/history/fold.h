@@ -27,6 +27,7 @@ struct track {
     bool kept;
     bool restored; /* `left` is a revert's or a redo's work */
     bool disowned; /* and is the user's own version, put back */
+    bool forced;   /* or the work of a revert that went past the user's versions */
     bool relapsed; /* since the user's version, the agent has made it like the baseline */
 };
 
@@ -59,6 +60,7 @@ struct history {
     size_t moment_count;
     struct spell *spell, *run; /* the current one, and the agent's if it is live */
     bool live;
+    bool forced;     /* the last revert or redo was a REVERT_FORCED */
     bool unfinished; /* the last revert or redo was killed */
     /* What was noted before this time may have been on a damaged line; 0 if none was. */
     int64_t doubt;

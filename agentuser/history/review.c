@@ -131,11 +131,18 @@ static bool bytes_differ(struct review *review, const struct change *change)
            shelf_differs(&review->shelf, change->want, place);
 }
 
+/* It may look the same, but will change with its other names. */
+static bool is_other_link(const struct version *held, const struct version *want)
+{
+    return S_ISREG(held->node.mode) && held->node.links > 1 && held->inode != want->inode;
+}
+
 static bool is_changed(struct review *review, struct change *change)
 {
     const struct track *track = change->track;
     bool settled = !track_unsettled(track);
     if (settled && track_is_undone(track) && same_version(change->left, track_first(track)) &&
+        !is_other_link(change->left, track_first(track)) &&
         has_group_of(track, track_first(track), change->left))
         return false;
     bool seems_unchanged = settled && looks_same(track, change->want, change->left);

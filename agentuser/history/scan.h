@@ -20,6 +20,9 @@ int scan_journal(const char *store, const struct scan *scan);
 /* The name of the MARK_DONE of a revert or redo that left something as it was. */
 #define DONE_IN_PART "partial"
 
+/* The name of the MARK_REVERT of one that goes back to the start, past the user's versions. */
+#define REVERT_FORCED "force"
+
 struct marks {
     int64_t redo;  /* the offset of the latest revert that is not redone yet, or 0 */
     bool more;     /* there is such a revert before that one too */

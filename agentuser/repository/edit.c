@@ -24,6 +24,9 @@ static int move_refs(struct repository *repository, size_t checkout, bool deleti
             continue;
         if (target)
             TRY(GIT(&repository->git, call, "symbolic-ref", item->key.name, target));
+        else if (!deleting && strcmp(item->key.name, "HEAD") == 0)
+            /* Git refuses to move it in one go with the branch that it names. */
+            TRY(GIT(&repository->git, call, "update-ref", "--no-deref", "HEAD", item->value));
         else if (deleting)
             buf_printf(&script, "delete %s\n", item->key.name);
         else

@@ -239,6 +239,16 @@ work_in_progress() {
     assert_equal "$(cat a)" mine
 }
 
+@test "a redo parts a hard link again that git had parted" {
+    user_sh 'ln a twin'
+    round_trip 'echo agent >twin; git checkout a'
+}
+
+@test "HEAD is detached again as its branch moves, though the user has packed the refs" {
+    user_sh 'git checkout -q --detach'
+    round_trip "git checkout -q main; $TWO_COMMITS" 'git pack-refs --all'
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
