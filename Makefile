@@ -30,23 +30,46 @@ ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(CFLAGS) $(LDFLAGS)
 
-BASE_SOURCES := $(wildcard agentuser/base/*.c agentuser/format/*.c) xattr-tools/tag.c
-CLI_SOURCES := $(wildcard agentuser/cli/*.c agentuser/policy/*.c agentuser/history/*.c \
-	agentuser/repository/*.c)
-ROOT_SOURCES := $(wildcard agentuser/root/*.c agentuser/root/*/*.c)
-USHER_SOURCES := $(wildcard agentuser/usher/*.c)
-BROKER_SOURCES := $(wildcard agentuser/broker/*.c)
-NSS_SOURCES := $(wildcard agentuser/nss/*.c)
-TAG_SOURCES := $(filter-out $(BASE_SOURCES),$(wildcard xattr-tools/*.c))
-SOURCES := $(BASE_SOURCES) $(TAG_SOURCES) $(CLI_SOURCES) $(ROOT_SOURCES) $(USHER_SOURCES) $(NSS_SOURCES)
-SHELL_SOURCES := $(wildcard agentuser/shell/*.c)
-PAM_SOURCES := $(wildcard pam-module/*.c)
-SOURCES += $(SHELL_SOURCES) $(PAM_SOURCES)
-SOURCES += $(BROKER_SOURCES)
-REQUEST_SOURCES := $(wildcard agentuser/request/*.c)
-SOURCES += $(REQUEST_SOURCES)
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+quoted = '$(subst ','\'',$(1))'
+reverse = $(if $(1),$(call reverse,$(wordlist 2,$(words $(1)),$(1))) $(firstword $(1)))
+files_below = $(foreach file,$(sort $(wildcard $(1)/*)),$(file) $(call files_below,$(file)))
+
+# The two kinds of line in layers.mk. PARTS runs from the top down, which is the linker's order.
+part = $(eval $(call define_part,$(strip $(1)),$(2),$(3)))
+define define_part
+$(foreach used,$(filter-out $(PARTS),$(2)),$(error layers.mk: $(1) uses $(used), which is not before it))
+PARTS := $(1) $(PARTS)
+$(1).path := $(if $(wildcard agentuser/$(1) agentuser/$(1).[ch]),agentuser/)$(1)
+$(1).uses := $(sort $(2) $(foreach used,$(2),$($(used).uses)))
+$(1).libs := $(3)
+endef
+program = $(eval $(call define_program,$(strip $(1)),$(2),$(3),$(4)))
+define define_program
+PROGRAM_NAMES += $(1)
+$(1).part := $(strip $(2))
+$(1).installed := $(strip $(3))/$(1)
+$(1).mode := $(strip $(4))
+endef
+PARTS :=
+PROGRAM_NAMES :=
+include layers.mk
+
+files_at = $(filter %.c %.h,$(wildcard $($(1).path).[ch]) $(call files_below,$($(1).path)))
+$(foreach name,$(PARTS),$(eval $(name).files := $(filter-out \
+	$(foreach inner,$(filter $(name)/%,$(PARTS)),$(call files_at,$(inner))),$(call files_at,$(name)))))
+
+# Each takes a list of parts.
+with_used = $(filter $(1) $(foreach name,$(1),$($(name).uses)),$(PARTS))
+sources = $(filter %.c,$(foreach name,$(1),$($(name).files)))
+library_sources = $(filter-out %/main.c,$(call sources,$(1)))
+archives = $(patsubst %,$(BUILD)/parts/%.a,$(call with_used,$(1)))
+libraries = $(foreach name,$(call with_used,$(1)),$($(name).libs))
+
+PRODUCT_FILES := $(filter %.c %.h,$(foreach top,agentuser pam-module xattr-tools,$(call files_below,$(top))))
+SOURCES := $(filter %.c,$(PRODUCT_FILES))
 TEST_SOURCES := $(wildcard tests/*/*.c)
-HEADERS := $(wildcard agentuser/*/*.h agentuser/*/*/*.h pam-module/*.h xattr-tools/*.h tests/*/*.h)
+HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
@@ -54,23 +77,14 @@ SCRIPTS += tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
-CLI_LIBS := -linih -luuid -lxxhash
-ROOT_LIBS := -linih -lacl -lpam -lseccomp
-BROKER_LIBS := -lcurl
-
-objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-quoted = '$(subst ','\'',$(1))'
-module_parts = $(call objects,$(1)) $(BASE)
+module_parts = $(call objects,$(call sources,$(1))) $(call archives,$($(1).uses))
 
 .DEFAULT_GOAL := all
 ifneq ($(SANITIZE),)
 include tests/sanitize/rules.mk
 endif
 
-BASE := $(BUILD)/libbase.a
-PROGRAMS := $(addprefix $(BUILD)/bin/,agentuser agentuser-tag agentuser-helper agentuser-usher \
-	agentuser-shell)
-PROGRAMS += $(BUILD)/bin/agentuser-broker $(BUILD)/bin/agentuser-request
+PROGRAMS := $(addprefix $(BUILD)/bin/,$(PROGRAM_NAMES))
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
 PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -89,7 +103,7 @@ clean: ## remove what was built
 
 # Each of these files changes only when its text does, and so rebuilds what the text affects.
 $(BUILD)/flags: TEXT = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)
-$(BUILD)/sources: TEXT = $(SOURCES) $(CLI_LIBS) $(ROOT_LIBS)
+$(BUILD)/sources: TEXT = $(PRODUCT_FILES)
 $(BUILD)/flags $(BUILD)/sources: FORCE
 	@mkdir -p $(@D)
 	@echo $(call quoted,$(TEXT)) | cmp -s - $@ || echo $(call quoted,$(TEXT)) >$@
@@ -98,33 +112,21 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BASE): $(call objects,$(BASE_SOURCES))
-$(BUILD)/libcli.a: $(call objects,$(filter-out %/main.c,$(CLI_SOURCES)))
-$(BUILD)/libroot.a: $(call objects,$(filter-out %/main.c,$(ROOT_SOURCES)))
-$(BASE) $(BUILD)/libcli.a $(BUILD)/libroot.a: $(BUILD)/sources
-	$(RM) $@
+.SECONDEXPANSION:
+$(call archives,$(PARTS)): $(BUILD)/parts/%.a: $$(call objects,$$(call library_sources,$$*)) \
+		$(BUILD)/sources layers.mk
+	@mkdir -p $(@D)
+	@$(RM) $@
 	$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/bin/agentuser: $(call objects,$(CLI_SOURCES) agentuser/request/client.c)
-$(BUILD)/bin/agentuser: LIBS := $(CLI_LIBS)
-$(BUILD)/bin/agentuser-tag: $(call objects,$(TAG_SOURCES)) $(BUILD)/libcli.a
-$(BUILD)/bin/agentuser-tag: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS)
-$(BUILD)/bin/agentuser-helper: $(call objects,$(ROOT_SOURCES))
-$(BUILD)/bin/agentuser-helper: LIBS := $(ROOT_LIBS)
-$(BUILD)/bin/agentuser-usher: $(call objects,$(USHER_SOURCES))
-$(BUILD)/bin/agentuser-shell: $(call objects,$(SHELL_SOURCES) \
-	$(patsubst %,agentuser/cli/%.c,keeper output prompt pump relay screen session streams terminal))
-$(BUILD)/bin/agentuser-broker: $(call objects,$(BROKER_SOURCES)) $(BUILD)/libcli.a
-$(BUILD)/bin/agentuser-broker: LIBS := $(BUILD)/libcli.a $(BASE) $(CLI_LIBS) $(BROKER_LIBS)
-$(BUILD)/bin/agentuser-request: $(call objects,$(REQUEST_SOURCES) agentuser/cli/output.c \
-	$(patsubst %,agentuser/policy/%.c,commands gitcall terms))
-$(PROGRAMS): $(BASE) $(TEST_HOOKS)
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$($$($$*.part).path)/main.c) $(TEST_HOOKS) \
+		$$(call archives,$$($$*.part))
 	@mkdir -p $(@D)
-	$(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(BASE) $(LIBS)
+	$(CC) -pie $(ALL_LDFLAGS) -o $@ $^ $(call libraries,$($*.part))
 
-$(NSS): $(call module_parts,$(NSS_SOURCES)) agentuser/nss/exports.map
-$(PAM): $(call module_parts,$(PAM_SOURCES)) pam-module/exports.map
-$(PAM): LIBS := -lpam
+$(NSS): $(call module_parts,nss) agentuser/nss/exports.map
+$(PAM): $(call module_parts,pam-module) pam-module/exports.map
+$(PAM): LIBS := $(pam-module.libs)
 $(NSS) $(PAM):
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-soname,$(@F),--version-script,$(filter %.map,$^) \
@@ -147,14 +149,8 @@ replace = install -D -m $(1) $(2) "$(DESTDIR)$(3).new" && mv -f "$(DESTDIR)$(3).
 include packaging/rules.mk
 
 install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, and add the group
-	$(call replace,755,$(BUILD)/bin/agentuser,$(BINDIR)/agentuser)
-	$(call replace,755,$(BUILD)/bin/agentuser-tag,$(BINDIR)/agentuser-tag)
-	$(call replace,755,$(BUILD)/bin/agentuser-request,$(BINDIR)/agentuser-request)
-	$(call replace,755,$(BUILD)/bin/agentuser-usher,$(LIBEXECDIR)/agentuser-usher)
-	$(call replace,755,$(BUILD)/bin/agentuser-broker,$(LIBEXECDIR)/agentuser-broker)
-	$(call replace,4755,$(BUILD)/bin/agentuser-helper,$(LIBEXECDIR)/agentuser-helper)
+	$(foreach name,$(PROGRAM_NAMES),$(call replace,$($(name).mode),$(BUILD)/bin/$(name),$($(name).installed)) &&) true
 	$(call replace,644,$(NSS),$(NSSDIR)/$(notdir $(NSS)))
-	$(call replace,755,$(BUILD)/bin/agentuser-shell,$(LIBEXECDIR)/agentuser-shell)
 	$(call replace,644,$(PAM),$(PAMMODULEDIR)/$(notdir $(PAM)))
 	install -D -m 644 pam-module/agentuser.pam-config "$(DESTDIR)$(PAMCONFIGDIR)/agentuser"
 	install -D -m 644 pam-module/sudoers.example "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
@@ -176,13 +172,11 @@ ifeq ($(DESTDIR),)
 	packaging/nsswitch disable /etc/nsswitch.conf
 	pam-module/pam-stacks disable
 endif
-	$(RM) "$(DESTDIR)$(BINDIR)/agentuser" "$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
-		"$(DESTDIR)$(LIBEXECDIR)/agentuser-usher" "$(DESTDIR)$(LIBEXECDIR)/agentuser-helper" \
-		"$(DESTDIR)$(LIBEXECDIR)/agentuser-broker" \
+	$(RM) $(foreach name,$(PROGRAM_NAMES),"$(DESTDIR)$($(name).installed)") \
+		"$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
-	$(RM) "$(DESTDIR)$(BINDIR)/agentuser-tag" "$(DESTDIR)$(BINDIR)/agentuser-request"
-	$(RM) "$(DESTDIR)$(LIBEXECDIR)/agentuser-shell" "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
+	$(RM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	$(uninstall_integration)
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
@@ -201,11 +195,10 @@ bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start
 	packaging/install-packages bench
 	tests/run shell tests/bench/run $(ONLY)
 
-$(BUILD)/tests/unit/network_test: $(call objects,agentuser/broker/proxy_syntax.c)
-$(UNITS): %: %.o $(TEST_HOOKS) $(BUILD)/libcli.a $(BUILD)/libroot.a $(BASE)
-	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(CLI_LIBS) $(ROOT_LIBS) -lcmocka
+$(UNITS): %: %.o $(TEST_HOOKS) $(call archives,$(PARTS))
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(call libraries,$(PARTS)) -lcmocka
 
-$(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BASE)
+$(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(call archives,xattr-tools/tag)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lacl -lutil
 
@@ -241,8 +234,8 @@ $(ANALYZE): analyze/%:
 	$(CC) $(ALL_CFLAGS) -Werror -fanalyzer -c -o /dev/null $*
 
 root-lines: ## count the lines of C that the setuid helper is built from
-	@printf '%6d %s\n' $$(cat /dev/null $(ROOT_SOURCES) | wc -l) 'in agentuser/root' \
-		$$(cat $(BASE_SOURCES) | wc -l) 'in the base library, which it shares'
+	@printf '%6d %s\n' $$(cat /dev/null $(call sources,root) | wc -l) 'in agentuser/root' \
+		$$(cat $(call sources,$(root.uses)) | wc -l) 'in the base library, which it shares'
 
 compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for editors (needs jq)
 	jq -n --arg directory "$$PWD" --arg command $(call quoted,$(CC) $(ALL_CFLAGS)) \

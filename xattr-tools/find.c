@@ -3,8 +3,8 @@
 #include "base/node.h"
 #include "base/text.h"
 #include "base/walk.h"
-#include "cli/output.h"
-#include "history/lookup.h"
+#include "store/lookup.h"
+#include "terminal/output.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 
@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-struct search {
+struct tag_search {
     const struct order *order;
     char prefix[UUID_SIZE];
     int64_t now;
@@ -21,14 +21,15 @@ struct search {
     pthread_mutex_t json_lock;
 };
 
-static int pass_over(struct search *search)
+static int pass_over(struct tag_search *search)
 {
     search->incomplete = true;
     report_failure();
     return 0;
 }
 
-static void print_match(struct search *search, const char *path, const char *tag, int64_t created)
+static void print_match(struct tag_search *search, const char *path, const char *tag,
+                        int64_t created)
 {
     if (search->order->json) {
         pthread_mutex_lock(&search->json_lock);
@@ -46,7 +47,7 @@ static void print_match(struct search *search, const char *path, const char *tag
 }
 
 /* Prints a tagged file if it passes the filters. It is examined only if its age matters. */
-static int consider(struct search *search, const struct walk_entry *entry, const char *tag)
+static int consider(struct tag_search *search, const struct walk_entry *entry, const char *tag)
 {
     const struct order *order = search->order;
     int64_t created = 0;
@@ -66,7 +67,7 @@ static int consider(struct search *search, const struct walk_entry *entry, const
 }
 
 /* `result` is that of reading the tag. */
-static void judge(struct search *search, const struct walk_entry *entry, int result,
+static void judge(struct tag_search *search, const struct walk_entry *entry, int result,
                   const char *tag)
 {
     if (result == 0)
@@ -93,7 +94,7 @@ static int unreadable(const char *path, int error, void *search)
     return pass_over(search);
 }
 
-static int search_tree(struct search *search, const char *path)
+static int search_tree(struct tag_search *search, const char *path)
 {
     char tag[UUID_SIZE];
     AUTO_CLOSE int top = tool_open(path, 0);
@@ -111,7 +112,7 @@ static int search_tree(struct search *search, const char *path)
 int tool_find(const struct order *order)
 {
     static char *const here[] = {".", NULL};
-    struct search search = {
+    struct tag_search search = {
         .order = order, .now = time_now(), .json_lock = PTHREAD_MUTEX_INITIALIZER};
     if (order->context && context_prefix(order->context, search.prefix) < 0)
         return report_failure();

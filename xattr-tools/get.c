@@ -3,10 +3,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cli/changes.h"
-#include "cli/output.h"
-#include "cli/subject.h"
+#include "client/subject.h"
 #include "policy/marks.h"
+#include "report/changes.h"
+#include "terminal/output.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 
@@ -37,10 +37,9 @@ static void load_records(struct records *records, const char *uuid)
     subject_close(&records->subject);
     *records = (struct records){.subject = SUBJECT_INIT};
     memcpy(records->uuid, uuid, UUID_SIZE);
-    const struct flags flags = {.context = uuid};
-    int result = subject_open(&flags, false, &records->subject);
+    int result = subject_open(uuid, false, &records->subject);
     if (result >= 0)
-        result = subject_review(&records->subject, &flags, (struct scope){0});
+        result = subject_review(&records->subject, &(struct selection){0}, (struct scope){0});
     records->reviewed = result >= 0;
     if (result < 0 && result != -ENOENT)
         report_failure();

@@ -1,9 +1,8 @@
 /* agentuser-tag: reads the command line, and sets and clears tags. */
 #include "base/error.h"
-#include "base/path.h"
 #include "base/text.h"
-#include "cli/output.h"
-#include "history/lookup.h"
+#include "store/lookup.h"
+#include "terminal/output.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 
@@ -20,21 +19,6 @@ static const char usage[] =
     "       agentuser-tag clear [--mark] PATH...\n\n"
     "Shows, finds, sets and removes the tags on files that agents created.\n"
     "See agentuser-tag(1).\n";
-
-int tool_open(const char *path, int flags)
-{
-    int fd = or_errno(open(path, O_PATH | O_CLOEXEC | flags));
-    if (fd == -ENAMETOOLONG)
-        fd = path_open(AT_FDCWD, path, O_PATH);
-    return fd < 0 ? fail(fd, "cannot open %s: %m", path) : fd;
-}
-
-int tool_fail_to_read(int error, const char *path)
-{
-    if (error == -EBADMSG)
-        return fail(error, "the tag of %s is not a UUID (agentuser-tag clear removes it)", path);
-    return fail(error, "cannot read the tag of %s: %m", path);
-}
 
 /* With no context, clears it. */
 static int retag(const char *path, const char *context)

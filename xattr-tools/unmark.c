@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/walk.h"
-#include "cli/output.h"
-#include "policy/marked.h"
+#include "survey/marked.h"
+#include "terminal/output.h"
 #include "xattr-tools/tag.h"
 #include "xattr-tools/tool.h"
 

@@ -20,8 +20,8 @@ enum {
 };
 
 /* It stays open while it is being read, and while a child waits to be opened through it. */
-struct directory {
-    struct directory *next, *parent;
+struct open_directory {
+    struct open_directory *next, *parent;
     atomic_uint users;
     int fd;
     char *path;
@@ -35,16 +35,16 @@ struct walker {
     atomic_size_t names;
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t changed;
-    struct directory *stack;
+    struct open_directory *stack;
     unsigned busy;
     int error;
     char *message;
 };
 
-static void release(struct walker *walker, struct directory *directory)
+static void release(struct walker *walker, struct open_directory *directory)
 {
     while (directory && --directory->users == 0) {
-        struct directory *parent = directory->parent;
+        struct open_directory *parent = directory->parent;
         walker->open_count -= directory->fd >= 0;
         close_at(&directory->fd);
         free(directory->path);
@@ -53,7 +53,7 @@ static void release(struct walker *walker, struct directory *directory)
     }
 }
 
-static void push(struct walker *walker, struct directory *directory)
+static void push(struct walker *walker, struct open_directory *directory)
 {
     directory->users++;
     pthread_mutex_lock(&walker->lock);
@@ -63,9 +63,9 @@ static void push(struct walker *walker, struct directory *directory)
     pthread_mutex_unlock(&walker->lock);
 }
 
-static void push_new(struct walker *walker, struct directory *parent, const char *path)
+static void push_new(struct walker *walker, struct open_directory *parent, const char *path)
 {
-    struct directory *directory = xcalloc(1, sizeof *directory);
+    struct open_directory *directory = xcalloc(1, sizeof *directory);
     directory->fd = -1;
     directory->path = xstrdup(path);
     if (parent && walker->open_count < MOST_OPEN) {
@@ -75,7 +75,7 @@ static void push_new(struct walker *walker, struct directory *parent, const char
     push(walker, directory);
 }
 
-static int open_directory(struct walker *walker, struct directory *directory)
+static int open_directory(struct walker *walker, struct open_directory *directory)
 {
     int (*open_at)(int, const char *, int) = walker->walk->open ? walker->walk->open : path_open;
     const char *below = directory->path + strlen(walker->top_path);
@@ -100,7 +100,7 @@ static int unreadable(const struct walk *walk, const char *path, int error)
 
 /* Takes one chunk, so that threads can share a huge directory too. Returns 1 if the caller is to
  * take the next one itself: waiting on the stack, the directory would keep its descriptor. */
-static int read_chunk(struct walker *walker, struct directory *directory)
+static int read_chunk(struct walker *walker, struct open_directory *directory)
 {
     const struct walk *walk = walker->walk;
     _Alignas(struct dirent64) char chunk[CHUNK];
@@ -142,7 +142,7 @@ static bool step(struct walker *walker)
     pthread_mutex_lock(&walker->lock);
     while (!walker->stack && walker->busy)
         pthread_cond_wait(&walker->changed, &walker->lock);
-    struct directory *directory = walker->stack;
+    struct open_directory *directory = walker->stack;
     bool stopped = walker->error;
     if (directory) {
         walker->stack = directory->next;

@@ -16,8 +16,8 @@ struct broker {
     int listener;     /* the account's broker socket */
     int warden, gate; /* the channels of format/helper.h, or -1 */
     _Atomic bool ended;
-    struct network *network;   /* private to broker/network.c */
-    struct keyring *keyring;   /* of broker/credentials.c */
+    struct network *network;   /* private to broker/net/network.c */
+    struct keyring *keyring;   /* of broker/keys/credentials.c */
     struct follower *follower; /* of history/archive.h, where no `run` does that */
     _Atomic unsigned commands; /* how many run as the user now */
 
@@ -33,10 +33,6 @@ struct broker {
  * giving NULL. */
 struct broker *broker_new(struct broker *parent, struct plan *plan, struct terms *terms,
                           int listener, int warden, int gate);
-/* Starts its services, and adds what they need in the agent's environment. Fails with a message. */
-int broker_start(struct broker *broker, struct strings *variables);
-/* Its context is over: stops the services, and closes its descriptors. */
-void broker_stop(struct broker *broker);
 
 /* Sends one record to the keeper and waits for `done`. Fails with a message. */
 int broker_ask_keeper(struct broker *broker, const struct buf *request);

@@ -3,15 +3,16 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "broker/ask/questions.h"
 #include "broker/child_order.h"
 #include "broker/paths.h"
-#include "broker/questions.h"
-#include "cli/broker_link.h"
-#include "cli/keeper.h"
-#include "cli/session.h"
-#include "history/family.h"
-#include "history/lookup.h"
+#include "client/broker_link.h"
+#include "client/keeper.h"
+#include "client/session.h"
 #include "policy/zones.h"
+#include "store/family.h"
+#include "store/lookup.h"
+#include "survey/prepare.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -29,6 +30,7 @@ static const struct broker *slots[MOST_LIVE];
 static unsigned started;
 
 struct child {
+    const struct child_services *services;
     struct child_order order;
     struct context parent, context;
     struct plan plan;
@@ -175,7 +177,7 @@ static int check_still_within(const struct broker *child)
 static int hand_over(const struct child *child, int connection)
 {
     CLEANUP(strings_free) struct strings variables = {0};
-    TRY(broker_start(child->broker, &variables));
+    TRY(child->services->start(child->broker, &variables));
     AUTO_CLOSE int usher = session_connect(&child->broker->account);
     TRY(usher);
     /* A requester that does not read must not keep its child alive. */
@@ -206,7 +208,7 @@ static void end_child(struct child *child)
         context_is_live(&child->context, NULL))
         keeper_destroy(child->context.uuid);
     if (child->broker)
-        broker_stop(child->broker);
+        child->services->stop(child->broker);
     else if (child->context.store && !context_is_live(&child->context, NULL))
         context_remove(&child->context);
 }
@@ -233,10 +235,11 @@ static int run_child(struct broker *parent, struct child *child, int connection)
     return 0;
 }
 
-int children_serve(struct broker *broker, int connection, struct message *request)
+int children_serve(struct broker *broker, int connection, struct message *request,
+                   const struct child_services *services)
 {
     AUTO_BUF struct buf text = {0};
-    CLEANUP(child_free) struct child child = {.keeper = -1};
+    CLEANUP(child_free) struct child child = {.services = services, .keeper = -1};
     if (request->fd_count != 1 || parcel_read(request->fd[0], CHILD_ORDER_BYTES, &text) < 0)
         return fail(E2BIG, "a child's command and options have at most %d bytes",
                     CHILD_ORDER_BYTES);

@@ -15,6 +15,13 @@
 
 #include "broker/broker.h"
 
-int children_serve(struct broker *broker, int connection, struct message *request);
+/* A child is served as its parent is: these are those of broker/dispatch.h. */
+struct child_services {
+    int (*start)(struct broker *broker, struct strings *variables);
+    void (*stop)(struct broker *broker);
+};
+
+int children_serve(struct broker *broker, int connection, struct message *request,
+                   const struct child_services *services);
 /* Waits until the children of a context that has ended are gone too. */
 void children_stop(struct broker *broker);

@@ -1,6 +1,7 @@
-/* agentuser-broker: see broker/protocol.h. It has the user's rights and environment. */
+/* agentuser-broker: see format/broker.h. It has the user's rights and environment. */
 #include "base/error.h"
-#include "broker/questions.h"
+#include "broker/ask/questions.h"
+#include "broker/dispatch.h"
 
 #include <poll.h>
 #include <signal.h>

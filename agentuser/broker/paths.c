@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "broker/questions.h"
-#include "cli/grant.h"
-#include "history/store.h"
-#include "policy/place.h"
+#include "broker/ask/questions.h"
+#include "client/rezone.h"
 #include "policy/regrant.h"
 #include "policy/zones.h"
+#include "store/store.h"
+#include "survey/user_dirs.h"
 
 #include <string.h>
 
@@ -57,9 +57,9 @@ int paths_serve(struct broker *broker, int connection, struct message *request)
         (*typed != '/' && *typed != '~'))
         return fail(EINVAL, "a request is to read or write an absolute path");
     const bool write = strcmp(kind, "write") == 0;
-    AUTO_PLACE struct place place = {0};
-    TRY(place_find(&place));
-    AUTO_FOUND struct found found = place_resolve(&place, "/", typed);
+    AUTO_USER_DIRS struct user_dirs user = {0};
+    TRY(user_dirs_find(&user));
+    AUTO_FOUND struct found found = user_dirs_resolve(&user, "/", typed);
     const char *bar = found.error                                 ? "the lack of such a path"
                       : zones_hide_key(&broker->plan, found.path) ? KEY_RULE
                       : broker->parent && !has_all(broker->parent, found.path, write)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "policy/trust.h"
+#include "survey/trust.h"
 
 int paths_serve(struct broker *broker, int connection, struct message *request);
 /* Its plan as it is now, with grants and revocations. Fails with a message. */

@@ -1,10 +1,10 @@
 #include "broker/provenance.h"
 
 #include "base/error.h"
-#include "broker/network.h"
+#include "broker/net/network.h"
 #include "broker/paths.h"
-#include "policy/marked.h"
 #include "policy/marks.h"
+#include "survey/marked.h"
 
 #include <sys/socket.h>
 

@@ -1,4 +1,4 @@
-/* Starts a program as the user: a key's command, the program of `ask-with`, or an agent's errand.
+/* Starts a program as the user: a key's command, the program of `ask-with`, or an agent's command.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 #include "cli/attend.h"
 
 #include "cli/dialog.h"
-#include "cli/output.h"
+#include "terminal/output.h"
 
 static void tell(struct attendant *it)
 {

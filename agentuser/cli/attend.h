@@ -1,9 +1,9 @@
 /* Brings a context's questions to the user while a command runs in it. */
 #pragma once
 
-#include "cli/inbox.h"
-#include "cli/session.h"
-#include "cli/start.h"
+#include "client/inbox.h"
+#include "client/session.h"
+#include "client/start.h"
 
 struct attendant {
     struct start *start;

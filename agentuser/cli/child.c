@@ -2,14 +2,14 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "cli/output.h"
-#include "cli/streams.h"
+#include "client/broker_request.h"
 #include "policy/commands.h"
-#include "policy/disk.h"
 #include "policy/environment.h"
-#include "policy/gitseed.h"
 #include "policy/subset.h"
-#include "request/client.h"
+#include "survey/disk.h"
+#include "survey/gitseed.h"
+#include "terminal/output.h"
+#include "terminal/streams.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static int not_for_children(const char *option)
 }
 
 /* Symlinks are followed here, with the agent's rights: the broker follows none. */
-static int write_setting(const struct setting *setting, struct buf *out)
+static int write_setting(const struct profile_setting *setting, struct buf *out)
 {
     if (strcmp(setting->section, "environment") == 0)
         return 0;

@@ -1,8 +1,8 @@
 /* agentuser run inside a context: the agent's end of broker/children.h. */
 #pragma once
 
-#include "cli/request.h"
-#include "cli/session.h"
+#include "client/session.h"
+#include "survey/launch.h"
 
 /* Whether we are an agent. */
 bool child_is_due(void);

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/typing.h"
+#include "terminal/typing.h"
 
 #include <signal.h>
 #include <string.h>

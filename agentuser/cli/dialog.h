@@ -1,8 +1,8 @@
 /* Puts a broker's questions to the user, on a terminal that an agent may have written to. */
 #pragma once
 
-#include "cli/inbox.h"
-#include "cli/terminal.h"
+#include "client/inbox.h"
+#include "terminal/terminal.h"
 
 /* Asks until no question is open; the caller relays nothing meanwhile. It gives up early, leaving
  * the rest open, at a signal to end or when `lifeline` (or -1) hangs up. Then it returns 1. Fails

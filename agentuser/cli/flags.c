@@ -1,7 +1,7 @@
 #include "cli/flags.h"
 
-#include "cli/output.h"
-#include "history/lookup.h"
+#include "store/lookup.h"
+#include "terminal/output.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,9 +23,9 @@ static bool take_switch(const char *word, unsigned accepted, struct flags *flags
         {"--dry-run", TAKES_DRY_RUN, &flags->dry_run},
         {"--yes", TAKES_YES, &flags->yes},
         {"-y", TAKES_YES, &flags->yes},
-        {"--force", TAKES_FORCE, &flags->force},
+        {"--force", TAKES_FORCE, &flags->selection.force},
         {"--work-tree", TAKES_FORCE, &flags->work_tree},
-        {"--keep-times", TAKES_FORCE, &flags->keep_times},
+        {"--keep-times", TAKES_FORCE, &flags->selection.keep_times},
         {"--all", TAKES_ALL, &flags->all},
         {"-a", TAKES_ALL, &flags->all},
         {"--stat", TAKES_FORM, &flags->stat},
@@ -52,10 +52,14 @@ static int take_value(char **word, unsigned accepted, struct flags *flags)
         unsigned need;
         const char **field;
     } options[] = {
-        {"--to", TAKES_TO, &flags->checkpoint},     {"--since", TAKES_SINCE, &flags->checkpoint},
-        {"--name", TAKES_NAME, &flags->name},       {"--older-than", TAKES_AGE, &flags->older_than},
-        {"--read", TAKES_RIGHTS, &right.path},      {"--write", TAKES_RIGHTS, &right.path},
-        {"--answer", TAKES_ANSWER, &flags->answer}, {"--number", TAKES_ANSWER, &flags->number},
+        {"--to", TAKES_TO, &flags->selection.checkpoint},
+        {"--since", TAKES_SINCE, &flags->selection.checkpoint},
+        {"--name", TAKES_NAME, &flags->name},
+        {"--older-than", TAKES_AGE, &flags->older_than},
+        {"--read", TAKES_RIGHTS, &right.path},
+        {"--write", TAKES_RIGHTS, &right.path},
+        {"--answer", TAKES_ANSWER, &flags->answer},
+        {"--number", TAKES_ANSWER, &flags->number},
         {"--exec", TAKES_ANSWER, &flags->exec},
     };
     const size_t length = strcspn(*word, "=");
@@ -107,7 +111,7 @@ bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
         if (taken) {
             word += taken - 1;
         } else if (accepted & TAKES_PATHS && strcmp(*word, "--") == 0) {
-            ret->paths = word + 1;
+            ret->selection.paths = word + 1;
             break;
         } else if (accepted & (NEEDS_CONTEXT | TAKES_CONTEXT) && !ret->context && **word != '-') {
             ret->context = *word;
@@ -116,11 +120,13 @@ bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
             return false;
         }
     }
-    if (ret->paths && !*ret->paths) { /* an empty list in a script must not mean everything */
+    if (ret->selection.paths &&
+        !*ret->selection.paths) { /* an empty list in a script must not mean everything */
         say("%s needs a path after \"--\" (leave that out for all paths)", argv[0]);
         return false;
     }
-    if (accepted & TAKES_PATHS && ret->context && !ret->paths && is_stray_path(ret->context)) {
+    if (accepted & TAKES_PATHS && ret->context && !ret->selection.paths &&
+        is_stray_path(ret->context)) {
         say("there is no context \"%s\" (for that path: agentuser %s -- %s)", ret->context, argv[0],
             ret->context);
         return false;

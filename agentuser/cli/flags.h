@@ -1,7 +1,7 @@
 /* The command line of a command that takes only options, a context and paths. */
 #pragma once
 
-#include <stdbool.h>
+#include "client/subject.h"
 
 enum {
     TAKES_DRY_RUN = 1,
@@ -29,9 +29,9 @@ struct right {
 };
 
 struct flags {
-    bool json, dry_run, yes, force, all, stat, binary, list, follow, wait, work_tree, keep_times;
-    const char *context, *checkpoint, *name, *older_than, *answer, *number, *exec;
-    char **paths; /* what follows "--", ending with NULL; or NULL */
+    bool json, dry_run, yes, all, stat, binary, list, follow, wait, work_tree;
+    const char *context, *name, *older_than, *answer, *number, *exec;
+    struct selection selection; /* its paths are what follows "--" */
     struct right rights[MOST_RIGHTS];
     unsigned right_count;
 };

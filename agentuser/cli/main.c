@@ -1,11 +1,11 @@
 /* agentuser: finds the command, and does what all commands need before and after. */
 #include "base/error.h"
 #include "cli/child.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/invoker.h"
-#include "cli/output.h"
-#include "cli/request.h"
-#include "cli/streams.h"
+#include "cli/run_options.h"
+#include "terminal/output.h"
+#include "terminal/streams.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -110,7 +110,7 @@ static void print_overview(FILE *to)
           to);
 }
 
-int command_help(const char *name)
+static int command_help(const char *name)
 {
     const struct command *command = find_command(name);
     if (!command && *name == '-') {
@@ -179,7 +179,8 @@ static int dispatch(int argc, char **argv)
         report_failure();
         return command->run == command_run ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     }
-    return child_is_due() ? serve_agent(command, argc, argv) : command->run(argc, argv);
+    const int status = child_is_due() ? serve_agent(command, argc, argv) : command->run(argc, argv);
+    return status == WANTS_HELP ? command_help(argv[0]) : status;
 }
 
 int main(int argc, char **argv)

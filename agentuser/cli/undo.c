@@ -2,12 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/changes.h"
-#include "cli/git_lines.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
-#include "cli/shortage.h"
-#include "cli/undoing.h"
 #include "history/apply.h"
 #include "history/archive.h"
 #include "history/choose.h"
@@ -15,6 +9,12 @@
 #include "history/scan.h"
 #include "history/times.h"
 #include "history/writers.h"
+#include "report/changes.h"
+#include "report/git_lines.h"
+#include "report/shortage.h"
+#include "report/undoing.h"
+#include "terminal/output.h"
+#include "terminal/prompt.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -69,7 +69,7 @@ static int apply(struct undoing *undoing)
 {
     struct review *review = undoing->review;
     const char *store = review->history->context->store;
-    const size_t saved = review->history->census.saved_count;
+    const size_t saved = review->history->index.saved_count;
     const struct applying applying = {isatty(STDERR_FILENO) ? show_progress : NULL, begin_steps,
                                       finish_steps, undoing};
     AUTO_CLOSE int lock = archive_lock(store);
@@ -78,7 +78,7 @@ static int apply(struct undoing *undoing)
     progress_due = time_steady() + NANOSECONDS / 2;
     int result = history_apply(review, &applying);
     close_at(&lock);
-    if (result == 0 && (review->history->census.saved_count > saved || undoing->repositories.count))
+    if (result == 0 && (review->history->index.saved_count > saved || undoing->repositories.count))
         archive_catch_up(store, true);
     if (result == 0)
         result = durable_review(review);
@@ -123,7 +123,7 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
     struct marks marks = {0};
     TRY(scope.redo ? scan_marks(subject->context.store, &marks) : 0);
     undoing.has_earlier = marks.more;
-    TRY(subject_review(subject, flags, scope));
+    TRY(subject_review(subject, &flags->selection, scope));
     TRY(plan(&undoing, subject, flags));
     bool any_due = git_lines_count(&undoing.repositories, false) > 0;
     for (size_t i = 0; i < review->count; i++)
@@ -142,7 +142,7 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
         undoing_makes_way(&undoing) || (scope.redo && !undoing_count(&undoing, false).left);
     if (!flags->dry_run && (any_due || to_close)) {
         TRY(repositories_check(&undoing.repositories));
-        if (!flags->keep_times)
+        if (!flags->selection.keep_times)
             times_choose(review);
         TRY(apply(&undoing));
     }

@@ -3,7 +3,7 @@
  *     STATE_DIR/accounts/UID, and the same file as accounts/NAME
  *     STATE_DIR/live/NAME/keeper   socket: see format/helper.h
  *     STATE_DIR/live/NAME/usher    socket: starts commands inside the context
- *     STATE_DIR/live/NAME/broker   socket: see broker/protocol.h
+ *     STATE_DIR/live/NAME/broker   socket: see format/broker.h
  *     STATE_DIR/live/NAME/home     the temporary home
  */
 #pragma once

@@ -16,7 +16,7 @@ enum { FLUSH_BYTES = 64 << 10 };
 
 static int drop_tag(struct review *review, const struct change *change)
 {
-    struct place place;
+    struct dir_entry place;
     char tag[UUID_SIZE];
     TRY(cursor_seek(&review->cursor, change->track->path, &place));
     AUTO_CLOSE int fd = or_errno(openat(place.dirfd, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
@@ -26,12 +26,13 @@ static int drop_tag(struct review *review, const struct change *change)
     if (!S_ISREG(node.mode) && !S_ISDIR(node.mode))
         return 0;
     const unsigned needed = S_IRUSR | S_IWUSR;
-    bool opened = (node.mode & needed) != needed && place_set_mode(place, node.mode | needed) == 0;
+    bool opened =
+        (node.mode & needed) != needed && dir_entry_set_mode(place, node.mode | needed) == 0;
     int result = 0;
     if (tag_get(fd, tag) == 0 && strcmp(tag, review->history->context->uuid) == 0)
         result = tag_clear(fd);
     if (opened)
-        TRY(place_set_mode(place, node.mode));
+        TRY(dir_entry_set_mode(place, node.mode));
     return result;
 }
 
@@ -61,7 +62,7 @@ static void count_need(const struct entry *entry, int64_t offset, void *data)
     (void)offset;
     if (entry->kind != ENTRY_BEFORE || !S_ISREG(entry->node.mode))
         return;
-    struct inode *inode = census_inode(&history->census, &entry->node);
+    struct inode *inode = version_index_inode(&history->index, &entry->node);
     if (inode && history_track(history, entry->path, strlen(entry->path))->base)
         inode->names = 1;
 }
@@ -70,10 +71,10 @@ static int drop_saved(struct review *review)
 {
     struct history *history = review->history;
     TRY(scan_journal(history->context->store, &(struct scan){.take = count_need, .data = history}));
-    for (size_t i = 0; i < history->census.version_count; i++) {
-        struct inode *inode = history->census.versions[i]->inode;
+    for (size_t i = 0; i < history->index.version_count; i++) {
+        struct inode *inode = history->index.versions[i]->inode;
         if (inode->names++ == 0)
-            shelf_drop(&review->shelf, inode);
+            saved_versions_drop(&review->versions, inode);
     }
     return 0;
 }

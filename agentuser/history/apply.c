@@ -66,7 +66,7 @@ static size_t mark_directories(struct review *review)
 
 static int open_up(struct restorer *restorer, struct change *change, const struct node *node)
 {
-    struct place place;
+    struct dir_entry place;
     int rights = change->changes_names ? W_OK | X_OK : X_OK;
     if (!change->entered || node->uid != geteuid() ||
         cursor_seek(&restorer->review->cursor, change->track->path, &place) < 0 ||
@@ -74,7 +74,7 @@ static int open_up(struct restorer *restorer, struct change *change, const struc
         return 0;
     const struct version *before = restore_note(restorer, ENTRY_BEFORE, change, node, 0);
     TRY(writer_flush(&restorer->writer));
-    change->opened = place_set_mode(place, node->mode | S_IRWXU) == 0;
+    change->opened = dir_entry_set_mode(place, node->mode | S_IRWXU) == 0;
     struct node after;
     if (cursor_look(&restorer->review->cursor, change->track->path, true, node, &after) < 0)
         after = before->node;
@@ -134,10 +134,10 @@ static int act_close(struct restorer *restorer, const struct step *step)
 {
     struct change *change = step->change;
     const struct version *dated = change->track->dated;
-    struct place place;
+    struct dir_entry place;
     /* A directory's time is a courtesy: one that belongs to someone else keeps its own. */
     if (change->redate && cursor_seek(&restorer->review->cursor, change->track->path, &place) == 0)
-        place_set_times(place, dated->inode->dated ? &dated->inode->dated->node : &dated->node);
+        dir_entry_set_times(place, dated->inode->dated ? &dated->inode->dated->node : &dated->node);
     return step->before ? restore_dress(restorer, change, final_state(change)) : 0;
 }
 
@@ -318,14 +318,15 @@ static int run(struct work *work)
 int history_apply(struct review *review, const struct applying *applying)
 {
     struct history *history = review->history;
-    int64_t now = time_now(), highest = history->census.highest_blob;
+    int64_t now = time_now(), highest = history->index.highest_blob;
     struct work work = {
         .restorer = {.review = review, .next_blob = now > highest ? now : highest + 1},
         .applying = applying};
     cursor_free(&review->cursor); /* its directory may have moved during the question */
     give_up(review);
-    close_at(&review->shelf.fd);
-    int result = shelf_open(history->context->store, &history->census, true, &review->shelf);
+    close_at(&review->versions.fd);
+    int result =
+        saved_versions_open(history->context->store, &history->index, true, &review->versions);
     if (result < 0)
         return fail(result, "cannot save versions in %s: %m", history->context->store);
     mode_t mask = umask(S_IRWXG | S_IRWXO);

@@ -79,8 +79,8 @@ static void take_saved(struct archive *archive, const struct entry *entry)
         AUTO_FREE char *path = path_join(archive->store, SAVED_NAME);
         archive->saved = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
-    const struct place place = {archive->saved, name};
-    AUTO_CLOSE int fd = place_open(place, O_RDONLY);
+    const struct dir_entry place = {archive->saved, name};
+    AUTO_CLOSE int fd = dir_entry_open(place, O_RDONLY);
     /* A blob can serve again, for a file with another time. */
     const struct digest *known = map_get(&archive->summed, blob_key(entry->blob));
     struct sum sum = {SUM_SAVED, entry->blob, known ? *known : (struct digest){0}, NOT_KEPT,
@@ -101,9 +101,9 @@ static void take_saved(struct archive *archive, const struct entry *entry)
 
 static void take_result(struct archive *archive, const struct entry *entry, int64_t offset)
 {
-    struct place place;
+    struct dir_entry place;
     int result = cursor_seek(&archive->cursor, entry->path, &place);
-    AUTO_CLOSE int fd = result < 0 ? result : place_peek(place, &entry->node);
+    AUTO_CLOSE int fd = result < 0 ? result : dir_entry_peek(place, &entry->node);
     struct sum sum = {SUM_LEFT, entry->time, .node = entry->node};
     if (fd == -EACCES && !archive->again)
         archive->again = offset;

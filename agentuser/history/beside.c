@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "history/dir_entry.h"
 #include "history/gitdir.h"
-#include "history/place.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -59,11 +59,11 @@ static void keep_file(const struct keeping *keeping, const char *directory, cons
     AUTO_FREE char *path = path_join(directory, name);
     CLEANUP(cursor_free) struct cursor cursor = {0};
     struct sum sum = {SUM_BESIDE, keeping->time, .place = NOT_KEPT, .path = path};
-    struct place place;
+    struct dir_entry place;
     if (!path_is_clean(path) || cursor_seek(&cursor, path, &place) < 0 ||
         node_stat(place.dirfd, place.name, &sum.node) < 0)
         return;
-    AUTO_CLOSE int fd = sum.node.mode ? place_peek(place, &sum.node) : -1;
+    AUTO_CLOSE int fd = sum.node.mode ? dir_entry_peek(place, &sum.node) : -1;
     if (fd >= 0 && ret)
         (void)read_all(fd, LONGEST_LIST, ret);
     /* One that has changed since would tell of another time. */

@@ -2,7 +2,7 @@
  * message. */
 #pragma once
 
-#include "history/store.h"
+#include "store/store.h"
 
 struct checkpoint {
     char *name; /* empty if it has none */

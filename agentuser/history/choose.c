@@ -148,11 +148,11 @@ static bool leave_homeless(struct review *review)
 
 static bool holds_more(struct review *review, const struct change *directory)
 {
-    struct place place;
+    struct dir_entry place;
     return directory->keeps_names ||
            (!directory->swept &&
             cursor_seek(&review->cursor, directory->track->path, &place) == 0 &&
-            place_count(place) > (int)directory->removed);
+            dir_entry_count(place) > (int)directory->removed);
 }
 
 static bool leave_occupied(struct review *review)

@@ -16,22 +16,22 @@ static bool holds(const struct change *change, const struct version *version)
 int content_open(struct review *review, const struct change *change, const struct version *version)
 {
     struct blob blob;
-    struct place place;
+    struct dir_entry place;
     if (!change || (!version->inode && version != change->present))
         return -ENODATA;
-    struct shelf shelf = review->shelf;
-    shelf.verify = true;
-    if (version != change->present && shelf_find(&shelf, version, &blob))
-        return place_open(BLOB_PLACE(&shelf, &blob), O_RDONLY);
+    struct saved_versions versions = review->versions;
+    versions.verify = true;
+    if (version != change->present && saved_versions_find(&versions, version, &blob))
+        return dir_entry_open(BLOB_ENTRY(&versions, &blob), O_RDONLY);
     const struct change *holders[] = {change, change->to,
                                       version->inode ? version->inode->stayer : NULL};
     for (size_t i = 0; i < COUNT(holders); i++) {
         if (!holds(holders[i], version))
             continue;
         TRY(cursor_seek(&review->cursor, holders[i]->track->path, &place));
-        return place_open(place, O_RDONLY);
+        return dir_entry_open(place, O_RDONLY);
     }
-    return shelf_is_damaged(version) ? -EBADMSG : -ENODATA;
+    return saved_versions_is_damaged(version) ? -EBADMSG : -ENODATA;
 }
 
 int content_read(struct review *review, const struct change *change, const struct version *version,
@@ -44,7 +44,7 @@ int content_read(struct review *review, const struct change *change, const struc
     if (version->node.size > CONTENT_LIMIT)
         return -EFBIG;
     const struct history *history = review->history;
-    if (sums_read_kept(&history->census.sums, history->context->store, version->content->digest,
+    if (sums_read_kept(&history->index.sums, history->context->store, version->content->digest,
                        version->node.size, out) == 0)
         return 0;
     AUTO_CLOSE int fd = content_open(review, change, version);

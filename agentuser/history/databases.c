@@ -10,13 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
-struct search {
+struct database_search {
     struct review *review;
     struct databases *found;
     struct map seen; /* directories, and stems with their formats */
 };
 
-static bool is_first_sight(struct search *search, uint64_t key)
+static bool is_first_sight(struct database_search *search, uint64_t key)
 {
     bool *seen = map_put(&search->seen, key);
     return !TAKE(*seen, true);
@@ -24,10 +24,10 @@ static bool is_first_sight(struct search *search, uint64_t key)
 
 static const char *keep_text(struct review *review, const char *text)
 {
-    return pool_copy(&review->history->census.pool, text, strlen(text));
+    return pool_copy(&review->history->index.pool, text, strlen(text));
 }
 
-static bool has_magic(const struct format *format, struct place place)
+static bool has_magic(const struct format *format, struct dir_entry place)
 {
     char bytes[32];
     struct node node;
@@ -43,7 +43,7 @@ static bool has_magic(const struct format *format, struct place place)
 
 static bool path_has_magic(struct review *review, const struct format *format, const char *path)
 {
-    struct place place;
+    struct dir_entry place;
     return cursor_seek(&review->cursor, path, &place) == 0 && has_magic(format, place);
 }
 
@@ -58,11 +58,12 @@ static bool is_head(struct review *review, const struct format *format, const ch
         return false;
     if (change->to && path_has_magic(review, format, change->to->track->path))
         return true;
-    return shelf_find(&review->shelf, change->want, &blob) &&
-           has_magic(format, BLOB_PLACE(&review->shelf, &blob));
+    return saved_versions_find(&review->versions, change->want, &blob) &&
+           has_magic(format, BLOB_ENTRY(&review->versions, &blob));
 }
 
-static void add_database(struct search *search, const struct format *format, const char *stem)
+static void add_database(struct database_search *search, const struct format *format,
+                         const char *stem)
 {
     AUTO_FREE char *head = xprintf("%s%s", stem, format->marker ? format->marker : "");
     if (!is_first_sight(search, hash_bytes(1 + (uint64_t)(format - formats), stem, strlen(stem))) ||
@@ -77,7 +78,8 @@ static void add_database(struct search *search, const struct format *format, con
 }
 
 /* The first `length` bytes of `directory` end with a slash. */
-static void consider(struct search *search, const char *directory, size_t length, const char *name)
+static void consider(struct database_search *search, const char *directory, size_t length,
+                     const char *name)
 {
     for (const struct format *format = formats; format < formats + format_count; format++) {
         const int kept = format_stem(format, name);
@@ -96,7 +98,7 @@ static int open_directory(int dirfd, const char *path, int flags)
 }
 
 /* One listing is far cheaper than asking for each name that a database could have. */
-static void read_directory(struct search *search, const char *path, size_t length)
+static void read_directory(struct database_search *search, const char *path, size_t length)
 {
     AUTO_FREE char *directory = xmemdup(path, length - (length > 1));
     int fd = open_directory(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
@@ -110,7 +112,7 @@ static void read_directory(struct search *search, const char *path, size_t lengt
     closedir(list);
 }
 
-static void read_directories_above(struct search *search, const char *path)
+static void read_directories_above(struct database_search *search, const char *path)
 {
     for (const char *slash = strrchr(path, '/'); slash;
          slash = memrchr(path, '/', (size_t)(slash - path))) {
@@ -123,7 +125,7 @@ static void read_directories_above(struct search *search, const char *path)
 
 void databases_find(struct review *review, struct databases *ret)
 {
-    struct search search = {review, ret, MAP_OF(bool)};
+    struct database_search search = {review, ret, MAP_OF(bool)};
     AUTO_WRITERS struct writers writers = {.review = review};
     *ret = (struct databases){0};
     for (size_t i = 0; i < review->count; i++) {
@@ -144,18 +146,19 @@ void databases_find(struct review *review, struct databases *ret)
     map_clear(&search.seen);
 }
 
-struct listing {
+struct database_listing {
     struct review *review;
     struct database *database;
 };
 
-static void add_member(const struct listing *listing, const char *path, struct change *change)
+static void add_member(const struct database_listing *listing, const char *path,
+                       struct change *change)
 {
     struct database *database = listing->database;
     struct member member = {.change = change,
                             .scratch =
                                 format_is_scratch(database->format, path + strlen(database->stem))};
-    struct place place;
+    struct dir_entry place;
     if (cursor_seek(&listing->review->cursor, path, &place) < 0 ||
         node_stat(place.dirfd, place.name, &member.node) < 0)
         member.node = no_file.node;
@@ -171,7 +174,7 @@ static void add_member(const struct listing *listing, const char *path, struct c
 
 static int visit(const struct walk_entry *entry, void *data)
 {
-    const struct listing *listing = data;
+    const struct database_listing *listing = data;
     if (!format_has(listing->database->format, entry->path + strlen(listing->database->stem)))
         return 0;
     if (!review_find(listing->review, entry->path))
@@ -185,7 +188,7 @@ static int pass_over(const char *path, int error, void *data)
     return 0;
 }
 
-static void list_directory(struct listing *listing)
+static void list_directory(struct database_listing *listing)
 {
     const struct database *database = listing->database;
     const struct review *review = listing->review;
@@ -205,7 +208,7 @@ static void list_directory(struct listing *listing)
 
 void database_list(struct review *review, struct database *database)
 {
-    struct listing listing = {review, database};
+    struct database_listing listing = {review, database};
     free_at(&database->members);
     database->end = NULL;
     database->count = database->stamp = 0;

@@ -27,7 +27,7 @@ struct databases {
     size_t count;
 };
 
-/* Their paths are in the census's pool. */
+/* Their paths are in the version index's pool. */
 void databases_find(struct review *review, struct databases *ret);
 /* Lists its members anew, from the review and from the disk. */
 void database_list(struct review *review, struct database *database);

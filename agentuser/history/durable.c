@@ -18,7 +18,7 @@ int durable_review(struct review *review)
     map_put(&done, hash_bytes(0, &node.device, sizeof node.device));
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
-        struct place place;
+        struct dir_entry place;
         if (!change->selected || !change->kind ||
             cursor_seek(&review->cursor, change->track->path, &place) < 0 ||
             node_stat(place.dirfd, "", &node) < 0)

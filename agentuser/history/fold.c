@@ -15,8 +15,8 @@ struct track *history_track(struct history *history, const char *path, size_t le
     for (uint64_t key = hash_bytes(0, path, length);; key++) {
         struct track **slot = map_put(&history->by_path, key);
         if (!*slot) {
-            *slot = pool_take(&history->census.pool, sizeof **slot);
-            (*slot)->path = pool_copy(&history->census.pool, path, length);
+            *slot = pool_take(&history->index.pool, sizeof **slot);
+            (*slot)->path = pool_copy(&history->index.pool, path, length);
             history->tracks =
                 array_grow(history->tracks, history->track_count, sizeof(struct track *));
             history->tracks[history->track_count++] = *slot;
@@ -203,7 +203,7 @@ static void take_keep(struct track *track)
 
 static void take_mark(struct history *history, const struct entry *mark)
 {
-    history->census.epoch++;
+    history->index.epoch++;
     for (size_t i = 0; mark->flags == MARK_REDO && i < history->track_count; i++)
         history->tracks[i]->aside = false;
     if (mark->flags == MARK_CHECKPOINT)
@@ -222,7 +222,7 @@ static void extend_spell(struct history *history, const struct entry *entry)
     if (!history->spell || history->spell->undo != undo) {
         bool resumed = !undo && history->run;
         history->spell =
-            resumed ? history->run : pool_take(&history->census.pool, sizeof(struct spell));
+            resumed ? history->run : pool_take(&history->index.pool, sizeof(struct spell));
         history->spell->undo = undo;
     }
     if (!undo)
@@ -243,7 +243,7 @@ static void take_moment(struct history *history, struct track *track, const stru
         (struct moment){.track = track,
                         .version = seen,
                         .time = entry->time,
-                        .epoch = history->census.epoch,
+                        .epoch = history->index.epoch,
                         .before = before,
                         .undo = entry->flags & ENTRY_UNDO,
                         .found = entry->kind == ENTRY_FOUND,
@@ -297,7 +297,7 @@ static const struct version *take_nameless(struct history *history, const struct
                                            int64_t offset)
 {
     extend_spell(history, entry);
-    const struct version *seen = census_add(&history->census, entry, offset, NULL, true);
+    const struct version *seen = version_index_add(&history->index, entry, offset, NULL, true);
     if (seen->inode && !is_ignored(history, entry, offset))
         seen->inode->left = seen;
     return seen;
@@ -310,10 +310,10 @@ int64_t inode_changed(const struct inode *inode, int64_t ctime)
 
 static void take_returned(struct history *history, const struct entry *entry)
 {
-    struct inode *inode = census_inode(&history->census, &entry->node);
+    struct inode *inode = version_index_inode(&history->index, &entry->node);
     if (!inode)
         return;
-    struct returning *returned = pool_take(&history->census.pool, sizeof *returned);
+    struct returning *returned = pool_take(&history->index.pool, sizeof *returned);
     *returned = (struct returning){inode_changed(inode, entry->blob), entry->time};
     inode->returned = returned;
 }
@@ -352,7 +352,7 @@ const struct version *history_take(struct history *history, const struct entry *
     }
     bool busy = within(history, track_unsettled(track), &entry->node);
     const struct version *seen =
-        census_add(&history->census, entry, offset, track_left(track), busy);
+        version_index_add(&history->index, entry, offset, track_left(track), busy);
     bool counts = offset >= history->scope.since;
     if (entry->kind != ENTRY_SAVED && !is_ignored(history, entry, offset))
         take_change(history, track, entry, seen, counts);
@@ -372,7 +372,7 @@ static void take_damage(size_t line, bool torn, void *data)
     if (history->damaged_count < DAMAGE_NAMED)
         history->damaged_lines[history->damaged_count] = line;
     history->damaged_count++;
-    history->census.damaged = true;
+    history->index.damaged = true;
     history->doubt = INT64_MAX; /* until the next entry gives a time */
 }
 
@@ -394,8 +394,8 @@ int history_load(const struct context *context, struct scope scope, struct histo
                             .scope = scope,
                             .by_path = MAP_OF(struct track *),
                             .live = context_is_live(context, NULL)};
-    census_init(&ret->census);
-    TRY(sums_load(context->store, &ret->census.sums));
+    version_index_init(&ret->index);
+    TRY(sums_load(context->store, &ret->index.sums));
     const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
     int result = scan_journal(context->store, &scan);
     if (scope.since && !scope.redo)
@@ -407,7 +407,7 @@ int history_load(const struct context *context, struct scope scope, struct histo
 
 void history_free(struct history *history)
 {
-    census_free(&history->census);
+    version_index_free(&history->index);
     map_clear(&history->by_path);
     free(history->tracks);
     free(history->moments);

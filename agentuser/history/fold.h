@@ -1,8 +1,8 @@
 /* A journal folded into, for each path, what it held at a chosen mark and what it was left with. */
 #pragma once
 
-#include "history/census.h"
-#include "history/store.h"
+#include "history/version_index.h"
+#include "store/store.h"
 
 /* A stretch of the journal by one writer, who may have been killed at its end. */
 struct spell {
@@ -52,7 +52,7 @@ enum { DAMAGE_NAMED = 8 };
 struct history {
     const struct context *context;
     struct scope scope;
-    struct census census;
+    struct version_index index;
     struct map by_path;
     struct track **tracks;
     size_t track_count;

@@ -99,7 +99,7 @@ static int64_t put_apart(const struct left *left, int from, const struct sum *su
         disk.f_bavail * disk.f_frsize < (uint64_t)sum->node.size + LEAST_FREE)
         return NOT_KEPT;
     AUTO_FREE char *path = path_apart(left, sum->digest);
-    const struct place place = {AT_FDCWD, path};
+    const struct dir_entry place = {AT_FDCWD, path};
     unlink(path); /* A writer that was killed may have left a part. */
     AUTO_CLOSE int to = create(left, path, O_EXCL);
     if (to < 0 || copy_content(from, to) < 0) {
@@ -107,7 +107,7 @@ static int64_t put_apart(const struct left *left, int from, const struct sum *su
         return NOT_KEPT;
     }
     close_at(&to);
-    AUTO_CLOSE int copy = place_open(place, O_RDONLY);
+    AUTO_CLOSE int copy = dir_entry_open(place, O_RDONLY);
     shared_join(left->store, place, copy, sum->digest);
     return KEPT_APART;
 }
@@ -120,7 +120,7 @@ static void drop_passing(struct left *left, const char *path)
     if (!place || *place != KEPT_APART || map_get(&left->passing, digest_key(old->digest)))
         return;
     AUTO_FREE char *name = path_apart(left, old->digest);
-    shared_leave(left->store, (struct place){AT_FDCWD, name}, old->digest);
+    shared_leave(left->store, (struct dir_entry){AT_FDCWD, name}, old->digest);
     unlink(name);
     *place = NOT_KEPT;
     left->room -= old->node.size;

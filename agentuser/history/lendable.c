@@ -13,12 +13,12 @@ static bool was_made(const struct change *change)
 
 static bool is_own(struct review *review, const struct change *change)
 {
-    struct place place;
+    struct dir_entry place;
     struct node node;
     if (!was_made(change) || cursor_seek(&review->cursor, change->track->path, &place) < 0)
         return false;
     if (S_ISDIR(change->present->node.mode))
-        return place_count(place) == (int)change->removed;
+        return dir_entry_count(place) == (int)change->removed;
     return node_stat(place.dirfd, place.name, &node) == 0 &&
            node.links == change->present->inode->names;
 }

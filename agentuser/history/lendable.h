@@ -1,7 +1,7 @@
 /* Which files a context gets back when it is resumed or thawed. */
 #pragma once
 
-#include "history/store.h"
+#include "store/store.h"
 
 /* Adds, in path_compare order, the paths that the context created and that are still its own: the
  * same inode, not kept, not changed by the user since; a directory only if all that it holds is its

@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/family.h"
-#include "history/lookup.h"
 #include "history/review.h"
 #include "history/scan.h"
 #include "history/shared.h"
+#include "store/family.h"
+#include "store/lookup.h"
 
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 /* Frees the room that ended contexts take in the user's store. */
 #pragma once
 
-#include "history/store.h"
+#include "store/store.h"
 
 enum { PRUNE_AGE = 30 * 86400 }; /* unless the user gives another */
 

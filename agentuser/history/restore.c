@@ -39,7 +39,7 @@ bool restore_recheck(struct restorer *restorer, struct change *change, struct no
     return !change->problem;
 }
 
-static int seek(struct restorer *restorer, const struct change *change, struct place *ret)
+static int seek(struct restorer *restorer, const struct change *change, struct dir_entry *ret)
 {
     return cursor_seek(&restorer->review->cursor, change->track->path, ret);
 }
@@ -76,15 +76,15 @@ static void intend_saving(struct restorer *restorer, struct step *step, const st
 int restore_secure(struct restorer *restorer, const struct step *step)
 {
     const struct change *change = step->change;
-    const struct shelf *shelf = &restorer->review->shelf;
+    const struct saved_versions *versions = &restorer->review->versions;
     const bool forced = change->changed_since || change_is_doubtful(restorer->review, change);
-    struct place place;
+    struct dir_entry place;
     if (!step->blob || !S_ISREG(step->before->node.mode) || (!forced && !change->from) ||
         seek(restorer, change, &place) < 0)
         return 0;
-    if (!change_is_in_place(change) && !shelf_is_far(shelf, place))
+    if (!change_is_in_place(change) && !saved_versions_is_far(versions, place))
         return forced; /* A move loses nothing, but only the journal says where it went. */
-    TRY(shelf_copy(shelf, step->before, place, step->blob));
+    TRY(saved_versions_copy(versions, step->before, place, step->blob));
     return 1;
 }
 
@@ -109,18 +109,18 @@ bool intend_clear(struct restorer *restorer, struct step *step)
 int act_clear(struct restorer *restorer, const struct step *step)
 {
     const struct version *before = step->before;
-    struct place place;
+    struct dir_entry place;
     int result = step->error ? step->error : seek(restorer, step->change, &place);
     if (result == 0 && step->busy)
-        result = shelf_copy(&restorer->review->shelf, before, place, step->blob);
+        result = saved_versions_copy(&restorer->review->versions, before, place, step->blob);
     if (result == 0 && step->blob && !step->busy)
-        result = shelf_take(&restorer->review->shelf, before, place, step->blob);
+        result = saved_versions_take(&restorer->review->versions, before, place, step->blob);
     else if (result == 0)
         result = or_errno(
             unlinkat(place.dirfd, place.name, S_ISDIR(before->node.mode) ? AT_REMOVEDIR : 0));
     /* A redo can link to the name that stays, whose link count is thus as it was. */
     if (result == 0 && before->inode && before->inode->stayer)
-        shelf_drop_links(&restorer->review->shelf, before->inode);
+        saved_versions_drop_links(&restorer->review->versions, before->inode);
     const struct version *after = result < 0 ? before : &no_file;
     settle(restorer, step->change, &after->node, after);
     return result;
@@ -128,15 +128,15 @@ int act_clear(struct restorer *restorer, const struct step *step)
 
 int restore_dress(struct restorer *restorer, struct change *change, const struct version *want)
 {
-    struct place place;
+    struct dir_entry place;
     struct node node;
     TRY(seek(restorer, change, &place));
-    int result = place_dress(place, &want->node, &node, &restorer->extra);
+    int result = dir_entry_dress(place, &want->node, &node, &restorer->extra);
     if ((node.mode & S_IFMT) == (want->node.mode & S_IFMT))
         settle(restorer, change, &node, want);
     if (result == 0 && want->inode) {
         want->inode->stayer = change;
-        shelf_drop_links(&restorer->review->shelf, want->inode);
+        saved_versions_drop_links(&restorer->review->versions, want->inode);
     }
     return result;
 }
@@ -144,14 +144,15 @@ int restore_dress(struct restorer *restorer, struct change *change, const struct
 static bool needs_bytes(struct restorer *restorer, const struct change *change,
                         const struct version *present, const struct version *want)
 {
-    struct place place;
+    struct dir_entry place;
     if (!S_ISREG(want->node.mode) || present->content == want->content)
         return false;
     if (present->node.size != want->node.size || seek(restorer, change, &place) < 0)
         return true;
     if (same_stamp(&present->node, &want->node))
-        return shelf_differs(&restorer->review->shelf, want, place);
-    return want->node.links < 2 || !shelf_matches(&restorer->review->shelf, want, place);
+        return saved_versions_differs(&restorer->review->versions, want, place);
+    return want->node.links < 2 ||
+           !saved_versions_matches(&restorer->review->versions, want, place);
 }
 
 static void note_rewrite(struct restorer *restorer, struct step *step, const struct node *node,
@@ -164,7 +165,7 @@ static void note_rewrite(struct restorer *restorer, struct step *step, const str
     if (needs_bytes(restorer, step->change, step->before, want))
         intend_saving(restorer, step, node);
     else if (S_ISREG(node->mode) && step->before->content != want->content &&
-             shelf_find(&restorer->review->shelf, want, &blob))
+             saved_versions_find(&restorer->review->versions, want, &blob))
         /* The bytes turned out to be the same, so one blob serves the way back too. */
         restore_note(restorer, ENTRY_SAVED, step->change, node, blob.number);
 }
@@ -186,16 +187,16 @@ bool intend_rewrite(struct restorer *restorer, struct step *step)
 
 static int overwrite(struct restorer *restorer, const struct step *step)
 {
-    const struct shelf *shelf = &restorer->review->shelf;
-    struct place place;
+    const struct saved_versions *versions = &restorer->review->versions;
+    struct dir_entry place;
     struct blob blob;
-    const bool saved = shelf_find(shelf, step->goal, &blob);
-    AUTO_CLOSE int from =
-        saved ? place_open(BLOB_PLACE(shelf, &blob), O_RDONLY) : shelf_open_kept(shelf, step->goal);
+    const bool saved = saved_versions_find(versions, step->goal, &blob);
+    AUTO_CLOSE int from = saved ? dir_entry_open(BLOB_ENTRY(versions, &blob), O_RDONLY)
+                                : saved_versions_open_kept(versions, step->goal);
     TRY(from);
     TRY(seek(restorer, step->change, &place));
-    TRY(shelf_copy(shelf, step->before, place, step->blob));
-    AUTO_CLOSE int to = place_open(place, O_WRONLY);
+    TRY(saved_versions_copy(versions, step->before, place, step->blob));
+    AUTO_CLOSE int to = dir_entry_open(place, O_WRONLY);
     TRY(to);
     struct node node;
     TRY(node_stat(to, "", &node));
@@ -233,7 +234,8 @@ bool intend_unshare(struct restorer *restorer, struct step *step)
         !S_ISREG(goal->node.mode) || !restore_recheck(restorer, change, &node) ||
         change->changed_since || node.links < 2 || !same_inode(&node, &goal->node) ||
         versions_are_alike(change->present, goal) ||
-        !(same_content(change->present, goal) || shelf_find(&restorer->review->shelf, goal, &blob)))
+        !(same_content(change->present, goal) ||
+          saved_versions_find(&restorer->review->versions, goal, &blob)))
         return false;
     note_rewrite(restorer, step, &node, goal);
     return true;
@@ -263,17 +265,18 @@ bool intend_create(struct restorer *restorer, struct step *step)
 enum placed { PLACED_BARE, PLACED_TWIN, PLACED_SHARED, PLACED_TOUCHED };
 
 /* Whether the file is as the agent left it, and there is a copy from which to rewrite it. */
-static bool can_rewrite(const struct shelf *shelf, const struct version *want,
+static bool can_rewrite(const struct saved_versions *versions, const struct version *want,
                         const struct node *node)
 {
     struct blob copy;
     return want->node.links > 1 && same_stamp(node, &want->inode->left->node) &&
-           shelf_find(shelf, want, &copy) && !copy.original;
+           saved_versions_find(versions, want, &copy) && !copy.original;
 }
 
 /* Whether its attributes are the wanted ones or the agent's. Any others were set through another
  * name since, and are not ours to take back. A live context's grants may show in its ACL. */
-static bool has_known_attributes(const struct version *want, struct place place, struct node node)
+static bool has_known_attributes(const struct version *want, struct dir_entry place,
+                                 struct node node)
 {
     const struct version *const known[] = {want, want->inode->left};
     AUTO_BUF struct buf extra = {0};
@@ -290,88 +293,90 @@ static bool has_known_attributes(const struct version *want, struct place place,
 }
 
 /* Whether it has the wanted bytes with a later time, such as another context's revert gives. */
-static bool is_only_touched(const struct shelf *shelf, const struct version *want,
-                            struct place place, const struct node *node)
+static bool is_only_touched(const struct saved_versions *versions, const struct version *want,
+                            struct dir_entry place, const struct node *node)
 {
-    return node->size == want->node.size && shelf_matches(shelf, want, place);
+    return node->size == want->node.size && saved_versions_matches(versions, want, place);
 }
 
 /* Finds another name that has the wanted file, and says what a link to that would be: as it is
  * wanted, yet to be rewritten, only touched, or with PLACED_BARE of no use. */
 static enum placed find_twin(struct restorer *restorer, const struct change *change,
-                             struct place *ret)
+                             struct dir_entry *ret)
 {
     const struct version *want = change->want;
     const struct change *twin = want->inode->stayer;
     struct node node;
     if (!twin || cursor_seek(&restorer->other, twin->track->path, ret) < 0 ||
         node_stat(ret->dirfd, ret->name, &node) < 0 ||
-        census_inode(&restorer->review->history->census, &node) != want->inode)
+        version_index_inode(&restorer->review->history->index, &node) != want->inode)
         return PLACED_BARE;
     const struct version *held = track_left(twin->track);
     const struct version *dated = held && held->fresh && same_content(held, want) ? held : want;
     if (!S_ISREG(node.mode) || same_stamp(&node, &dated->node))
         return PLACED_TWIN;
     const bool kept = twin->track->kept && !twin->track->base;
-    const struct shelf *shelf = &restorer->review->shelf;
+    const struct saved_versions *versions = &restorer->review->versions;
     if (kept || twin->problem || !has_known_attributes(want, *ret, node))
         return PLACED_BARE;
-    return can_rewrite(shelf, want, &node)             ? PLACED_SHARED
-           : is_only_touched(shelf, want, *ret, &node) ? PLACED_TOUCHED
-                                                       : PLACED_BARE;
+    return can_rewrite(versions, want, &node)             ? PLACED_SHARED
+           : is_only_touched(versions, want, *ret, &node) ? PLACED_TOUCHED
+                                                          : PLACED_BARE;
 }
 
 /* Finds the file itself among the saved versions, if it had other names: as it is wanted, or as the
  * agent left it, which names that the journal does not know of still show. */
-static enum placed find_shared(const struct shelf *shelf, const struct version *want,
+static enum placed find_shared(const struct saved_versions *versions, const struct version *want,
                                struct blob *ret)
 {
-    if (!shelf_find_link(shelf, want->inode, ret) ||
-        !has_known_attributes(want, BLOB_PLACE(shelf, ret), ret->node))
+    if (!saved_versions_find_link(versions, want->inode, ret) ||
+        !has_known_attributes(want, BLOB_ENTRY(versions, ret), ret->node))
         return PLACED_BARE;
     if (same_stamp(&ret->node, &want->node) ||
-        (!want->inode->stayer && can_rewrite(shelf, want, &ret->node)))
+        (!want->inode->stayer && can_rewrite(versions, want, &ret->node)))
         return PLACED_SHARED;
-    return is_only_touched(shelf, want, BLOB_PLACE(shelf, ret), &ret->node) ? PLACED_TOUCHED
-                                                                            : PLACED_BARE;
+    return is_only_touched(versions, want, BLOB_ENTRY(versions, ret), &ret->node) ? PLACED_TOUCHED
+                                                                                  : PLACED_BARE;
 }
 
-static int place_bytes(const struct shelf *shelf, const struct version *want, struct place place)
+static int place_bytes(const struct saved_versions *versions, const struct version *want,
+                       struct dir_entry place)
 {
     struct blob blob;
-    const enum placed shared = find_shared(shelf, want, &blob);
-    if (shared != PLACED_BARE && place_move(BLOB_PLACE(shelf, &blob), place) == 0) {
-        shelf_drop_links(shelf, want->inode);
+    const enum placed shared = find_shared(versions, want, &blob);
+    if (shared != PLACED_BARE && dir_entry_move(BLOB_ENTRY(versions, &blob), place) == 0) {
+        saved_versions_drop_links(versions, want->inode);
         return (int)shared;
     }
-    if (!shelf_find(shelf, want, &blob)) {
-        AUTO_CLOSE int kept = shelf_open_kept(shelf, want);
+    if (!saved_versions_find(versions, want, &blob)) {
+        AUTO_CLOSE int kept = saved_versions_open_kept(versions, want);
         return kept < 0 ? kept : copy_fd_to_new(kept, place);
     }
-    bool movable = blob.node.uid == want->node.uid && shelf_release(shelf, &blob);
-    int result = movable ? place_move(BLOB_PLACE(shelf, &blob), place) : -EXDEV;
-    return result == -EXDEV ? copy_to_new(BLOB_PLACE(shelf, &blob), place) : result;
+    bool movable = blob.node.uid == want->node.uid && saved_versions_release(versions, &blob);
+    int result = movable ? dir_entry_move(BLOB_ENTRY(versions, &blob), place) : -EXDEV;
+    return result == -EXDEV ? copy_to_new(BLOB_ENTRY(versions, &blob), place) : result;
 }
 
 /* Returns an enum placed. */
-static int place_file(struct restorer *restorer, const struct change *change, struct place place)
+static int place_file(struct restorer *restorer, const struct change *change,
+                      struct dir_entry place)
 {
-    const struct shelf *shelf = &restorer->review->shelf;
+    const struct saved_versions *versions = &restorer->review->versions;
     const struct node *want = &change->want->node;
-    struct place twin;
+    struct dir_entry twin;
     struct blob link;
     if (S_ISDIR(want->mode))
         return or_errno(mkdirat(place.dirfd, place.name, S_IRWXU));
     const enum placed linked = find_twin(restorer, change, &twin);
     if (linked != PLACED_BARE && linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
-        shelf_drop_links(shelf, change->want->inode);
+        saved_versions_drop_links(versions, change->want->inode);
         return (int)linked;
     }
     if (S_ISREG(want->mode))
         return linked == PLACED_TWIN ? copy_to_new(twin, place)
-                                     : place_bytes(shelf, change->want, place);
-    if (shelf_find_link(shelf, change->want->inode, &link) &&
-        place_move(BLOB_PLACE(shelf, &link), place) == 0)
+                                     : place_bytes(versions, change->want, place);
+    if (saved_versions_find_link(versions, change->want->inode, &link) &&
+        dir_entry_move(BLOB_ENTRY(versions, &link), place) == 0)
         return PLACED_BARE;
     if (S_ISLNK(want->mode))
         return or_errno(symlinkat(want->extra ? want->extra : "", place.dirfd, place.name));
@@ -392,7 +397,7 @@ static int rewrite_shared(struct restorer *restorer, struct change *change)
 int act_create(struct restorer *restorer, const struct step *step)
 {
     struct change *change = step->change;
-    struct place place;
+    struct dir_entry place;
     int placed = seek(restorer, change, &place);
     if (placed == 0)
         placed = place_file(restorer, change, place);

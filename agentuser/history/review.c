@@ -23,7 +23,7 @@ bool path_is_among(const struct strings *tops, const char *path)
 static bool is_in_time(struct review *review, const char *path, const struct node *node,
                        const struct spell *spell)
 {
-    struct place place;
+    struct dir_entry place;
     struct stat status;
     if (!spell || !node->mode)
         return spell != NULL;
@@ -31,7 +31,7 @@ static bool is_in_time(struct review *review, const char *path, const struct nod
         fstatat(place.dirfd, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     const int64_t changed =
-        inode_changed(census_inode(&review->history->census, node),
+        inode_changed(version_index_inode(&review->history->index, node),
                       status.st_ctim.tv_sec * NANOSECONDS + status.st_ctim.tv_nsec);
     if (spell->undo && S_ISREG(node->mode))
         return (changed - spell->deadline) / NANOSECONDS_PER_BYTE <= node->size;
@@ -49,17 +49,17 @@ static void read_digest(struct review *review, const struct change *change, cons
     struct history *history = review->history;
     const struct version *left = track_left(change->track);
     struct digest digest;
-    struct place place;
+    struct dir_entry place;
     if (!S_ISREG(node->mode) || !(could_be(node, left) || could_be(node, change->want)) ||
         (left && same_inode(&left->node, node) && same_stamp(&left->node, node)) ||
-        digest_is_known(sums_of_file(&history->census.sums, node)) ||
+        digest_is_known(sums_of_file(&history->index.sums, node)) ||
         cursor_seek(&review->cursor, change->track->path, &place) < 0)
         return;
-    AUTO_CLOSE int fd = place_peek(place, node);
+    AUTO_CLOSE int fd = dir_entry_peek(place, node);
     struct node after;
     if (fd >= 0 && digest_file(fd, node->size, &digest) == 0 && node_stat(fd, "", &after) == 0 &&
         after.changed == node->changed)
-        sums_learn(&history->census.sums, history->context->store, node, digest);
+        sums_learn(&history->index.sums, history->context->store, node, digest);
 }
 
 int review_look(struct review *review, struct change *change, struct node *ret)
@@ -87,7 +87,7 @@ int review_look(struct review *review, struct change *change, struct node *ret)
     bool in_time = is_in_time(review, track->path, ret, track_unsettled(track));
     if (!in_time)
         read_digest(review, change, ret);
-    change->present = census_match(&review->history->census, ret, left, in_time);
+    change->present = version_index_match(&review->history->index, ret, left, in_time);
     change->changed_since =
         track->disowned || (!in_time && !(left && still_holds(change->present, left)));
     return 0;
@@ -125,10 +125,10 @@ static bool looks_same(const struct track *track, const struct version *want,
 /* A file that was opened for writing may be as it was, or changed with its time set back. */
 static bool bytes_differ(struct review *review, const struct change *change)
 {
-    struct place place;
+    struct dir_entry place;
     return S_ISREG(change->want->node.mode) && !same_content(change->want, change->present) &&
            cursor_seek(&review->cursor, change->track->path, &place) == 0 &&
-           shelf_differs(&review->shelf, change->want, place);
+           saved_versions_differs(&review->versions, change->want, place);
 }
 
 /* It may look the same, but will change with its other names. */
@@ -234,9 +234,10 @@ static bool is_unsaved(const struct review *review, struct change *change)
         (want->inode->stayer && holds_content(want->inode->stayer, want)))
         return false;
     if (review->options.glance ? want->inode->saved != NULL
-                               : shelf_find(&review->shelf, want, &blob))
+                               : saved_versions_find(&review->versions, want, &blob))
         return false;
-    AUTO_CLOSE int kept = want->inode->exempt ? -ENODATA : shelf_open_kept(&review->shelf, want);
+    AUTO_CLOSE int kept =
+        want->inode->exempt ? -ENODATA : saved_versions_open_kept(&review->versions, want);
     change->copied = kept >= 0;
     return kept < 0;
 }
@@ -297,10 +298,10 @@ int review_make(struct history *history, struct review_options options, struct r
 {
     *ret = (struct review){.history = history, .options = options};
     const char *store = history->context->store;
-    int result = shelf_open(store, &history->census, false, &ret->shelf);
+    int result = saved_versions_open(store, &history->index, false, &ret->versions);
     if (result < 0)
         return fail(result, "cannot open the saved versions in %s: %m", store);
-    ret->shelf.verify = options.verify;
+    ret->versions.verify = options.verify;
     lay_out(ret);
     for (size_t i = 0; i < ret->count; i++)
         classify(ret, &ret->changes[i]);
@@ -310,7 +311,7 @@ int review_make(struct history *history, struct review_options options, struct r
         if (change->kind) {
             find_rename(change);
             change->unsaved = is_unsaved(ret, change);
-            change->corrupt = change->unsaved && shelf_is_damaged(change->want);
+            change->corrupt = change->unsaved && saved_versions_is_damaged(change->want);
         }
     }
     return 0;
@@ -348,7 +349,7 @@ struct change *review_next_below(const struct review *review, const char *top, s
 void review_free(struct review *review)
 {
     if (review->history)
-        close_at(&review->shelf.fd);
+        close_at(&review->versions.fd);
     cursor_free(&review->cursor);
     free(review->changes);
     *review = (struct review){0};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "history/fold.h"
-#include "history/shelf.h"
+#include "history/saved_versions.h"
 
 enum change_kind {
     CHANGE_NONE,
@@ -39,7 +39,7 @@ struct change {
     struct change *parent;         /* the nearest above it */
     struct change *to, *from;      /* where the file that it wants went; and the reverse */
     struct change *next_leaver;
-    const char *detail; /* the problem in words, from the census's pool; or NULL */
+    const char *detail; /* the problem in words, from the version index's pool; or NULL */
     unsigned removed;   /* for any one pass to count a directory's names in */
     short error;
     unsigned char kind, problem;
@@ -78,7 +78,7 @@ struct review_options {
 struct review {
     struct history *history;
     struct review_options options;
-    struct shelf shelf;
+    struct saved_versions versions;
     struct cursor cursor;
     struct change *changes; /* in path_compare order */
     size_t count;

@@ -109,10 +109,10 @@ static size_t find_disk(struct budget *budget, int fd, const char *path)
 static void locate(struct budget *budget, struct cost *cost)
 {
     for (const struct change *at = cost->change; at; at = at->parent) {
-        struct place place;
+        struct dir_entry place;
         if (cursor_seek(&budget->review->cursor, at->track->path, &place) == 0) {
             cost->disk = find_disk(budget, place.dirfd, at->track->path);
-            cost->far = shelf_is_far(&(struct shelf){.fd = budget->store}, place);
+            cost->far = saved_versions_is_far(&(struct saved_versions){.fd = budget->store}, place);
             return;
         }
     }
@@ -174,7 +174,7 @@ static bool is_expendable(const struct review *review, const struct cost *cost)
     return !present->inode->base && (cost->present || room_is_unnoted(change));
 }
 
-static int64_t taken_by(struct place place, int64_t otherwise)
+static int64_t taken_by(struct dir_entry place, int64_t otherwise)
 {
     struct stat status;
     return fstatat(place.dirfd, place.name, &status, AT_SYMLINK_NOFOLLOW) == 0
@@ -186,13 +186,14 @@ static void refine(const struct budget *budget, struct cost *cost)
 {
     struct review *review = budget->review;
     const struct change *change = cost->change;
-    struct place place;
+    struct dir_entry place;
     struct blob blob;
     if (change->present->node.mode &&
         cursor_seek(&review->cursor, change->track->path, &place) == 0)
         cost->present = taken_by(place, cost->present);
-    if (S_ISREG(change->want->node.mode) && shelf_find(&review->shelf, change->want, &blob)) {
-        lower(&cost->want, taken_by(BLOB_PLACE(&review->shelf, &blob), cost->want));
+    if (S_ISREG(change->want->node.mode) &&
+        saved_versions_find(&review->versions, change->want, &blob)) {
+        lower(&cost->want, taken_by(BLOB_ENTRY(&review->versions, &blob), cost->want));
         cost->moves_back = !cost->far && blob.original && blob.node.links <= POOLED_LINKS;
         cost->can_shed = (cost->rewrites || (!cost->moves_back && !change_is_in_place(change))) &&
                          blob.node.links <= POOLED_LINKS && change->want->node.links == 1 &&
@@ -293,7 +294,7 @@ static int64_t shortage(const struct budget *budget, size_t index, enum resource
     struct gauge gauge = {index, resource, 0, -PLENTY};
     for (size_t phase = 0; phase < COUNT(phases); phase++) {
         if (phases[phase] == use_for_journal)
-            use(&gauge, STORE, SPARE_BLOCKS * disk->block, budget->review->shelf.fd < 0);
+            use(&gauge, STORE, SPARE_BLOCKS * disk->block, budget->review->versions.fd < 0);
         for (size_t i = 0; i < budget->count; i++)
             phases[phase](&gauge, &budget->costs[i]);
     }
@@ -436,11 +437,11 @@ void room_drop_left(const char *store)
 
 int room_shed(struct review *review, const struct change *change, int64_t *synced)
 {
-    const struct shelf *shelf = &review->shelf;
-    struct place place;
+    const struct saved_versions *versions = &review->versions;
+    struct dir_entry place;
     struct node node;
     struct blob blob;
-    if (!shelf_find(shelf, change->want, &blob))
+    if (!saved_versions_find(versions, change->want, &blob))
         return 0;
     TRY(cursor_seek(&review->cursor, change->track->path, &place));
     TRY(node_stat(place.dirfd, "", &node));
@@ -450,9 +451,9 @@ int room_shed(struct review *review, const struct change *change, int64_t *synce
         *synced = node.device;
     }
     if (blob.node.links > 1)
-        shared_leave(shelf->store, BLOB_PLACE(shelf, &blob),
-                     sums_of_blob(&shelf->census->sums, blob.number));
-    return or_errno(unlinkat(shelf->fd, blob.name, 0));
+        shared_leave(versions->store, BLOB_ENTRY(versions, &blob),
+                     sums_of_blob(&versions->index->sums, blob.number));
+    return or_errno(unlinkat(versions->fd, blob.name, 0));
 }
 
 bool room_is_unnoted(const struct change *change)
@@ -462,29 +463,29 @@ bool room_is_unnoted(const struct change *change)
 }
 
 /* The directory keeps its time, or the revert would take that for the user's doing. */
-static int remove_unnoticed(struct place place, const struct node *node)
+static int remove_unnoticed(struct dir_entry place, const struct node *node)
 {
     struct node directory;
     TRY(node_stat(place.dirfd, "", &directory));
     TRY(or_errno(unlinkat(place.dirfd, place.name, S_ISDIR(node->mode) ? AT_REMOVEDIR : 0)));
-    place_set_times((struct place){place.dirfd, "."}, &directory);
+    dir_entry_set_times((struct dir_entry){place.dirfd, "."}, &directory);
     return 0;
 }
 
 int room_give_up(struct review *review, const struct change *change)
 {
     const struct node *present = &change->present->node;
-    struct place place;
+    struct dir_entry place;
     struct blob blob;
     struct node node;
     if (S_ISREG(change->want->node.mode) && !change->to &&
-        !shelf_find(&review->shelf, change->want, &blob))
+        !saved_versions_find(&review->versions, change->want, &blob))
         return -ENODATA;
     TRY(cursor_seek(&review->cursor, change->track->path, &place));
     if (room_is_unnoted(change))
         return remove_unnoticed(place, present);
     /* Emptied too, since a frozen agent that has it open would hold on to its blocks. */
-    AUTO_CLOSE int fd = place_open(place, O_WRONLY);
+    AUTO_CLOSE int fd = dir_entry_open(place, O_WRONLY);
     TRY(node_stat(fd < 0 ? place.dirfd : fd, fd < 0 ? place.name : "", &node));
     if (!same_inode(&node, present) || !same_stamp(&node, present) || node.links > 1)
         return -ESTALE;

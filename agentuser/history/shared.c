@@ -28,13 +28,13 @@ static bool holds_still(int fd)
            node.size > SHARED_ABOVE && probe_writers(fd) == 0;
 }
 
-void shared_join(const char *store, struct place file, int fd, struct digest digest)
+void shared_join(const char *store, struct dir_entry file, int fd, struct digest digest)
 {
     const struct digest_name name = digest_name(digest);
     AUTO_CLOSE int pool = holds_still(fd) ? open_pool(store, true) : -1;
     if (pool < 0 || linkat(file.dirfd, file.name, pool, name.text, 0) == 0 || errno != EEXIST)
         return;
-    AUTO_CLOSE int other = place_open((struct place){pool, name.text}, O_RDONLY);
+    AUTO_CLOSE int other = dir_entry_open((struct dir_entry){pool, name.text}, O_RDONLY);
     /* The bytes decide, since the pool's may be damaged and an agent can aim at a digest. */
     if (other < 0 || !contents_match(fd, other)) {
         unlinkat(pool, name.text, 0);
@@ -48,7 +48,7 @@ void shared_join(const char *store, struct place file, int fd, struct digest dig
     unlinkat(file.dirfd, draft, 0);
 }
 
-bool shared_leave(const char *store, struct place file, struct digest digest)
+bool shared_leave(const char *store, struct dir_entry file, struct digest digest)
 {
     const struct digest_name name = digest_name(digest);
     AUTO_CLOSE int pool = open_pool(store, false);
@@ -75,14 +75,14 @@ void shared_prune(const char *store)
         (void)walk_tree(pool, "pool", &(struct walk){.visit = drop_if_alone});
 }
 
-struct room {
+struct usage_count {
     int64_t bytes;
     struct map counted;
 };
 
 static int add_room(const struct walk_entry *entry, void *data)
 {
-    struct room *room = data;
+    struct usage_count *room = data;
     struct stat status;
     if (strstr(entry->name, LINK_SUFFIX) ||
         fstatat(entry->dirfd, entry->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -97,7 +97,7 @@ static int add_room(const struct walk_entry *entry, void *data)
 
 int64_t shared_room(const char *store)
 {
-    struct room room = {.counted = MAP_OF(bool)};
+    struct usage_count room = {.counted = MAP_OF(bool)};
     AUTO_CLOSE int fd = open(store, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0)
         (void)walk_tree(fd, store, &(struct walk){.visit = add_room, .data = &room});

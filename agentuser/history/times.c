@@ -25,7 +25,7 @@ static const char *const product_signs[] = {"CACHEDIR.TAG", "meson-private", "py
 static const char built_in_rules[] = "%.c: %.y;\n%.c: %.l;\n";
 
 /* One target of a rule in a Makefile, as it is written there. */
-struct rule {
+struct make_rule {
     char *target, *needs;
     bool has_recipe;
 };
@@ -35,7 +35,7 @@ struct ground {
     bool has_products;
     size_t project; /* the length of its project's path, or 0 */
     int64_t newest; /* for a project: the latest time of a file that stays; 0 until needed */
-    struct rule *rules;
+    struct make_rule *rules;
     size_t rule_count;
 };
 
@@ -74,7 +74,7 @@ static void add_rules(struct ground *ground, char *line, bool recipe_follows)
     for (const char *target; (target = strsep(&line, " \t"));)
         if (*target)
             *PUSH(ground->rules, ground->rule_count) =
-                (struct rule){xstrdup(target), xstrdup(needs), has_recipe};
+                (struct make_rule){xstrdup(target), xstrdup(needs), has_recipe};
 }
 
 static void read_rules(struct ground *ground, const char *directory)
@@ -83,7 +83,7 @@ static void read_rules(struct ground *ground, const char *directory)
     AUTO_BUF struct buf text = {0};
     struct node node;
     AUTO_CLOSE int fd = node_stat(AT_FDCWD, path, &node) == 0
-                            ? place_peek((struct place){AT_FDCWD, path}, &node)
+                            ? dir_entry_peek((struct dir_entry){AT_FDCWD, path}, &node)
                             : -1;
     if (fd < 0)
         return;
@@ -160,7 +160,7 @@ static int64_t time_after(const struct review *review, const char *path)
 /* The latest time of what a rule needs, which is INT64_MAX if a name is a variable or no file. 0
  * for a pattern that does not apply. */
 static int64_t newest_need(const struct review *review, const char *directory,
-                           const struct rule *rule, const char *stem)
+                           const struct make_rule *rule, const char *stem)
 {
     AUTO_FREE char *words = xstrdup(rule->needs);
     bool applies = !*stem;
@@ -189,7 +189,7 @@ static bool may_be_stale(struct chooser *chooser, const struct change *change, s
     AUTO_FREE char *directory = xmemdup(path, length);
     bool is_made = false, is_behind = false;
     for (size_t i = 0; i < ground->rule_count; i++) {
-        const struct rule *rule = &ground->rules[i];
+        const struct make_rule *rule = &ground->rules[i];
         AUTO_FREE char *stem = stem_of(rule->target, path + length + 1);
         const int64_t newest = stem ? newest_need(chooser->review, directory, rule, stem) : 0;
         is_made |= newest && rule->has_recipe;
@@ -216,7 +216,7 @@ static bool is_product(struct chooser *chooser, const struct change *change,
 static bool may_have_been_read(struct review *review, const struct change *change)
 {
     const struct track *track = change->track;
-    struct place place;
+    struct dir_entry place;
     struct node node;
     struct statvfs disk;
     if (change->present != change->left || (track->results > 1 && !review->history->scope.redo) ||
@@ -226,14 +226,14 @@ static bool may_have_been_read(struct review *review, const struct change *chang
     return disk.f_flag & ST_NOATIME || node.atime > node.mtime || node.mtime > track->touched;
 }
 
-struct search {
+struct product_search {
     const struct review *review;
     int64_t newest;
 };
 
 static int note_time(const struct walk_entry *entry, void *data)
 {
-    struct search *search = data;
+    struct product_search *search = data;
     struct node node;
     if (strcmp(entry->name, ".git") == 0 || node_stat(entry->dirfd, entry->name, &node) < 0)
         return 0;
@@ -262,7 +262,7 @@ static bool project_has_moved_on(struct chooser *chooser, const struct change *c
     if (!project->newest) {
         AUTO_FREE char *top = xmemdup(change->track->path, ground->project);
         AUTO_CLOSE int fd = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        struct search search = {chooser->review, 1};
+        struct product_search search = {chooser->review, 1};
         if (fd >= 0)
             (void)walk_tree(
                 fd, top,
@@ -329,12 +329,12 @@ static void renew(struct restorer *restorer, struct change *change, int64_t time
     const struct version *back = track_left(change->track);
     const char *path = change->track->path;
     struct entry entry = {ENTRY_AFTER, 0, ENTRY_UNDO | ENTRY_FRESH, path, .blob = back->offset};
-    struct place place;
+    struct dir_entry place;
     /* Reading it from now on moves its access time. */
     if (cursor_seek(cursor, path, &place) == 0 &&
         node_stat(place.dirfd, place.name, &entry.node) == 0 &&
         same_inode(&entry.node, &back->node) && same_stamp(&entry.node, &back->node) &&
-        place_set_times(place, &(struct node){.atime = time, .mtime = time}) == 0 &&
+        dir_entry_set_times(place, &(struct node){.atime = time, .mtime = time}) == 0 &&
         cursor_look(cursor, path, true, &back->node, &entry.node) == 0)
         change->present = writer_add(&restorer->writer, entry);
 }

@@ -78,7 +78,7 @@ static void leave_all(struct review *review, struct database *database, enum pro
 {
     database->left = true;
     if (detail)
-        detail = pool_copy(&review->history->census.pool, detail, strlen(detail));
+        detail = pool_copy(&review->history->index.pool, detail, strlen(detail));
     for (struct member *member = database->members; member < database->end; member++) {
         struct change *change = member->change;
         if (change)
@@ -117,9 +117,9 @@ static const struct member *find_lost(const struct review *review, const struct 
 /* The time of the first version that followed the wanted one. */
 static int64_t outdated_at(const struct review *review, const struct version *want)
 {
-    const struct census *census = &review->history->census;
-    for (size_t i = 0; i < census->version_count; i++) {
-        const struct version *version = census->versions[i];
+    const struct version_index *index = &review->history->index;
+    for (size_t i = 0; i < index->version_count; i++) {
+        const struct version *version = index->versions[i];
         if (version->inode == want->inode && version->offset > want->offset &&
             version->node.mtime > want->node.mtime && !same_content(version, want))
             return version->node.mtime;
@@ -170,8 +170,8 @@ static void take_in(struct review *review, const struct member *member)
     change->kind = appeared ? CHANGE_CREATED : node.mode ? CHANGE_MODIFIED : CHANGE_DELETED;
     change->left = change->present;
     change->changed_since = true;
-    change->unsaved = !appeared && !shelf_find(&review->shelf, want, &blob);
-    change->corrupt = change->unsaved && shelf_is_damaged(want);
+    change->unsaved = !appeared && !saved_versions_find(&review->versions, want, &blob);
+    change->corrupt = change->unsaved && saved_versions_is_damaged(want);
     if (change->parent && !change->parent->present)
         review_look(review, change->parent, &node);
 }
@@ -266,8 +266,8 @@ static int review_again(struct review *review, const struct strings *paths)
 {
     struct history *history = review->history;
     const struct review_options options = review->options;
-    for (size_t i = 0; i < history->census.version_count; i++) {
-        struct inode *inode = history->census.versions[i]->inode;
+    for (size_t i = 0; i < history->index.version_count; i++) {
+        struct inode *inode = history->index.versions[i]->inode;
         inode->stayer = inode->leavers = NULL;
     }
     review_free(review);

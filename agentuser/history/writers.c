@@ -14,7 +14,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum answer { NOBODY, SOMEBODY, UNKNOWN };
+enum lease_answer { NOBODY, SOMEBODY, UNKNOWN };
 
 /* These refuse a lease whenever their server has not granted one. */
 static bool is_remote(int fd)
@@ -26,7 +26,7 @@ static bool is_remote(int fd)
             (unsigned)system.f_type == smb2);
 }
 
-static enum answer ask_kernel(struct place place)
+static enum lease_answer ask_kernel(struct dir_entry place)
 {
     AUTO_CLOSE int fd = open_unnoticed(place, O_RDONLY);
     if (fd < 0)
@@ -190,11 +190,11 @@ static char *describe(pid_t pid, bool agent, const char *what)
 
 const char *writers_find(struct writers *writers, const char *path, const char *what, bool database)
 {
-    struct place place;
+    struct dir_entry place;
     struct node node;
     if (cursor_seek(&writers->review->cursor, path, &place) < 0)
         return NULL;
-    const enum answer answer = ask_kernel(place);
+    const enum lease_answer answer = ask_kernel(place);
     if ((answer == NOBODY && !database) || node_stat(place.dirfd, place.name, &node) < 0)
         return NULL;
     const uint64_t key = file_key(node.device, node.inode);
@@ -209,7 +209,7 @@ const char *writers_find(struct writers *writers, const char *path, const char *
     if (!pid && !agent && (answer != SOMEBODY || ask_kernel(place) != SOMEBODY))
         return NULL;
     AUTO_FREE char *text = describe(pid, agent, what);
-    return pool_copy(&writers->review->history->census.pool, text, strlen(text));
+    return pool_copy(&writers->review->history->index.pool, text, strlen(text));
 }
 
 /* A stretch of the changes, of which one thread asks the kernel. */
@@ -231,7 +231,7 @@ static void *sift_share(void *data)
 {
     const struct share *share = data;
     CLEANUP(cursor_free) struct cursor cursor = {0};
-    struct place place;
+    struct dir_entry place;
     for (size_t i = 0; i < share->count; i++)
         share->suspect[i] = is_at_stake(&share->changes[i]) &&
                             cursor_seek(&cursor, share->changes[i].track->path, &place) == 0 &&

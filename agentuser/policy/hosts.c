@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "policy/profile.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -12,23 +11,23 @@
 
 enum { LONGEST_NAME = 253, HIGHEST_PORT = 65535, MOST_COMPARISONS = 50000000 };
 
-enum form { FORM_ANY, FORM_BELOW, FORM_NAME, FORM_RANGE };
+enum pattern_form { FORM_ANY, FORM_BELOW, FORM_NAME, FORM_RANGE };
 
 struct pattern {
-    enum form form;
+    enum pattern_form form;
     struct endpoint at; /* as typed, with its star or its bits */
     struct range range;
     bool local; /* a range that is not all public */
 };
 
-struct rule {
+struct host_rule {
     struct pattern pattern;
     enum ruling ruling;
     const char *origin;
 };
 
 struct rules {
-    struct rule *item;
+    struct host_rule *item;
     size_t count;
     bool closed;     /* what no rule matches is denied */
     bool restricted; /* see hosts_restrict */
@@ -118,7 +117,7 @@ char *endpoint_text(const char *host, int port)
 static int add_word(struct rules *rules, const char *word, enum ruling ruling, const char *origin)
 {
     static const char *const loopback[] = {"127.0.0.0/8", "::1"};
-    struct rule rule = {.ruling = ruling, .origin = origin};
+    struct host_rule rule = {.ruling = ruling, .origin = origin};
     if (strcasecmp(word, "all") == 0 || strcasecmp(word, "none") == 0)
         return fail(EINVAL, "\"%s\" cannot be part of a list of hosts (* is every host)", word);
     if (!parse_pattern(word, &rule.pattern))
@@ -234,7 +233,7 @@ static bool covers(const struct pattern *outer, const struct pattern *inner)
            strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
 }
 
-static int weight(const struct rule *rule)
+static int weight(const struct host_rule *rule)
 {
     const struct pattern *it = &rule->pattern;
     const int host = it->form == FORM_RANGE  ? it->range.bits + 2
@@ -247,9 +246,9 @@ static struct host_verdict judge(const struct rules *rules, const struct pattern
 {
     if (!rules->restricted)
         return (struct host_verdict){RULING_ALLOW, NULL, false};
-    const struct rule *best = NULL;
+    const struct host_rule *best = NULL;
     for (size_t i = 0; i < rules->count; i++) {
-        const struct rule *it = &rules->item[i];
+        const struct host_rule *it = &rules->item[i];
         if (host->local && it->pattern.form == FORM_ANY && it->ruling != RULING_DENY)
             continue;
         if (covers(&it->pattern, host) && (!best || weight(it) > weight(best)))
@@ -320,7 +319,7 @@ static void add_samples(struct samples *samples, const struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {
         const int port = rules->item[i].pattern.at.port;
-        struct rule sample = rules->item[i];
+        struct host_rule sample = rules->item[i];
         *PUSH(samples->hosts.item, samples->hosts.count) = sample;
         /* `*` tells the public part of a range from the rest. */
         if (TAKE(sample.pattern.local, false) && range_has_public(&sample.pattern.range))

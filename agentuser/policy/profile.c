@@ -14,38 +14,38 @@
 
 enum { SETTING_LIMIT = 4096 };
 
-struct key;
-struct change {
+struct profile_key;
+struct assignment {
     struct profile *profile;
-    const struct key *key;
+    const struct profile_key *key;
     const char *value;
     const struct source *source;
 };
 
-struct key {
+struct profile_key {
     const char *section, *name;
-    int (*set)(const struct change *change); /* NULL where only the loader reads it */
-    size_t detail;                           /* the field that it sets, or a path's use */
-    const char *words[2];                    /* for a choice: false and true */
-    int (*check)(const char *value);         /* for a term; may be NULL */
+    int (*set)(const struct assignment *change); /* NULL where only the loader reads it */
+    size_t detail;                               /* the field that it sets, or a path's use */
+    const char *words[2];                        /* for a choice: false and true */
+    int (*check)(const char *value);             /* for a term; may be NULL */
 };
 
-static void *field(const struct change *change)
+static void *field(const struct assignment *change)
 {
     return (char *)change->profile + change->key->detail;
 }
 
-static int set_bool(const struct change *change)
+static int set_bool(const struct assignment *change)
 {
     return parse_bool(change->value, field(change));
 }
 
-static int set_duration(const struct change *change)
+static int set_duration(const struct assignment *change)
 {
     return parse_duration(change->value, field(change));
 }
 
-static int set_size(const struct change *change)
+static int set_size(const struct assignment *change)
 {
     return parse_size(change->value, field(change));
 }
@@ -62,7 +62,7 @@ static int parse_percentage(const char *text, int64_t *ret)
     return 0;
 }
 
-static int set_cap(const struct change *change, int (*parse)(const char *, int64_t *))
+static int set_cap(const struct assignment *change, int (*parse)(const char *, int64_t *))
 {
     int64_t cap = 0;
     if (strcasecmp(change->value, "none") != 0) {
@@ -75,27 +75,27 @@ static int set_cap(const struct change *change, int (*parse)(const char *, int64
     return 0;
 }
 
-static int cap_count(const struct change *change)
+static int cap_count(const struct assignment *change)
 {
     return set_cap(change, parse_count);
 }
 
-static int cap_size(const struct change *change)
+static int cap_size(const struct assignment *change)
 {
     return set_cap(change, parse_size);
 }
 
-static int cap_share(const struct change *change)
+static int cap_share(const struct assignment *change)
 {
     return set_cap(change, parse_percentage);
 }
 
-static int cap_duration(const struct change *change)
+static int cap_duration(const struct assignment *change)
 {
     return set_cap(change, parse_duration);
 }
 
-static int set_choice(const struct change *change)
+static int set_choice(const struct assignment *change)
 {
     const char *const *words = change->key->words;
     bool second = strcasecmp(change->value, words[1]) == 0;
@@ -105,7 +105,7 @@ static int set_choice(const struct change *change)
     return 0;
 }
 
-static int set_kind(const struct change *change)
+static int set_kind(const struct assignment *change)
 {
     static const enum zone_kind kinds[] = {ZONE_HIDE,    ZONE_READ, ZONE_PRIVATE,
                                            ZONE_PROTECT, ZONE_ASK,  ZONE_WRITE};
@@ -131,7 +131,7 @@ int profile_parse_path(const char *value, char **ret)
     return 0;
 }
 
-static int add_path(const struct change *change)
+static int add_path(const struct assignment *change)
 {
     const struct source *source = change->source;
     char *path = NULL;
@@ -145,7 +145,7 @@ static int add_path(const struct change *change)
     return 0;
 }
 
-static int add_pattern(const struct change *change)
+static int add_pattern(const struct assignment *change)
 {
     AUTO_FREE char *pattern = NULL;
     TRY(profile_parse_path(change->value, &pattern));
@@ -179,12 +179,12 @@ static int add_seed_line(struct profile *profile, const char *variable, const ch
     return 0;
 }
 
-static int add_seed(const struct change *change)
+static int add_seed(const struct assignment *change)
 {
     return add_seed_line(change->profile, NULL, change->value);
 }
 
-static int add_seed_if(const struct change *change)
+static int add_seed_if(const struct assignment *change)
 {
     const size_t length = strcspn(change->value, " \t");
     const char *rest = change->value + length;
@@ -193,7 +193,7 @@ static int add_seed_if(const struct change *change)
     return add_seed_line(change->profile, variable, rest + strspn(rest, " \t"));
 }
 
-static int allow_variables(const struct change *change)
+static int allow_variables(const struct assignment *change)
 {
     CLEANUP(strings_free) struct strings names = {0};
     split_words(change->value, &names);
@@ -204,7 +204,7 @@ static int allow_variables(const struct change *change)
     return 0;
 }
 
-static int set_variable(const struct change *change)
+static int set_variable(const struct assignment *change)
 {
     const char *value = strchr(change->value, '=');
     if (!value)
@@ -219,9 +219,9 @@ static int set_variable(const struct change *change)
     return 0;
 }
 
-static int add_term(const struct change *change)
+static int add_term(const struct assignment *change)
 {
-    const struct key *key = change->key;
+    const struct profile_key *key = change->key;
     if (key->check)
         TRY(key->check(change->value));
     terms_add(&change->profile->terms, key->section, key->name, change->value,
@@ -258,7 +258,7 @@ static int check_duration(const char *value)
     }
 
 /* Every key of a profile. docs/man/agentuser-profile.5 describes each. */
-static const struct key keys[] = {
+static const struct profile_key keys[] = {
     {"profile", "description", NULL, 0, {0}, NULL},
     {"profile", "extends", NULL, 0, {0}, NULL},
     {"profile", "commands", NULL, 0, {0}, NULL},
@@ -346,7 +346,7 @@ static int unknown_key(const char *section, const char *name)
 int profile_set(struct profile *profile, const char *section, const char *key, const char *value,
                 const struct source *source)
 {
-    const struct key *known = keys;
+    const struct profile_key *known = keys;
     while (strcmp(known->name, key) != 0 || strcmp(known->section, section) != 0)
         if (++known == keys + COUNT(keys))
             return unknown_key(section, key);
@@ -355,9 +355,9 @@ int profile_set(struct profile *profile, const char *section, const char *key, c
     if (profile->setting_count >= SETTING_LIMIT)
         return fail(E2BIG, "there are more than %d settings", SETTING_LIMIT);
     if (known->set)
-        TRY(known->set(&(struct change){profile, known, value, source}));
-    *PUSH(profile->settings, profile->setting_count) =
-        (struct setting){known->section, known->name, xstrdup(value), xstrdup(source->origin)};
+        TRY(known->set(&(struct assignment){profile, known, value, source}));
+    *PUSH(profile->settings, profile->setting_count) = (struct profile_setting){
+        known->section, known->name, xstrdup(value), xstrdup(source->origin)};
     return 0;
 }
 
@@ -365,7 +365,7 @@ int profile_add(struct profile *profile, const struct profile *more, const char 
                 bool required)
 {
     for (size_t i = 0; i < more->setting_count; i++) {
-        const struct setting *setting = &more->settings[i];
+        const struct profile_setting *setting = &more->settings[i];
         TRY(profile_set(profile, setting->section, setting->key, setting->value,
                         &(struct source){setting->origin, base, required}));
     }

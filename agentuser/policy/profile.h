@@ -23,7 +23,7 @@ struct path_rule {
 };
 
 /* A setting as it was typed. */
-struct setting {
+struct profile_setting {
     const char *section, *key;
     char *value, *origin;
 };
@@ -38,7 +38,7 @@ struct profile {
     char *name;      /* or the absolute path of a file that was given as one */
     char *home_name; /* likewise, of the one that last set `home`; NULL if that was the default */
     struct strings files;
-    struct setting *settings;
+    struct profile_setting *settings;
     size_t setting_count;
     struct path_rule *paths;
     size_t path_count;

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static bool differs(const struct repository *repository, const struct item *goal,
-                    enum item_kind kind)
+static bool differs(const struct repository *repository, const struct git_item *goal,
+                    enum git_item_kind kind)
 {
     return goal->key.kind == kind &&
            !same_value(state_get(&repository->now, goal->key), goal->value);
@@ -17,7 +17,7 @@ static int move_refs(struct repository *repository, size_t checkout, bool deleti
     AUTO_BUF struct buf script = {0};
     const struct git_call call = {repository->checkouts[checkout].name, .input = &script};
     for (size_t i = 0; i < repository->goal.count; i++) {
-        const struct item *item = &repository->goal.item[i];
+        const struct git_item *item = &repository->goal.item[i];
         const char *target = value_target(item->value);
         if (item->key.checkout != checkout || !differs(repository, item, ITEM_REF) ||
             deleting != !item->value)
@@ -35,7 +35,7 @@ static int move_refs(struct repository *repository, size_t checkout, bool deleti
     return script.size ? GIT(&repository->git, call, "update-ref", "--no-deref", "--stdin") : 0;
 }
 
-static int push_stash(struct repository *repository, const struct item *stash)
+static int push_stash(struct repository *repository, const struct git_item *stash)
 {
     static const char *const fields[] = {"DATE", "NAME", "EMAIL"};
     CLEANUP(strings_free) struct strings variables = {0};
@@ -53,7 +53,7 @@ static int push_stash(struct repository *repository, const struct item *stash)
 
 static int compare_stashes(const void *a, const void *b)
 {
-    const struct item *one = a, *other = b;
+    const struct git_item *one = a, *other = b;
     const long long first = strtoll(one->value, NULL, 10), second = strtoll(other->value, NULL, 10);
     return first != second ? (first > second) - (first < second)
                            : (one->rank > other->rank) - (one->rank < other->rank);
@@ -62,11 +62,11 @@ static int compare_stashes(const void *a, const void *b)
 /* Git can only add to the top of the list, so it is made anew. */
 static int list_stashes(struct repository *repository)
 {
-    AUTO_FREE struct item *stashes = NULL;
+    AUTO_FREE struct git_item *stashes = NULL;
     size_t count = 0;
     bool any = false;
     for (size_t i = 0; i < repository->goal.count; i++) {
-        const struct item *item = &repository->goal.item[i];
+        const struct git_item *item = &repository->goal.item[i];
         any |= differs(repository, item, ITEM_STASH);
         if (item->key.kind == ITEM_STASH && item->value)
             *PUSH(stashes, count) = *item;
@@ -97,7 +97,7 @@ struct index_edit {
     struct state present; /* the paths that the script leaves in the index */
 };
 
-static void set_entry(struct index_edit *edit, const struct item *item, const char *old,
+static void set_entry(struct index_edit *edit, const struct git_item *item, const char *old,
                       const char *entries)
 {
     AUTO_FREE char *copy = xstrdup(entries);
@@ -121,7 +121,7 @@ static int run_script(struct index_edit *edit)
     size_t at = 0;
     for (const char *line; (line = git_field(&listed, &at, '\0'));)
         if (strncmp(line, "S ", 2) == 0 &&
-            state_get(&edit->present, (struct key){ITEM_STAGED, edit->checkout, line + 2}))
+            state_get(&edit->present, (struct git_item_key){ITEM_STAGED, edit->checkout, line + 2}))
             buf_add(&skipped, line + 2, strlen(line + 2) + 1);
     TRY(GIT(git, ((struct git_call){name, .input = &edit->script}), "update-index", "-z",
             "--index-info"));
@@ -152,15 +152,15 @@ int edit_index(struct repository *repository, size_t checkout)
     CLEANUP(index_edit_free) struct index_edit edit = {repository, checkout, {0}, {0}};
     AUTO_STATE struct state before = {0}, after = {0};
     TRY(state_read_staged(&repository->git, checkout, name, commit, &before));
-    for (const struct item *item = before.item; item < before.item + before.count; item++)
+    for (const struct git_item *item = before.item; item < before.item + before.count; item++)
         if (!state_get(goal, item->key))
             set_entry(&edit, item, item->value, item->base);
     /* Staged entries go last: where a file and a directory clash, they are the ones to stay. */
-    for (const struct item *item = goal->item; item < goal->item + goal->count; item++) {
+    for (const struct git_item *item = goal->item; item < goal->item + goal->count; item++) {
         if (item->key.kind != ITEM_STAGED || item->key.checkout != checkout || !item->value ||
             same_value(state_get(&before, item->key), item->value))
             continue;
-        const struct item *found = state_find(&before, item->key);
+        const struct git_item *found = state_find(&before, item->key);
         set_entry(&edit, item, found ? found->value : "", item->value);
     }
     if (!edit.script.size)

@@ -40,13 +40,13 @@ static char *common_dir(struct review *review, const char *path)
     return linked ? TAKE_PTR(common) : NULL;
 }
 
-struct search {
+struct repository_search {
     struct review *review;
     struct map tried;
     struct strings found;
 };
 
-static void try_directory(struct search *search, const char *path, size_t length)
+static void try_directory(struct repository_search *search, const char *path, size_t length)
 {
     bool *tried = length ? map_put(&search->tried, hash_bytes(0, path, length)) : NULL;
     if (!tried || TAKE(*tried, true))
@@ -57,7 +57,7 @@ static void try_directory(struct search *search, const char *path, size_t length
         strings_add(&search->found, common);
 }
 
-static void try_path(struct search *search, const char *path)
+static void try_path(struct repository_search *search, const char *path)
 {
     try_directory(search, path, gitdir_may_be_state(path));
     for (const char *at = path; (at = strstr(at, "/objects/")); at++)
@@ -171,7 +171,7 @@ static int compare_paths(const void *a, const void *b)
 
 void repositories_find(struct review *review, struct repository **ret, size_t *ret_count)
 {
-    struct search search = {review, MAP_OF(bool), {0}};
+    struct repository_search search = {review, MAP_OF(bool), {0}};
     for (size_t i = 0; i < review->count; i++)
         if (review->changes[i].track->base)
             try_path(&search, review->changes[i].track->path);

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/walk.h"
-#include "policy/trust.h"
+#include "survey/trust.h"
 
 #include <fcntl.h>
 #include <poll.h>

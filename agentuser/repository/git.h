@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "history/store.h"
+#include "store/store.h"
 
 struct git {
     char *program;

@@ -26,7 +26,7 @@ static int note_result(struct restorer *restorer, const char *path)
 }
 
 /* Journals and saves what the path holds, and gives its place. */
-static int prepare(struct restorer *restorer, const char *path, struct place *ret)
+static int prepare(struct restorer *restorer, const char *path, struct dir_entry *ret)
 {
     struct node node;
     TRY(cursor_look(&restorer->other, path, true, NULL, &node));
@@ -36,12 +36,13 @@ static int prepare(struct restorer *restorer, const char *path, struct place *re
     if (S_ISREG(node.mode))
         note(restorer, ENTRY_SAVED, path, &node, blob);
     TRY(writer_flush(&restorer->writer));
-    return S_ISREG(node.mode) ? shelf_copy(&restorer->review->shelf, before, *ret, blob) : 0;
+    return S_ISREG(node.mode) ? saved_versions_copy(&restorer->review->versions, before, *ret, blob)
+                              : 0;
 }
 
 static int remove_one(struct restorer *restorer, const char *path)
 {
-    struct place place;
+    struct dir_entry place;
     TRY(prepare(restorer, path, &place));
     int result = or_errno(unlinkat(place.dirfd, place.name, 0));
     if (result == -EISDIR)
@@ -54,7 +55,7 @@ void install_directories(const struct repository *repository, struct restorer *r
                          const char *path)
 {
     struct node top;
-    struct place place;
+    struct dir_entry place;
     AUTO_FREE char *copy = xstrdup(path);
     char *slash = copy + strlen(COMMON_DIR(repository));
     if (node_stat(AT_FDCWD, COMMON_DIR(repository), &top) < 0)
@@ -64,28 +65,28 @@ void install_directories(const struct repository *repository, struct restorer *r
         cursor_free(&restorer->other);
         if (cursor_seek(&restorer->other, copy, &place) == 0 &&
             mkdirat(place.dirfd, place.name, S_IRWXU) == 0)
-            place_set_mode(place, top.mode);
+            dir_entry_set_mode(place, top.mode);
     }
     cursor_free(&restorer->other);
 }
 
 /* An index keeps its time, by which git knows the entries that it must not trust. */
 static int fill(const struct repository *repository, const struct stored *file, int from, int to,
-                struct place lock)
+                struct dir_entry lock)
 {
     struct node top;
     TRY(node_stat(AT_FDCWD, COMMON_DIR(repository), &top));
     TRY(copy_content(from, to));
     TRY(or_errno(fchmod(to, (file->node.mode ? file->node.mode : top.mode) & 0666)));
     if (file->is_index && file->node.mode)
-        TRY(place_set_times(lock, &file->node));
+        TRY(dir_entry_set_times(lock, &file->node));
     return or_errno(fsync(to));
 }
 
 static int replace(struct repository *repository, const struct stored *file, int from,
                    struct restorer *restorer, const char *path)
 {
-    struct place place;
+    struct dir_entry place;
     struct node node;
     install_directories(repository, restorer, path);
     TRY(cursor_seek(&restorer->other, path, &place));
@@ -101,7 +102,8 @@ static int replace(struct repository *repository, const struct stored *file, int
     if (result == 0 && from < 0)
         result = remove_one(restorer, path);
     else if (result == 0 &&
-             (result = fill(repository, file, from, to, (struct place){directory, lock})) == 0 &&
+             (result = fill(repository, file, from, to, (struct dir_entry){directory, lock})) ==
+                 0 &&
              (result = prepare(restorer, path, &place)) == 0 &&
              (result = or_errno(renameat(directory, lock, directory, place.name))) == 0)
         return note_result(restorer, path);

@@ -131,7 +131,7 @@ static char *name_of(const struct checkout *checkout)
 static bool has_users_state(const struct repository *repository, size_t checkout)
 {
     for (size_t i = 0; i < repository->work.count; i++) {
-        const struct item *item = &repository->work.item[i];
+        const struct git_item *item = &repository->work.item[i];
         if ((item->key.checkout == checkout || checkout == 0) && item->base &&
             !same_value(item->base, item->value))
             return true;

@@ -128,16 +128,16 @@ int mirror_reset(struct repository *repository)
 }
 
 /* Calls `take` for each file of the state, below the common directory or its mirror. */
-struct listing {
+struct state_listing {
     struct repository *repository;
     const char *top;
-    int (*take)(struct repository *repository, struct place place, const char *name,
+    int (*take)(struct repository *repository, struct dir_entry place, const char *name,
                 enum git_role role);
 };
 
 static int visit_listed(const struct walk_entry *entry, void *data)
 {
-    const struct listing *listing = data;
+    const struct state_listing *listing = data;
     const char *name = path_below(listing->top, entry->path), *own = name;
     AUTO_FREE char *real = path_join(COMMON_DIR(listing->repository), name);
     const struct checkout *checkout = repository_checkout(listing->repository, real, &own);
@@ -151,11 +151,11 @@ static int visit_listed(const struct walk_entry *entry, void *data)
                        !strcmp(own, "logs/refs")
                    ? WALK_ENTER
                    : 0;
-    return listing->take(listing->repository, (struct place){entry->dirfd, entry->name}, name,
+    return listing->take(listing->repository, (struct dir_entry){entry->dirfd, entry->name}, name,
                          role);
 }
 
-static int list(struct listing listing)
+static int list(struct state_listing listing)
 {
     AUTO_CLOSE int fd = open(listing.top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
@@ -163,15 +163,15 @@ static int list(struct listing listing)
     return walk_tree(fd, listing.top, &(struct walk){.visit = visit_listed, .data = &listing});
 }
 
-static int read_whole(struct place place, struct node *ret_node, struct buf *ret)
+static int read_whole(struct dir_entry place, struct node *ret_node, struct buf *ret)
 {
     TRY(node_stat(place.dirfd, place.name, ret_node));
-    AUTO_CLOSE int fd = place_peek(place, ret_node);
+    AUTO_CLOSE int fd = dir_entry_peek(place, ret_node);
     buf_text(ret, "");
     return fd < 0 ? fd : read_all(fd, CONTENT_LIMIT, ret);
 }
 
-static int take_found(struct repository *repository, struct place place, const char *name,
+static int take_found(struct repository *repository, struct dir_entry place, const char *name,
                       enum git_role role)
 {
     AUTO_FREE char *path = path_join(COMMON_DIR(repository), name);
@@ -192,8 +192,8 @@ static void link_deleted(struct repository *repository, const struct change *cha
     const char *name = path_below(COMMON_DIR(repository), change->track->path);
     if (!S_ISREG(change->want->node.mode) || versions_are_alike(change->want, change->present))
         return;
-    AUTO_FREE char *saved = shelf_find(&review->shelf, change->want, &blob)
-                                ? xprintf("%s/" SAVED_NAME "/%s", review->shelf.store, blob.name)
+    AUTO_FREE char *saved = saved_versions_find(&review->versions, change->want, &blob)
+                                ? xprintf("%s/" SAVED_NAME "/%s", review->versions.store, blob.name)
                                 : NULL;
     if ((saved || change->to) && strncmp(name, "objects/info/", strlen("objects/info/")) != 0)
         put_link(repository, name, saved ? saved : change->to->track->path);
@@ -220,7 +220,7 @@ static int write_frame(struct repository *repository)
     AUTO_FREE char *config = path_join(COMMON_DIR(repository), "config");
     AUTO_BUF struct buf text = {0};
     struct node node;
-    if (read_whole((struct place){AT_FDCWD, config}, &node, &text) == 0)
+    if (read_whole((struct dir_entry){AT_FDCWD, config}, &node, &text) == 0)
         TRY(put(repository, "found", text.data, text.size));
     const bool wide = GIT(&repository->git, (struct git_call){.output = &text}, "config", "--file",
                           "../found", "--no-includes", "extensions.objectFormat") == 0 &&
@@ -233,7 +233,7 @@ int mirror_open(struct repository *repository)
 {
     TRY(git_start(repository->review->history->context, &repository->git));
     TRY(write_frame(repository));
-    TRY(list((struct listing){repository, COMMON_DIR(repository), take_found}));
+    TRY(list((struct state_listing){repository, COMMON_DIR(repository), take_found}));
     for (size_t i = 0; i < repository->part_count; i++) {
         const struct part *part = &repository->parts[i];
         const struct change *change = part->change;
@@ -277,7 +277,7 @@ int mirror_read(struct repository *repository, struct state *ret)
     return result;
 }
 
-static int take_edited(struct repository *repository, struct place place, const char *name,
+static int take_edited(struct repository *repository, struct dir_entry place, const char *name,
                        enum git_role role)
 {
     (void)place;
@@ -288,7 +288,7 @@ static int take_edited(struct repository *repository, struct place place, const 
 
 int mirror_compare(struct repository *repository)
 {
-    TRY(list((struct listing){repository, repository->git.directory, take_edited}));
+    TRY(list((struct state_listing){repository, repository->git.directory, take_edited}));
     for (size_t i = 0; i < repository->stored_count; i++) {
         struct stored *file = &repository->stored[i];
         AUTO_FREE char *path = mirror_path(repository, file->name);
@@ -301,7 +301,7 @@ int mirror_compare(struct repository *repository)
     return 0;
 }
 
-static int take_if_known(struct repository *repository, struct place place, const char *name,
+static int take_if_known(struct repository *repository, struct dir_entry place, const char *name,
                          enum git_role role)
 {
     const struct stored *file = mirror_find(repository, "", name);
@@ -320,7 +320,7 @@ bool mirror_is_current(struct repository *repository)
                                 !same_inode(&node, &file->node) || !same_stamp(&node, &file->node)))
             return false;
     }
-    return list((struct listing){repository, COMMON_DIR(repository), take_if_known}) == 0;
+    return list((struct state_listing){repository, COMMON_DIR(repository), take_if_known}) == 0;
 }
 
 bool mirror_has_all(struct repository *repository, const struct buf *objects,
@@ -332,7 +332,7 @@ bool mirror_has_all(struct repository *repository, const struct buf *objects,
     AUTO_BUF struct buf input = {0};
     buf_add(&input, objects->size ? objects->data : "", objects->size);
     for (size_t i = 0; i < repository->now.count; i++) {
-        const struct item *item = &repository->now.item[i];
+        const struct git_item *item = &repository->now.item[i];
         if (item->key.kind == ITEM_REF && item->value && !value_target(item->value))
             buf_printf(&input, "^%s\n", item->value);
     }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* For each item of `work`. */
-struct move {
+struct item_move {
     bool due;
     const char *why; /* it is left, and that is a conflict */
     enum problem problem;
@@ -19,7 +19,7 @@ struct move {
 
 struct decision {
     struct repository *repository;
-    struct move *moves;
+    struct item_move *moves;
 };
 
 static bool begins(const char *text, const char *start)
@@ -28,27 +28,27 @@ static bool begins(const char *text, const char *start)
 }
 
 /* Whether it goes and stays with its checkout's HEAD. */
-static bool is_local(struct key key)
+static bool is_local(struct git_item_key key)
 {
     return key.kind == ITEM_REF && (!strchr(key.name, '/') || begins(key.name, "refs/bisect/") ||
                                     begins(key.name, "refs/rewritten/"));
 }
 
-static void set_goal(struct decision *decision, const struct item *item, bool due)
+static void set_goal(struct decision *decision, const struct git_item *item, bool due)
 {
     struct repository *repository = decision->repository;
-    const struct item *now = state_find(&repository->now, item->key);
+    const struct git_item *now = state_find(&repository->now, item->key);
     decision->moves[item - repository->work.item].due = due;
-    struct item *goal = state_set(&repository->goal, item->key,
-                                  due ? item->base : state_get(&repository->now, item->key));
+    struct git_item *goal = state_set(&repository->goal, item->key,
+                                      due ? item->base : state_get(&repository->now, item->key));
     goal->rank = due || !now ? item->rank : now->rank;
 }
 
 /* With no reason, nothing of the agent's remains to be told of. */
-static void leave(struct decision *decision, const struct item *item, enum problem problem,
+static void leave(struct decision *decision, const struct git_item *item, enum problem problem,
                   const char *why)
 {
-    struct move *move = item ? &decision->moves[item - decision->repository->work.item] : NULL;
+    struct item_move *move = item ? &decision->moves[item - decision->repository->work.item] : NULL;
     if (!move || !move->due)
         return;
     set_goal(decision, item, false);
@@ -56,10 +56,10 @@ static void leave(struct decision *decision, const struct item *item, enum probl
     move->problem = problem;
 }
 
-static void take_unchanged(struct decision *decision, const struct item *item)
+static void take_unchanged(struct decision *decision, const struct git_item *item)
 {
     const struct repository *repository = decision->repository;
-    const struct key key = item->key;
+    const struct git_item_key key = item->key;
     const char *now = state_get(&repository->now, key);
     const bool is_shared = key.kind == ITEM_STASH || (key.kind == ITEM_REF && !is_local(key));
     if (key.kind == ITEM_COMMIT || same_value(item->base, item->value) ||
@@ -80,10 +80,10 @@ static void take_unchanged(struct decision *decision, const struct item *item)
                 : "it has been deleted since");
 }
 
-static bool is_whole(struct decision *decision, const struct item *first, size_t count)
+static bool is_whole(struct decision *decision, const struct git_item *first, size_t count)
 {
     AUTO_BUF struct buf objects = {0};
-    for (const struct item *item = first; item < first + count; item++)
+    for (const struct git_item *item = first; item < first + count; item++)
         if (decision->moves[item - decision->repository->work.item].due)
             item_list_objects(item, item->base, &objects);
     return mirror_has_all(decision->repository, &objects, NULL);
@@ -101,13 +101,13 @@ static void leave_pruned(struct decision *decision)
 }
 
 /* There cannot be both a/b and a. */
-static void leave_clashing(struct decision *decision, const struct item *item)
+static void leave_clashing(struct decision *decision, const struct git_item *item)
 {
     const struct repository *repository = decision->repository;
     if (item->key.kind != ITEM_REF || item->value)
         return;
     for (size_t i = 0; i < repository->goal.count; i++) {
-        const struct item *other = &repository->goal.item[i];
+        const struct git_item *other = &repository->goal.item[i];
         const char *name = other->key.name;
         if (other->key.kind == ITEM_REF && other->value && strcmp(name, item->key.name) != 0 &&
             (path_below(name, item->key.name) || path_below(item->key.name, name)))
@@ -115,9 +115,9 @@ static void leave_clashing(struct decision *decision, const struct item *item)
     }
 }
 
-static bool is_as_left(const struct repository *repository, struct key key)
+static bool is_as_left(const struct repository *repository, struct git_item_key key)
 {
-    const struct item *item = state_find(&repository->work, key);
+    const struct git_item *item = state_find(&repository->work, key);
     const char *now = state_get(&repository->now, key);
     return item ? same_value(now, item->value) : !now;
 }
@@ -127,7 +127,7 @@ bool moves_are_as_left(const struct repository *repository, size_t checkout)
     const struct state *tables[] = {&repository->now, &repository->work};
     for (size_t table = 0; table < COUNT(tables); table++)
         for (size_t i = 0; i < tables[table]->count; i++) {
-            const struct key key = tables[table]->item[i].key;
+            const struct git_item_key key = tables[table]->item[i].key;
             if (key.checkout == checkout && !is_as_left(repository, key) &&
                 !begins(key.name, RESCUE_REFS))
                 return false;
@@ -190,7 +190,7 @@ static void leave_resolved(struct decision *decision)
     static const char why[] = "you have finished or aborted that merge since";
     const struct repository *repository = decision->repository;
     for (size_t i = 0; i < repository->work.count; i++) {
-        const struct item *item = &repository->work.item[i];
+        const struct git_item *item = &repository->work.item[i];
         const struct checkout *checkout = &repository->checkouts[item->key.checkout];
         if (item->key.kind != ITEM_STAGED || !item->base || !staged_is_unmerged(item->base) ||
             !conflict_is_over(repository, checkout))
@@ -220,8 +220,8 @@ static bool is_checked_out(const struct repository *repository, const char *head
 
 static const char *why_held(const struct repository *repository, size_t index)
 {
-    const struct item *head = state_find(&repository->work, HEAD_KEY(index));
-    const struct item *commit = state_find(&repository->work, COMMIT_KEY(index));
+    const struct git_item *head = state_find(&repository->work, HEAD_KEY(index));
+    const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(index));
     const char *now = state_get(&repository->now, HEAD_KEY(index));
     const char *at = state_get(&repository->now, COMMIT_KEY(index));
     const char *goal = state_get(&repository->goal, HEAD_KEY(index));
@@ -257,13 +257,13 @@ static void hold(struct decision *decision, size_t index)
                 checkout->held);
     for (size_t i = 0; i < COUNT(rebased); i++) {
         AUTO_FREE char *path = path_join(checkout->git_dir, rebased[i]);
-        AUTO_CLOSE int fd = place_open((struct place){AT_FDCWD, path}, O_RDONLY);
+        AUTO_CLOSE int fd = dir_entry_open((struct dir_entry){AT_FDCWD, path}, O_RDONLY);
         AUTO_BUF struct buf name = {0};
         if (fd >= 0 && read_all(fd, 4096, &name) == 0)
             hold_branch(decision, git_field(&name, &(size_t){0}, '\n'), checkout->held);
     }
     for (size_t i = 0; i < repository->work.count; i++) {
-        const struct item *item = &repository->work.item[i];
+        const struct git_item *item = &repository->work.item[i];
         if (item->key.checkout == index && is_local(item->key))
             leave(decision, item, PROBLEM_UNIT, checkout->held);
     }
@@ -289,12 +289,12 @@ static void hold_staged(struct decision *decision, size_t index)
 {
     struct repository *repository = decision->repository;
     const struct checkout *checkout = &repository->checkouts[index];
-    const struct item *commit = state_find(&repository->work, COMMIT_KEY(index));
+    const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(index));
     const char *at = state_get(&repository->now, COMMIT_KEY(index));
     AUTO_STATE struct state by_agent = {0}, by_now = {0};
     bool compared = false, known = false;
     for (size_t i = 0; i < repository->work.count; i++) {
-        const struct item *item = &repository->work.item[i];
+        const struct git_item *item = &repository->work.item[i];
         if (item->key.kind != ITEM_STAGED || item->key.checkout != index || !decision->moves[i].due)
             continue;
         if (!TAKE(compared, true) && commit) {
@@ -317,8 +317,8 @@ static void tell(struct decision *decision)
     struct repository *repository = decision->repository;
     CLEANUP(rescue_free) struct rescue rescue = {0};
     for (size_t i = 0; i < repository->work.count; i++) {
-        const struct item *item = &repository->work.item[i];
-        const struct move *move = &decision->moves[i];
+        const struct git_item *item = &repository->work.item[i];
+        const struct item_move *move = &decision->moves[i];
         if (move->due)
             words_say_move(repository, item);
         else if (move->why)
@@ -327,7 +327,7 @@ static void tell(struct decision *decision)
             rescue_consider(&rescue, item, move->due);
     }
     for (size_t i = 0; i < repository->earlier_count; i++) {
-        const struct item *item = &repository->earlier[i];
+        const struct git_item *item = &repository->earlier[i];
         if (!same_value(state_get(&repository->goal, item->key), item->base))
             rescue_consider(&rescue, item, false);
     }
@@ -337,10 +337,10 @@ static void tell(struct decision *decision)
 void moves_decide(struct repository *repository)
 {
     const struct state *work = &repository->work;
-    AUTO_FREE struct move *moves = xcalloc(work->count, sizeof *moves);
+    AUTO_FREE struct item_move *moves = xcalloc(work->count, sizeof *moves);
     struct decision decision = {repository, moves};
     for (size_t i = 0; i < repository->now.count; i++) {
-        const struct item *item = &repository->now.item[i];
+        const struct git_item *item = &repository->now.item[i];
         state_set(&repository->goal, item->key, item->value)->rank = item->rank;
     }
     for (size_t i = 0; i < work->count; i++)

@@ -22,8 +22,8 @@ bool checkout_has(const struct checkout *checkout, const char *name)
     return node_stat(AT_FDCWD, path, &node) == 0 && node.mode;
 }
 
-void repository_say(struct repository *repository, const struct item *item, enum problem problem,
-                    const char *format, ...)
+void repository_say(struct repository *repository, const struct git_item *item,
+                    enum problem problem, const char *format, ...)
 {
     struct git_line *line = PUSH(repository->lines, repository->line_count);
     va_list values;

@@ -65,7 +65,7 @@ struct repository {
     struct state now;
     struct state work; /* for each item that the agent changed, its value and its base */
     struct state goal;
-    struct item *earlier; /* bases from before those; they share the keys of `work` */
+    struct git_item *earlier; /* bases from before those; they share the keys of `work` */
     size_t earlier_count;
     char *unread; /* why git could not tell us these */
     bool unseen;  /* the journal does not have all that the agent did here */
@@ -83,8 +83,8 @@ struct checkout *repository_checkout(const struct repository *repository, const 
 bool checkout_has(const struct checkout *checkout, const char *name);
 /* Adds a line. The item may be NULL. */
 PRINTF(4, 5)
-void repository_say(struct repository *repository, const struct item *item, enum problem problem,
-                    const char *format, ...);
+void repository_say(struct repository *repository, const struct git_item *item,
+                    enum problem problem, const char *format, ...);
 void repository_unsay(struct repository *repository);
 /* Takes a change out of the revert, with no conflict: git does not need it back. */
 void repository_spare(const struct repository *repository, struct change *change);

@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-static bool is_remote(struct key key)
+static bool is_remote(struct git_item_key key)
 {
     return key.kind == ITEM_REF && path_below("refs/remotes", key.name);
 }
 
-void rescue_consider(struct rescue *rescue, const struct item *item, bool goes)
+void rescue_consider(struct rescue *rescue, const struct git_item *item, bool goes)
 {
     const char *value = goes ? item->value : item->base;
     if (value && !value_target(value) && !is_remote(item->key) &&
@@ -24,7 +24,7 @@ static void list_kept(const struct repository *repository, struct buf *out)
 {
     AUTO_BUF struct buf objects = {0};
     for (size_t i = 0; i < repository->goal.count; i++) {
-        const struct item *item = &repository->goal.item[i];
+        const struct git_item *item = &repository->goal.item[i];
         const struct checkout *checkout = &repository->checkouts[item->key.checkout];
         if (item->key.kind != ITEM_STAGED && (checkout->fate == FATE_LASTS || checkout->held))
             item_list_objects(item, item->value, &objects);
@@ -81,7 +81,7 @@ static void add_ref(struct repository *repository, const struct tip *tip)
 static bool is_committed(struct repository *repository, size_t checkout,
                          const struct change *change)
 {
-    const struct item *commit = state_find(&repository->work, COMMIT_KEY(checkout));
+    const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(checkout));
     AUTO_BUF struct buf wanted = {0}, committed = {0};
     if (!commit || !commit->base ||
         content_read(repository->review, change, change->want, &wanted) < 0)

@@ -7,14 +7,14 @@
 /* Zeroed, it is empty. */
 struct rescue {
     struct tip {
-        const struct item *item;
+        const struct git_item *item;
         const char *value;
     } * tips;
     size_t count;
 };
 
 /* For an item of `work` that `goes` back, or else is left. */
-void rescue_consider(struct rescue *rescue, const struct item *item, bool goes);
+void rescue_consider(struct rescue *rescue, const struct git_item *item, bool goes);
 /* Adds the refs that are needed to the goal, and says so. */
 void rescue_keep(struct repository *repository, const struct rescue *rescue);
 void rescue_free(struct rescue *rescue);

@@ -49,7 +49,7 @@ static bool is_goal(const struct repository *repository, const struct state *sho
     const struct state *tables[] = {shown, &repository->goal};
     for (size_t table = 0; table < COUNT(tables); table++)
         for (size_t i = 0; i < tables[table]->count; i++) {
-            const struct key key = tables[table]->item[i].key;
+            const struct git_item_key key = tables[table]->item[i].key;
             if (key.kind != ITEM_STAGED && repository->checkouts[key.checkout].fate == FATE_LASTS &&
                 !same_value(state_get(shown, key), state_get(&repository->goal, key)))
                 return false;
@@ -120,7 +120,7 @@ static bool log_follows(const struct repository *repository, const struct part *
 {
     const char *name = path_below(part->checkout->git_dir, part->change->track->path);
     const char *ref = path_below("logs", name);
-    const struct item *item = state_find(&repository->work, REF_KEY(ref));
+    const struct git_item *item = state_find(&repository->work, REF_KEY(ref));
     if (strcmp(ref, "HEAD") == 0)
         return !part->checkout->held;
     return !item || same_value(state_get(&repository->goal, item->key), item->base);
@@ -183,7 +183,7 @@ int stage_goal(struct repository *repository)
 bool stage_can_return(struct repository *repository, const struct checkout *checkout)
 {
     AUTO_BUF struct buf objects = {0};
-    const struct item *commit =
+    const struct git_item *commit =
         state_find(&repository->work, COMMIT_KEY((size_t)(checkout - repository->checkouts)));
     bool sound = true;
     for (size_t i = 0; i < repository->part_count; i++) {

@@ -5,26 +5,26 @@
 #include <string.h>
 #include <unistd.h>
 
-static uint64_t hash_key(struct key key)
+static uint64_t hash_key(struct git_item_key key)
 {
     return hash_bytes(key.kind + 8 * key.checkout, key.name, strlen(key.name));
 }
 
-struct item *state_find(const struct state *state, struct key key)
+struct git_item *state_find(const struct state *state, struct git_item_key key)
 {
     const size_t *index = map_get(&state->index, hash_key(key));
     return index ? &state->item[*index] : NULL;
 }
 
-const char *state_get(const struct state *state, struct key key)
+const char *state_get(const struct state *state, struct git_item_key key)
 {
-    const struct item *item = state_find(state, key);
+    const struct git_item *item = state_find(state, key);
     return item ? item->value : NULL;
 }
 
-struct item *state_set(struct state *state, struct key key, const char *value)
+struct git_item *state_set(struct state *state, struct git_item_key key, const char *value)
 {
-    struct item *item = state_find(state, key);
+    struct git_item *item = state_find(state, key);
     if (!item) {
         state->index.value_size = sizeof(size_t);
         *(size_t *)map_put(&state->index, hash_key(key)) = state->count;
@@ -66,7 +66,7 @@ const char *value_target(const char *value)
                                                                     : NULL;
 }
 
-void item_list_objects(const struct item *item, const char *value, struct buf *out)
+void item_list_objects(const struct git_item *item, const char *value, struct buf *out)
 {
     if (!value || value_target(value) || strcmp(value, UNKNOWN_VALUE) == 0)
         return;
@@ -109,7 +109,7 @@ static int read_stashes(struct git *git, struct state *state)
         strsep(&line, "{");
         const char *time = strsep(&line, "}");
         AUTO_FREE char *value = xprintf("%s%s", time ? time : "", line ? line : "");
-        state_set(state, (struct key){ITEM_STASH, 0, commit}, value);
+        state_set(state, (struct git_item_key){ITEM_STASH, 0, commit}, value);
     }
     for (size_t i = first; i < state->count; i++)
         state->item[i].rank = state->count - i;
@@ -130,7 +130,7 @@ static int list_refs(struct git *git, size_t checkout, const char *name, bool ow
         const char *ref = strsep(&line, " ");
         if (!strchr(ref, '/') == own && strcmp(ref, "ORIG_HEAD") != 0 &&
             strcmp(ref, "AUTO_MERGE") != 0)
-            state_set(state, (struct key){ITEM_REF, checkout, ref}, line);
+            state_set(state, (struct git_item_key){ITEM_REF, checkout, ref}, line);
     }
     return 0;
 }
@@ -184,7 +184,8 @@ static bool take_differences(struct buf *text, size_t checkout, struct state *st
         for (size_t i = 0; i < COUNT(fields); i++)
             fields[i] = strsep(&line, " ");
         AUTO_FREE char *entry = entry_text(fields[1], fields[3]);
-        struct item *item = state_set(state, (struct key){ITEM_STAGED, checkout, path}, entry);
+        struct git_item *item =
+            state_set(state, (struct git_item_key){ITEM_STAGED, checkout, path}, entry);
         free(item->base);
         item->base = entry_text(fields[0], fields[2]);
         unmerged |= line && *line == 'U';
@@ -215,7 +216,7 @@ int state_read_staged(struct git *git, size_t checkout, const char *name, const 
     size_t at = 0;
     for (char *path; (path = git_field(&text, &at, '\0'));) {
         const char *entry = strsep(&path, "\t");
-        const struct key key = {ITEM_STAGED, checkout, path ? path : ""};
+        const struct git_item_key key = {ITEM_STAGED, checkout, path ? path : ""};
         const char *others = state_get(state, key);
         AUTO_FREE char *entries = xprintf("%s%s,", others ? others : "", entry);
         state_set(state, key, entries);

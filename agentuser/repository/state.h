@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "repository/git.h"
 
-enum item_kind {
+enum git_item_kind {
     ITEM_REF,    /* an object, or "ref: NAME". HEAD is one of each checkout */
     ITEM_COMMIT, /* what a checkout's HEAD leads to */
     ITEM_STASH,  /* named by its commit: "TIME ZONE\tNAME\tADDRESS\tMESSAGE" */
@@ -15,17 +15,17 @@ enum item_kind {
 #define UNKNOWN_VALUE "?"
 #define RESCUE_REFS "refs/agentuser/"
 
-struct key {
-    enum item_kind kind;
+struct git_item_key {
+    enum git_item_kind kind;
     size_t checkout; /* 0 is the common directory's own */
     const char *name;
 };
-#define HEAD_KEY(checkout) ((struct key){ITEM_REF, (checkout), "HEAD"})
-#define COMMIT_KEY(checkout) ((struct key){ITEM_COMMIT, (checkout), ""})
-#define REF_KEY(name) ((struct key){ITEM_REF, 0, (name)})
+#define HEAD_KEY(checkout) ((struct git_item_key){ITEM_REF, (checkout), "HEAD"})
+#define COMMIT_KEY(checkout) ((struct git_item_key){ITEM_COMMIT, (checkout), ""})
+#define REF_KEY(name) ((struct git_item_key){ITEM_REF, 0, (name)})
 
-struct item {
-    struct key key;
+struct git_item {
+    struct git_item_key key;
     char *value; /* NULL if there is none */
     char
         *base; /* what it is set against: for ITEM_STAGED the commit's entry, in a fold the start */
@@ -35,16 +35,17 @@ struct item {
 
 /* Zeroed, it is empty. */
 struct state {
-    struct item *item;
+    struct git_item *item;
     size_t count;
     struct map index;
     bool stash_is_astray; /* refs/stash is not the newest entry of its log */
 };
 
 /* Pointers to items hold until the next state_set. */
-struct item *state_find(const struct state *state, struct key key);
-const char *state_get(const struct state *state, struct key key);
-NEVER_NULL struct item *state_set(struct state *state, struct key key, const char *value);
+struct git_item *state_find(const struct state *state, struct git_item_key key);
+const char *state_get(const struct state *state, struct git_item_key key);
+NEVER_NULL struct git_item *state_set(struct state *state, struct git_item_key key,
+                                      const char *value);
 void state_free(struct state *state);
 #define AUTO_STATE CLEANUP(state_free)
 
@@ -54,7 +55,7 @@ void replace_value(char **value, const char *with);
 /* The name that a symbolic ref's value holds, or NULL. */
 const char *value_target(const char *value);
 /* Adds a line for each object that the item needs if it has that value. */
-void item_list_objects(const struct item *item, const char *value, struct buf *out);
+void item_list_objects(const struct git_item *item, const char *value, struct buf *out);
 bool staged_is_unmerged(const char *value);
 /* The commit that a checkout's HEAD leads to among these refs, or NULL. */
 const char *state_commit(const struct state *state, size_t checkout);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A moment of the journal, or a file that was kept beside one. */
-struct event {
+struct timeline_event {
     size_t file;
     const struct version *version;
     const struct version *then; /* the outcome of a change whose writer was killed */
@@ -26,21 +26,21 @@ struct course {
 
 struct timeline {
     struct repository *repository;
-    struct event *events; /* from 1 */
+    struct timeline_event *events; /* from 1 */
     size_t event_count;
     struct course *courses; /* one for each stored file */
     size_t course_count;
     const struct moment *last; /* of the span */
 };
 
-static void add_event(struct timeline *timeline, const char *path, struct event event)
+static void add_event(struct timeline *timeline, const char *path, struct timeline_event event)
 {
     struct repository *repository = timeline->repository;
     event.file = mirror_file(repository, path_below(COMMON_DIR(repository), path));
     while (!timeline->courses || timeline->course_count <= event.file)
         (void)PUSH(timeline->courses, timeline->course_count);
     struct course *course = &timeline->courses[event.file];
-    struct event *earlier = course->last ? &timeline->events[course->last] : NULL;
+    struct timeline_event *earlier = course->last ? &timeline->events[course->last] : NULL;
     if (event.beside && earlier && earlier->before && !earlier->beside)
         return; /* A change to that file is under way. */
     if (earlier && !earlier->beside && !event.beside && event.moment->resumes)
@@ -72,18 +72,19 @@ static bool is_agents(const struct history *history, const struct moment *from,
 static void add_besides(struct timeline *timeline, const struct map *first, const struct moment *at)
 {
     struct history *history = timeline->repository->review->history;
-    const struct sums *sums = &history->census.sums;
+    const struct sums *sums = &history->index.sums;
     const size_t *number = map_get(first, hash_bytes(0, &at->time, sizeof at->time));
     for (size_t i = number ? *number - 1 : sums->beside_count;
          i < sums->beside_count && sums->besides[i].number == at->time; i++) {
         const struct sum *beside = &sums->besides[i];
         if (!is_state(timeline->repository, beside->path) || is_agents(history, at, beside))
             continue;
-        struct version *version = pool_take(&history->census.pool, sizeof *version);
+        struct version *version = pool_take(&history->index.pool, sizeof *version);
         *version = (struct version){beside->node, .content = version, .digest = beside->digest};
         version->node.mode = digest_is_known(beside->digest) ? S_IFREG : 0;
         add_event(timeline, beside->path,
-                  (struct event){.version = version, .moment = at, .before = true, .beside = true});
+                  (struct timeline_event){
+                      .version = version, .moment = at, .before = true, .beside = true});
     }
 }
 
@@ -91,7 +92,7 @@ static void list_events(struct timeline *timeline)
 {
     struct repository *repository = timeline->repository;
     const struct history *history = repository->review->history;
-    const struct sums *sums = &history->census.sums;
+    const struct sums *sums = &history->index.sums;
     const struct moment *start = history->moments, *end = start + history->moment_count;
     CLEANUP(map_clear) struct map first = MAP_OF(size_t);
     for (size_t i = sums->beside_count; i-- > 0;)
@@ -106,7 +107,7 @@ static void list_events(struct timeline *timeline)
             continue;
         add_besides(timeline, &first, it);
         add_event(timeline, it->track->path,
-                  (struct event){0, it->version, NULL, it, it->before, false, 0});
+                  (struct timeline_event){0, it->version, NULL, it, it->before, false, 0});
     }
     for (size_t i = 0; i < timeline->course_count; i++) {
         const struct change *change = repository->stored[i].change;
@@ -157,21 +158,21 @@ static int read_state(struct timeline *timeline, struct state *ret)
 }
 
 /* A revert stops at what someone else has made of an item since. */
-static void pass_over(struct repository *repository, const struct item *item)
+static void pass_over(struct repository *repository, const struct git_item *item)
 {
     if (!item->base || same_value(item->base, item->value) ||
         same_value(item->base, UNKNOWN_VALUE) || item->key.kind == ITEM_COMMIT)
         return;
-    struct item *copy = PUSH(repository->earlier, repository->earlier_count);
-    *copy = (struct item){.key = item->key, .base = xstrdup(item->base)};
+    struct git_item *copy = PUSH(repository->earlier, repository->earlier_count);
+    *copy = (struct git_item){.key = item->key, .base = xstrdup(item->base)};
 }
 
 /* Once someone else has committed on the branch that the agent chose, HEAD is to stay there. */
 static void adopt_heads(struct repository *repository, const struct state *before)
 {
     for (size_t i = 0; i < repository->checkout_count; i++) {
-        const struct item *commit = state_find(&repository->work, COMMIT_KEY(i));
-        struct item *head = state_find(&repository->work, HEAD_KEY(i));
+        const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(i));
+        struct git_item *head = state_find(&repository->work, HEAD_KEY(i));
         const char *at = state_get(before, COMMIT_KEY(i));
         if (commit && head && head->base && at && !same_value(commit->value, at) &&
             !same_value(at, UNKNOWN_VALUE) && !same_value(commit->value, UNKNOWN_VALUE)) {
@@ -181,11 +182,11 @@ static void adopt_heads(struct repository *repository, const struct state *befor
     }
 }
 
-static void fold_item(struct timeline *timeline, const struct item *item,
+static void fold_item(struct timeline *timeline, const struct git_item *item,
                       const struct state *before, const struct state *after)
 {
     struct repository *repository = timeline->repository;
-    const struct key key = item->key;
+    const struct git_item_key key = item->key;
     const char *old = state_get(before, key), *new = state_get(after, key);
     /* Where the agent left HEAD matters even if it never moved it. */
     const bool is_noted = (key.kind == ITEM_COMMIT || strcmp(key.name, "HEAD") == 0) &&
@@ -194,11 +195,11 @@ static void fold_item(struct timeline *timeline, const struct item *item,
     if ((same_value(old, new) && !is_noted) ||
         (key.kind == ITEM_REF && strncmp(key.name, RESCUE_REFS, strlen(RESCUE_REFS)) == 0))
         return;
-    const struct item *known = state_find(&repository->work, key);
+    const struct git_item *known = state_find(&repository->work, key);
     const bool goes_on = known && same_value(known->value, old);
     if (known && !goes_on)
         pass_over(repository, known);
-    struct item *folded = state_set(&repository->work, key, new);
+    struct git_item *folded = state_set(&repository->work, key, new);
     if (!goes_on) {
         replace_value(&folded->base, old);
         folded->rank = item->rank;
@@ -236,7 +237,7 @@ static void show_after(struct timeline *timeline, struct strings *ret_unknown)
         if (!TAKE(course->in_span, false) || same_bytes(course->before, course->latest))
             continue;
         const bool shown = mirror_show(repository, file, course->latest) == 0;
-        const struct event *next = &timeline->events[course->next];
+        const struct timeline_event *next = &timeline->events[course->next];
         const bool is_last =
             !course->next || (next->before && !same_bytes(course->latest, next->version));
         course->doubtful = !shown && (file->is_index || is_last);
@@ -275,7 +276,7 @@ static int close_span(struct timeline *timeline)
     return 0;
 }
 
-static int take_event(struct timeline *timeline, const struct event *event)
+static int take_event(struct timeline *timeline, const struct timeline_event *event)
 {
     struct repository *repository = timeline->repository;
     struct course *course = &timeline->courses[event->file];

@@ -16,9 +16,9 @@ static char *name_ref(const char *ref, bool bare_branch)
     return xstrdup(ref);
 }
 
-static char *name_item(const struct repository *repository, const struct item *item)
+static char *name_item(const struct repository *repository, const struct git_item *item)
 {
-    const struct key key = item->key;
+    const struct git_item_key key = item->key;
     const char *value = item->base ? item->base : item->value, *message = strrchr(value, '\t');
     AUTO_FREE char *name =
         key.kind == ITEM_STASH    ? xprintf("stash \"%s\"", message ? message + 1 : "")
@@ -42,7 +42,7 @@ static char *count_commits(size_t count)
 }
 
 /* NULL if the two are not of one history. */
-static char *tell_distance(struct repository *repository, const struct item *item)
+static char *tell_distance(struct repository *repository, const struct git_item *item)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_FREE char *range = xprintf("%s...%s", item->value, item->base);
@@ -59,7 +59,7 @@ static char *tell_distance(struct repository *repository, const struct item *ite
                       : xprintf("goes back %s and forward %zu", back, regained);
 }
 
-static char *tell_move(struct repository *repository, const struct item *item)
+static char *tell_move(struct repository *repository, const struct git_item *item)
 {
     if (!item->base)
         return xstrdup(item->key.kind == ITEM_REF     ? "is deleted"
@@ -73,14 +73,14 @@ static char *tell_move(struct repository *repository, const struct item *item)
                     : xprintf(item->value ? "goes back to %s" : "comes back at %s", target);
 }
 
-void words_say_move(struct repository *repository, const struct item *item)
+void words_say_move(struct repository *repository, const struct git_item *item)
 {
     AUTO_FREE char *name = name_item(repository, item), *move = tell_move(repository, item);
     repository_say(repository, item, PROBLEM_NONE, "%s %s", name, move);
 }
 
-void words_say_left(struct repository *repository, const struct item *item, enum problem problem,
-                    const char *why)
+void words_say_left(struct repository *repository, const struct git_item *item,
+                    enum problem problem, const char *why)
 {
     AUTO_FREE char *name = name_item(repository, item);
     AUTO_FREE char *before =
@@ -90,12 +90,12 @@ void words_say_left(struct repository *repository, const struct item *item, enum
                    before ? ")" : "");
 }
 
-void words_say_rescue(struct repository *repository, const struct item *item, const char *ref,
+void words_say_rescue(struct repository *repository, const struct git_item *item, const char *ref,
                       const char *object)
 {
     AUTO_FREE char *name = name_item(repository, item);
     const bool is_ref = item->key.kind == ITEM_REF;
-    const struct item made = {.key = REF_KEY(ref), .base = (char *)object};
+    const struct git_item made = {.key = REF_KEY(ref), .base = (char *)object};
     repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s (git %s %s)", ref,
                    is_ref ? "the commits that only " : "", name, is_ref ? " had" : "",
                    is_ref                         ? "log"

@@ -3,10 +3,10 @@
 
 #include "repository/repository.h"
 
-void words_say_move(struct repository *repository, const struct item *item);
-void words_say_left(struct repository *repository, const struct item *item, enum problem problem,
-                    const char *why);
-void words_say_rescue(struct repository *repository, const struct item *item, const char *ref,
+void words_say_move(struct repository *repository, const struct git_item *item);
+void words_say_left(struct repository *repository, const struct git_item *item,
+                    enum problem problem, const char *why);
+void words_say_rescue(struct repository *repository, const struct git_item *item, const char *ref,
                       const char *object);
 /* For a merge, a rebase or the like that a due change ends or brings back; else nothing. */
 void words_say_operation(struct repository *repository, const struct part *part);

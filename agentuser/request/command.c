@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "cli/output.h"
+#include "client/broker_request.h"
 #include "policy/commands.h"
-#include "request/client.h"
+#include "terminal/output.h"
 #include "usher/protocol.h"
 
 #include <fcntl.h>

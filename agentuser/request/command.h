@@ -1,4 +1,4 @@
-/* The agent's end of broker/commands.h. */
+/* The agent's end of broker/run/commands.h. */
 #pragma once
 
 /* Asks for it to run as the user. Gives its status, or fails with a message. */

@@ -1,9 +1,9 @@
 /* agentuser-request: with this, an agent asks its user for more. It has no rights of its own. */
 #include "base/error.h"
 #include "base/path.h"
-#include "cli/output.h"
-#include "request/client.h"
+#include "client/broker_request.h"
 #include "request/command.h"
+#include "terminal/output.h"
 
 #include <string.h>
 #include <unistd.h>

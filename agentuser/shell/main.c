@@ -2,10 +2,10 @@
  * namespaces, and does nothing there but start the context's own shell inside them. */
 #include "base/error.h"
 #include "base/variable.h"
-#include "cli/keeper.h"
-#include "cli/output.h"
-#include "cli/session.h"
-#include "cli/streams.h"
+#include "client/keeper.h"
+#include "client/session.h"
+#include "terminal/output.h"
+#include "terminal/streams.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -6,8 +6,8 @@
 
 static void fuzz(struct buf *input)
 {
-    CLEANUP(config_free)
-    struct config config = {.first_uid = 70000, .last_uid = 99999, .longest_ttl = 1};
+    CLEANUP(user_config_free)
+    struct user_config config = {.first_uid = 70000, .last_uid = 99999, .longest_ttl = 1};
     if (ini_read(input, "file", take_line, &(struct reading){.config = &config}) < 0)
         return;
     CHECK(config.first_uid - VIEW_GROUPS > 1000 && config.first_uid <= config.last_uid);

@@ -1,8 +1,8 @@
 /* Git's config and index, which an agent can write. Any text is written as one value, and reads
  * back as that. */
 #include "fuzz.h"
-#include "policy/gitconfig.h"
 #include "policy/gitindex.h"
+#include "survey/gitconfig.h"
 
 static void fuzz(struct buf *input)
 {

@@ -1,6 +1,6 @@
 /* The credential service reads a request the same however it is cut into packets, and no cut lets
  * a key past the mask. */
-#include "policy/http.h"
+#include "broker/net/http.h"
 #include "fuzz.h"
 
 #define KEY "abab1"

@@ -1,5 +1,5 @@
 /* HTTP and SOCKS5 from an agent. The server is sent one request, for the host that was judged. */
-#include "broker/proxy_syntax.h"
+#include "broker/net/proxy_syntax.h"
 #include "fuzz.h"
 
 static void check_endpoint(const struct endpoint *to)

@@ -1,9 +1,9 @@
 /* A store loads whatever its record and terms hold, and an audit trail gives each event once. */
 #include "format/audit.h"
 #include "fuzz.h"
-#include "history/lookup.h"
-#include "history/trail.h"
-#include "policy/marked.h"
+#include "store/audit_reader.h"
+#include "store/lookup.h"
+#include "survey/marked.h"
 
 #define UUID "0123abcd-0000-4000-8000-000000000000"
 
@@ -50,11 +50,12 @@ static void check_trail(const struct buf *input)
 {
     AUTO_FREE char *path = xprintf(LOG_DIR "/%u/" AUDIT_NAME, getuid());
     size_t events = 0;
-    CLEANUP(trail_free) struct trail trail = {count_event, check_skip, .data = &events};
+    CLEANUP(audit_reader_free)
+    struct audit_reader reader = {count_event, check_skip, .data = &events};
     put_file(path, input);
-    CHECK(trail_read(&trail, false) == 0);
+    CHECK(audit_reader_read(&reader, false) == 0);
     const size_t first = events;
-    CHECK(trail_read(&trail, true) == 0 && events == first);
+    CHECK(audit_reader_read(&reader, true) == 0 && events == first);
 }
 
 static void fuzz(struct buf *input)

@@ -1,8 +1,8 @@
 /* Escaped text and JSON are valid UTF-8 with no control character, and escaping loses nothing. A
  * duration or a size that is accepted reads the same when it is written out plainly. */
 #include "base/text.h"
-#include "cli/output.h"
 #include "fuzz.h"
+#include "terminal/output.h"
 
 #include <locale.h>
 #include <wchar.h>

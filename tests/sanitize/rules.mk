@@ -8,7 +8,8 @@ override LDFLAGS += -static-libasan -static-libubsan
 TEST_HOOKS := $(BUILD)/tests/sanitize/reports.o
 
 # ASan cannot be loaded into a running program, so the NSS and PAM modules get only UBSan.
-module_parts = $(patsubst %.c,$(BUILD)/modules/%.o,$(1) $(BASE_SOURCES) tests/sanitize/reports.c)
+module_parts = $(patsubst %.c,$(BUILD)/modules/%.o,$(call sources,$(call with_used,$(1))) \
+	tests/sanitize/reports.c)
 MODULE_FLAGS := -fno-sanitize=address
 
 $(BUILD)/modules/%.o: %.c $(BUILD)/flags

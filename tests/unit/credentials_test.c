@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/error.h"
+#include "broker/net/http.h"
 #include "policy/credentials.h"
-#include "policy/http.h"
 
 #include <string.h>
 

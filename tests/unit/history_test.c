@@ -2,8 +2,8 @@
 
 #include "history/accept.h"
 #include "history/lendable.h"
-#include "history/lookup.h"
 #include "history/prune.h"
+#include "store/lookup.h"
 
 #define LISTS(text) assert_string_equal(changes(), text)
 #define HOLDS(path, text) assert_string_equal(text_of(path), text)
@@ -157,7 +157,7 @@ TEST(a_change_with_its_time_set_back_shows_and_an_idle_open_does_not)
     struct node old = node_of("sly");
     AGENT("idle", (save("idle", false), 0));
     agent_put("sly", "bbbb");
-    AGENT("sly", place_set_times((struct place){AT_FDCWD, "sly"}, &old));
+    AGENT("sly", dir_entry_set_times((struct dir_entry){AT_FDCWD, "sly"}, &old));
     LISTS("M sly");
     REVERT("");
     HOLDS("sly", "aaaa");
@@ -315,7 +315,7 @@ TEST(keep_drops_tags_and_only_the_saved_versions_that_nothing_needs)
     LISTS("M b");
     assert_int_equal(getxattr("d/c", TAG_XATTR, NULL, 0), -1);
     assert_int_equal(node_of("d/c").mode, S_IFREG | 0444);
-    assert_int_equal(place_count((struct place){stage.saved, "."}), 1);
+    assert_int_equal(dir_entry_count((struct dir_entry){stage.saved, "."}), 1);
     next_run();
     agent_put("a", "newer");
     REVERT("");

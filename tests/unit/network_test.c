@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "broker/proxy_syntax.h"
+#include "broker/net/proxy_syntax.h"
 
 #include <string.h>
 

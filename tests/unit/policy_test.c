@@ -1,9 +1,9 @@
 #include "scratch.h"
 
 #include "base/path.h"
-#include "policy/disk.h"
 #include "policy/environment.h"
-#include "policy/gitconfig.h"
+#include "survey/disk.h"
+#include "survey/gitconfig.h"
 
 #include <errno.h>
 #include <string.h>

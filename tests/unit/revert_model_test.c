@@ -45,7 +45,7 @@ static void act_on_old_name(const char *path, const char *other, const char *tex
         AGENT(path, utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0));
     else if (choice == 5 && !is_directory && S_ISREG(source.mode) && !same_inode(&node, &source))
         agent_move(other, path);
-    else if (!is_directory || place_count((struct place){AT_FDCWD, path}) == 0)
+    else if (!is_directory || dir_entry_count((struct dir_entry){AT_FDCWD, path}) == 0)
         agent_remove(path);
 }
 

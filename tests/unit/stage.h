@@ -167,7 +167,7 @@ static inline void save(const char *path, bool loses_name)
     AUTO_FREE char *link_name = xprintf("%s" LINK_SUFFIX, name);
     note(ENTRY_SAVED, 0, path, stage.blob);
     if (!loses_name || node.links > 1 || linkat(AT_FDCWD, path, stage.saved, name, 0) < 0)
-        OK(copy_to_new((struct place){AT_FDCWD, path}, (struct place){stage.saved, name}));
+        OK(copy_to_new((struct dir_entry){AT_FDCWD, path}, (struct dir_entry){stage.saved, name}));
     if (loses_name && node.links > 1 && linkat(AT_FDCWD, path, stage.saved, link_name, 0) < 0)
         assert_int_equal(errno, EXDEV);
 }

@@ -1,9 +1,0 @@
-/* Puts the warden's questions to the user: changes in an ask zone, and new programs.
- *
- *   exec PATH REASON    The agent asks to run or map a file that it can write. */
-#pragma once
-
-#include "broker/broker.h"
-
-int changes_start(struct broker *broker, struct strings *variables);
-int changes_serve_exec(struct broker *broker, int connection, struct message *request);

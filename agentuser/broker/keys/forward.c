@@ -1,0 +1,303 @@
+#include "broker/keys/forward.h"
+
+#include "base/error.h"
+#include "base/file.h"
+
+#include <curl/curl.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { PIECE = 64 << 10, CONNECT_SECONDS = 30, TICK_MS = 500, LINGER_READS = 64 };
+
+struct transfer {
+    struct http_client *client;
+    struct http_request *request;
+    const struct passage *passage;
+    CURL *curl;
+    struct buf head, held; /* of the response, and not sent yet */
+    int status;
+    bool paused, head_sent, chunked, gone;
+    const char *bad_body;
+};
+
+bool client_read(struct http_client *client, int milliseconds)
+{
+    const bool room = client->in.size < HTTP_HEAD_LIMIT;
+    struct pollfd watch = {.fd = client->fd, .events = room ? POLLIN : POLLRDHUP};
+    if (poll(&watch, 1, milliseconds) <= 0)
+        return true;
+    char piece[PIECE];
+    const ssize_t got = room ? read(client->fd, piece, sizeof piece) : 0;
+    if (got > 0)
+        buf_add(&client->in, piece, (size_t)got);
+    return got > 0;
+}
+
+void client_refuse(struct http_client *client, int status, const char *text)
+{
+    AUTO_FREE char *body = xprintf("agentuser: %s\n", text);
+    AUTO_FREE char *answer = xprintf("HTTP/1.1 %d Refused\r\nContent-Type: text/plain\r\n"
+                                     "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+                                     status, strlen(body), body);
+    write_all(client->fd, answer, strlen(answer));
+}
+
+void client_finish(struct http_client *client)
+{
+    if (client->connections)
+        curl_multi_cleanup(client->connections);
+    /* Closing with input unread would reset the connection, and could lose our last answer. */
+    shutdown(client->fd, SHUT_WR);
+    for (int i = 0; i < LINGER_READS; i++) {
+        buf_free(&client->in);
+        if (!client_read(client, TICK_MS) || !client->in.size)
+            break;
+    }
+    buf_free(&client->in);
+}
+
+static bool is_among(const char *name, const char *const *patterns)
+{
+    while (*patterns && fnmatch(*patterns, name, FNM_CASEFOLD) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+static const char *const of_one_hop[] = {"connection", "keep-alive", "proxy-*",           "te",
+                                         "trailer",    "upgrade",    "transfer-encoding", NULL};
+/* Some servers let these stand for the host, the path or the method. */
+static const char *const overrides[] = {"host",
+                                        "forwarded",
+                                        "x?forwarded?*",
+                                        "x?host",
+                                        "x?original?*",
+                                        "x?rewrite?url",
+                                        "x?http?method*",
+                                        "x?method?override",
+                                        "x?http?host?override",
+                                        NULL};
+static const char *const set_by_us[] = {"content-length", "expect", "accept-encoding", NULL};
+
+/* False if memory ran out. */
+static bool add_header(struct curl_slist **list, const char *name, const char *start,
+                       const char *rest)
+{
+    AUTO_FREE char *line = xprintf("%s%s%s%s", name, *start || *rest ? ": " : ";", start, rest);
+    struct curl_slist *longer = curl_slist_append(*list, line);
+    *list = longer ? longer : *list;
+    return longer != NULL;
+}
+
+static bool make_headers(const struct transfer *it, struct curl_slist **list)
+{
+    const struct passage *passage = it->passage;
+    const struct http_header *carrier = passage->carrier;
+    const char *name = passage->credential->header ? passage->credential->header : carrier->name;
+    AUTO_FREE char *scheme =
+        strcasecmp(name, carrier->name) == 0
+            ? xmemdup(carrier->value, strlen(carrier->value) - strlen(passage->placeholder))
+            : xstrdup(strcasecmp(name, "authorization") == 0 ? "Bearer " : "");
+    *list = curl_slist_append(NULL, "Expect:");
+    bool good = *list && add_header(list, name, scheme, passage->key);
+    for (size_t i = 0; good && i < it->request->header_count; i++) {
+        const struct http_header *header = &it->request->header[i];
+        if (!is_among(header->name, of_one_hop) && !is_among(header->name, overrides) &&
+            !is_among(header->name, set_by_us) && strcasecmp(header->name, name) != 0 &&
+            !strstr(header->value, passage->placeholder))
+            good = add_header(list, header->name, header->value, "");
+    }
+    return good;
+}
+
+static size_t give_body(char *out, size_t size, size_t count, void *data)
+{
+    struct transfer *it = data;
+    const size_t room = size * count;
+    const int got =
+        http_take_body(&it->request->body, &it->client->in, out, room > PIECE ? PIECE : (int)room);
+    if (got < 0) {
+        it->bad_body = "the request's chunks are malformed";
+        return CURL_READFUNC_ABORT;
+    }
+    it->paused = got == 0 && it->request->body.state != BODY_DONE;
+    return it->paused ? CURL_READFUNC_PAUSE : (size_t)got;
+}
+
+static bool send_bytes(struct transfer *it, const char *bytes, size_t size)
+{
+    it->gone |= write_all(it->client->fd, bytes, size) < 0;
+    return !it->gone;
+}
+
+static bool has_body(const struct transfer *it)
+{
+    return strcmp(it->request->method, "HEAD") != 0 && it->status != 204 && it->status != 304;
+}
+
+static bool send_head(struct transfer *it)
+{
+    it->chunked = has_body(it) && !it->request->old;
+    buf_printf(&it->head, "%s%s\r\n", it->chunked ? "Transfer-Encoding: chunked\r\n" : "",
+               it->request->close ? "Connection: close\r\n" : "");
+    mask_key(&it->head, it->passage->key);
+    it->head_sent = true;
+    return send_bytes(it, it->head.data, it->head.size);
+}
+
+static size_t take_header(char *bytes, size_t size, size_t count, void *data)
+{
+    struct transfer *it = data;
+    size *= count;
+    if (it->head_sent) /* a trailer */
+        return size;
+    AUTO_FREE char *line = xmemdup(bytes, size);
+    line[strcspn(line, "\r\n")] = '\0';
+    if (!*line && it->status >= 200)
+        return send_head(it) ? size : 0;
+    if (!*line) {
+        buf_free(&it->head);
+        return it->status == 101 ? 0 : size;
+    }
+    if (!it->head.size) {
+        const char *status = strchrnul(line, ' ');
+        it->status = (int)strtol(status, NULL, 10);
+        buf_printf(&it->head, "HTTP/1.1%s\r\n", status);
+        return size;
+    }
+    /* libcurl undoes any compression, so that the key can be found. */
+    AUTO_FREE char *name = xmemdup(line, strcspn(line, ":"));
+    if (!is_among(name, of_one_hop) && strcasecmp(name, "content-encoding") != 0 &&
+        strcasecmp(name, "alt-svc") != 0 &&
+        (strcasecmp(name, "content-length") != 0 || !has_body(it)))
+        buf_printf(&it->head, "%s\r\n", line);
+    return it->head.size > HTTP_HEAD_LIMIT ? 0 : size;
+}
+
+static bool send_held(struct transfer *it, size_t size)
+{
+    if (!size)
+        return true;
+    AUTO_BUF struct buf piece = {0};
+    if (it->chunked)
+        buf_printf(&piece, "%zx\r\n", size);
+    buf_add(&piece, it->held.data, size);
+    if (it->chunked)
+        buf_text(&piece, "\r\n");
+    buf_shift(&it->held, size);
+    return send_bytes(it, piece.data, piece.size);
+}
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *data)
+{
+    struct transfer *it = data;
+    buf_add(&it->held, bytes, size * count);
+    return it->head_sent && send_held(it, mask_key(&it->held, it->passage->key)) ? size * count : 0;
+}
+
+/* True on failure, so that these chain with ||. */
+#define SET(option, value) (curl_easy_setopt(it->curl, CURLOPT_##option, value) != CURLE_OK)
+
+static bool set_target(struct transfer *it, const struct curl_slist *headers)
+{
+    const struct passage *passage = it->passage;
+    AUTO_FREE char *url = xprintf("%s%s", passage->credential->site, it->request->target);
+    struct curl_blob ca = {(void *)passage->ca, passage->ca ? strlen(passage->ca) : 0,
+                           CURL_BLOB_COPY};
+    return !(SET(URL, url) || SET(PATH_AS_IS, 1L) || SET(FOLLOWLOCATION, 0L) ||
+             SET(SSL_VERIFYPEER, 1L) || SET(SSL_VERIFYHOST, 2L) ||
+             SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
+             (passage->ca && (SET(CAINFO_BLOB, &ca) || SET(CAINFO, NULL) || SET(CAPATH, NULL))) ||
+             SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) || SET(TCP_KEEPALIVE, 1L) ||
+             SET(NOSIGNAL, 1L) || SET(HTTPHEADER, headers) ||
+             SET(HEADEROPT, (long)CURLHEADER_SEPARATE) || SET(SUPPRESS_CONNECT_HEADERS, 1L));
+}
+
+static bool set_streams(struct transfer *it)
+{
+    const struct http_request *request = it->request;
+    const curl_off_t size = request->sized ? (curl_off_t)request->body.left : -1;
+    const bool head = strcmp(request->method, "HEAD") == 0;
+    const bool upload = !head && (request->sized || request->body.state != BODY_DONE);
+    return !(
+        (head && SET(NOBODY, 1L)) || (upload && (SET(UPLOAD, 1L) || SET(INFILESIZE_LARGE, size))) ||
+        SET(CUSTOMREQUEST, request->method) || SET(ACCEPT_ENCODING, "identity") ||
+        SET(READFUNCTION, give_body) || SET(READDATA, it) || SET(HEADERFUNCTION, take_header) ||
+        SET(HEADERDATA, it) || SET(WRITEFUNCTION, take_body) || SET(WRITEDATA, it));
+}
+
+/* Works until the answer is complete or either side has gone. */
+static CURLcode drive(struct transfer *it)
+{
+    struct http_client *client = it->client;
+    for (int running, left; curl_multi_perform(client->connections, &running) == CURLM_OK;) {
+        if (!running) {
+            const CURLMsg *message = curl_multi_info_read(client->connections, &left);
+            return message ? message->data.result : CURLE_FAILED_INIT;
+        }
+        struct curl_waitfd watch = {.fd = client->fd, .events = CURL_WAIT_POLLIN};
+        const size_t before = client->in.size;
+        curl_multi_poll(client->connections, &watch, before < HTTP_HEAD_LIMIT, TICK_MS, NULL);
+        if (!client_read(client, 0)) {
+            it->gone = true;
+            return CURLE_ABORTED_BY_CALLBACK;
+        }
+        if (it->paused && client->in.size > before) {
+            it->paused = false;
+            curl_easy_pause(it->curl, CURLPAUSE_CONT);
+        }
+    }
+    return CURLE_FAILED_INIT;
+}
+
+static CURLcode perform(struct transfer *it)
+{
+    struct http_client *client = it->client;
+    struct curl_slist *headers = NULL;
+    CURLcode code = CURLE_FAILED_INIT;
+    if (!client->connections)
+        client->connections = curl_multi_init();
+    it->curl = curl_easy_init();
+    if (client->connections && it->curl && make_headers(it, &headers) && set_target(it, headers) &&
+        set_streams(it) && curl_multi_add_handle(client->connections, it->curl) == CURLM_OK) {
+        code = drive(it);
+        curl_multi_remove_handle(client->connections, it->curl);
+    }
+    curl_easy_cleanup(it->curl);
+    curl_slist_free_all(headers);
+    return code;
+}
+
+int forward_prepare(void)
+{
+    return curl_global_init(CURL_GLOBAL_DEFAULT) ? fail(EIO, "libcurl does not start") : 0;
+}
+
+int forward(struct http_client *client, struct http_request *request, const struct passage *passage)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n", last_chunk[] = "0\r\n\r\n";
+    struct transfer it = {.client = client, .request = request, .passage = passage};
+    if (http_header(request, "expect") && !request->old)
+        send_bytes(&it, go_on, strlen(go_on));
+    const CURLcode code = perform(&it);
+    /* An answer that broke off gets no last chunk, so the agent can tell. */
+    const bool whole = code == CURLE_OK && it.head_sent && send_held(&it, it.held.size) &&
+                       (!it.chunked || send_bytes(&it, last_chunk, strlen(last_chunk)));
+    buf_free(&it.head);
+    buf_free(&it.held);
+    if (it.head_sent || it.gone)
+        return whole && !request->close && request->body.state == BODY_DONE;
+    if (it.bad_body) {
+        client_refuse(client, 400, it.bad_body);
+        return 0;
+    }
+    /* Only libcurl's fixed texts: its detailed ones may quote the server. */
+    const int result =
+        fail(EIO, "cannot use %s at %s: %s%s", passage->credential->variable,
+             passage->credential->site, curl_easy_strerror(code ? code : CURLE_GOT_NOTHING),
+             code == CURLE_PEER_FAILED_VERIFICATION ? " (ca= names a private authority)" : "");
+    client_refuse(client, 502, failure());
+    return result;
+}

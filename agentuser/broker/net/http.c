@@ -1,0 +1,162 @@
+#include "broker/net/http.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+#define TOKEN CAPITALS DIGITS "abcdefghijklmnopqrstuvwxyz!#$%&'*+-.^_`|~"
+
+enum { MOST_DIGITS = 15, CHUNK_LINE_LIMIT = 4096 };
+
+void buf_shift(struct buf *buf, size_t size)
+{
+    if (!size)
+        return;
+    memmove(buf->data, buf->data + size, buf->size - size);
+    buf_cut(buf, buf->size - size);
+}
+
+static bool has_control(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (((unsigned char)text[i] < ' ' && text[i] != '\t') || text[i] == 0x7f)
+            return true;
+    return false;
+}
+
+static int parse_request_line(char *line, struct http_request *ret)
+{
+    ret->method = strsep(&line, " ");
+    ret->target = strsep(&line, " ");
+    if (!line || !*ret->method || ret->method[strspn(ret->method, CAPITALS)] ||
+        (strcmp(line, "HTTP/1.1") != 0 && strcmp(line, "HTTP/1.0") != 0))
+        return fail(EBADMSG, "that is no HTTP/1 request");
+    ret->old = ret->close = strcmp(line, "HTTP/1.0") == 0;
+    return 0;
+}
+
+static int parse_framing(const char *name, const char *value, struct http_request *ret)
+{
+    const bool sized = strcasecmp(name, "content-length") == 0;
+    if (strcasecmp(name, "connection") == 0 && strcasestr(value, "close"))
+        ret->close = true;
+    if (!sized && strcasecmp(name, "transfer-encoding") != 0)
+        return 0;
+    const size_t digits = strspn(value, DIGITS);
+    if (ret->sized || ret->body.state != BODY_DONE ||
+        (sized ? !digits || digits > MOST_DIGITS || value[digits]
+               : ret->old || strcasecmp(value, "chunked") != 0))
+        return fail(EBADMSG, "a body needs either one Content-Length or chunked encoding");
+    ret->sized = sized;
+    ret->body.left = sized ? strtoull(value, NULL, 10) : 0;
+    ret->body.state = !sized ? CHUNK_SIZE : ret->body.left ? BODY_PLAIN : BODY_DONE;
+    return 0;
+}
+
+static int parse_header(char *line, struct http_request *ret)
+{
+    char *value = line + strspn(line, TOKEN);
+    if (value == line || *value != ':')
+        return fail(EBADMSG, "a header is malformed");
+    if (ret->header_count == HTTP_MOST_HEADERS)
+        return fail(E2BIG, "a request has at most %d headers", HTTP_MOST_HEADERS);
+    *value++ = '\0';
+    value += strspn(value, " \t");
+    for (size_t end = strlen(value); end && strchr(" \t", value[end - 1]); end--)
+        value[end - 1] = '\0';
+    ret->header[ret->header_count++] = (struct http_header){line, value};
+    return parse_framing(line, value, ret);
+}
+
+int http_take_head(struct buf *in, struct http_request *ret)
+{
+    const char *blank = in->size ? memmem(in->data, in->size, "\r\n\r\n", 4) : NULL;
+    const size_t size = blank ? (size_t)(blank - in->data) + 2 : in->size;
+    if (size >= HTTP_HEAD_LIMIT)
+        return fail(E2BIG, "a request's head must be under %d KiB", HTTP_HEAD_LIMIT >> 10);
+    if (!blank)
+        return 0;
+    ret->text = xmemdup(in->data, size);
+    buf_shift(in, size + 2);
+    for (char *line = ret->text, *end; line < ret->text + size; line = end + 2) {
+        end = memmem(line, (size_t)(ret->text + size - line), "\r\n", 2);
+        if (!end || has_control(line, (size_t)(end - line)))
+            return fail(EBADMSG, "the request's head holds a control character");
+        *end = '\0';
+        TRY(line == ret->text ? parse_request_line(line, ret) : parse_header(line, ret));
+    }
+    return 1;
+}
+
+const char *http_header(const struct http_request *request, const char *name)
+{
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->header[i].name, name) == 0)
+            return request->header[i].value;
+    return NULL;
+}
+
+void http_request_free(struct http_request *request)
+{
+    free_at(&request->text);
+}
+
+/* Takes one of the lines between chunks: 1, or 0 if it is not all there yet. */
+static int take_chunk_line(struct http_body *body, struct buf *in)
+{
+    const char *end = memmem(in->data, in->size, "\r\n", 2);
+    const size_t length = end ? (size_t)(end - in->data) : in->size;
+    if (length > CHUNK_LINE_LIMIT)
+        return fail(E2BIG, "a line between chunks has at most %d bytes", CHUNK_LINE_LIMIT);
+    if (!end)
+        return 0;
+    const size_t digits = strspn(in->data, DIGITS "abcdefABCDEF");
+    if (has_control(in->data, length) || (body->state == CHUNK_END && length) ||
+        (body->state == CHUNK_SIZE &&
+         (!digits || digits > MOST_DIGITS || !strchr(";\r \t", in->data[digits]))))
+        return fail(EBADMSG, "a chunk is malformed");
+    if (body->state == CHUNK_SIZE) {
+        body->left = strtoull(in->data, NULL, 16);
+        body->state = body->left ? CHUNK_DATA : CHUNK_TRAILER;
+    } else if (!length) {
+        body->state = body->state == CHUNK_END ? CHUNK_SIZE : BODY_DONE;
+    }
+    buf_shift(in, length + 2);
+    return 1;
+}
+
+int http_take_body(struct http_body *body, struct buf *in, char *out, int room)
+{
+    while (body->state != BODY_PLAIN && body->state != CHUNK_DATA) {
+        const int got = in->size && body->state != BODY_DONE ? take_chunk_line(body, in) : 0;
+        if (got <= 0)
+            return got;
+    }
+    size_t size = in->size < (size_t)room ? in->size : (size_t)room;
+    if (size > body->left)
+        size = (size_t)body->left;
+    if (size)
+        memcpy(out, in->data, size);
+    buf_shift(in, size);
+    body->left -= size;
+    if (!body->left)
+        body->state = body->state == BODY_PLAIN ? BODY_DONE : CHUNK_END;
+    return (int)size;
+}
+
+size_t mask_key(struct buf *text, const char *key)
+{
+    const size_t length = strlen(key);
+    if (!text->size || !length)
+        return text->size;
+    char *at = text->data, *end = at + text->size;
+    for (char *found; (found = memmem(at, (size_t)(end - at), key, length)); at = found + length)
+        memset(found, '*', length);
+    if ((size_t)(end - at) >= length)
+        at = end - length + 1;
+    while (at < end && memcmp(at, key, (size_t)(end - at)) != 0)
+        at++;
+    return (size_t)(at - text->data);
+}

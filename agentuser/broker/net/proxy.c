@@ -1,0 +1,154 @@
+#include "broker/net/proxy.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "broker/net/network.h"
+#include "broker/net/route.h"
+#include "broker/net/stream.h"
+
+#include <string.h>
+
+#define ESTABLISHED "HTTP/1.1 200 Connection established\r\n\r\n"
+
+enum { SOCKS_DONE, SOCKS_REFUSED = 2, SOCKS_UNREACHABLE = 4, SOCKS_UNSUPPORTED = 7 };
+enum { SOCKS_NO_METHOD = 0xff, LINGER_SECONDS = 1 };
+
+struct visit {
+    int client;
+    bool socks;
+    struct buf in;
+    size_t used; /* of `in` */
+    int64_t deadline;
+};
+
+static void visit_free(struct visit *visit)
+{
+    buf_free(&visit->in);
+}
+
+typedef int parser(const char *bytes, size_t size, struct proxy_request *ret);
+
+static int hear(struct visit *visit, parser *parse, struct proxy_request *ret)
+{
+    int used;
+    while ((used = parse(visit->in.data + visit->used, visit->in.size - visit->used, ret)) == 0) {
+        const int result = stream_read(visit->client, &visit->in, visit->deadline);
+        if (result < 0)
+            return fail(EBADMSG, "the request did not arrive whole within %d seconds",
+                        STREAM_PATIENCE);
+    }
+    TRY(used);
+    visit->used += (size_t)used;
+    return 0;
+}
+
+static int parse_greeting(const char *bytes, size_t size, struct proxy_request *ret)
+{
+    (void)ret;
+    return socks_parse_greeting(bytes, size);
+}
+
+static int answer_socks(int client, uint8_t code)
+{
+    const uint8_t reply[10] = {SOCKS_VERSION, code, 0, 1};
+    return stream_write(client, reply, sizeof reply);
+}
+
+/* Many clients show only the status of a refused CONNECT, so the reason is in that line too. */
+static void refuse_http(int client, int error)
+{
+    const int status = error == -EACCES                        ? 403
+                       : error == -E2BIG                       ? 431
+                       : error == -EBADMSG || error == -EINVAL ? 400
+                                                               : 502;
+    AUTO_FREE char *why = text_escape(failure());
+    AUTO_FREE char *reply =
+        xprintf("HTTP/1.1 %d agentuser: %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
+                "Content-Length: %zu\r\nConnection: close\r\n\r\nagentuser: %s\n",
+                status, why, strlen("agentuser: \n") + strlen(why), why);
+    stream_write(client, reply, strlen(reply));
+}
+
+static void refuse(struct visit *visit, int error)
+{
+    if (!visit->socks)
+        refuse_http(visit->client, error);
+    else
+        answer_socks(visit->client, error == -EACCES    ? SOCKS_REFUSED
+                                    : error == -EBADMSG ? SOCKS_UNSUPPORTED
+                                                        : SOCKS_UNREACHABLE);
+    /* To close with a body unread would reset the connection, and lose the answer. */
+    shutdown(visit->client, SHUT_WR);
+    const int64_t deadline = stream_deadline(LINGER_SECONDS);
+    while (stream_read(visit->client, &visit->in, deadline) >= 0)
+        buf_cut(&visit->in, 0);
+}
+
+static int pass_on_head(const struct route *route, const struct proxy_request *request)
+{
+    AUTO_FREE char *head = xprintf(
+        "%s %s%s%s %s\r\n%s%s", request->method, route->to_proxy ? "http://" : "",
+        route->to_proxy ? request->authority : "", request->path, request->version,
+        route->to_proxy && route->login.size ? route->login.data : "", request->fields.data);
+    return stream_write(route->fd, head, strlen(head));
+}
+
+static int relay(const struct visit *visit, const struct route *route,
+                 const struct proxy_request *request)
+{
+    const int64_t limit = request->tunnel ? -1 : request->body;
+    size_t early = visit->in.size - visit->used;
+    early = limit >= 0 && (int64_t)early > limit ? (size_t)limit : early;
+    TRY(visit->socks      ? answer_socks(visit->client, SOCKS_DONE)
+        : request->tunnel ? stream_write(visit->client, ESTABLISHED, strlen(ESTABLISHED))
+                          : pass_on_head(route, request));
+    TRY(stream_write(route->fd, visit->in.data + visit->used, early));
+    TRY(stream_write(visit->client, route->early.data, route->early.size));
+    stream_join(visit->client, route->fd, limit < 0 ? -1 : limit - (int64_t)early);
+    return 0;
+}
+
+static bool greet_socks(struct visit *visit)
+{
+    const bool agreed = hear(visit, parse_greeting, NULL) == 0;
+    const uint8_t reply[] = {SOCKS_VERSION, agreed ? 0 : SOCKS_NO_METHOD};
+    return stream_write(visit->client, reply, sizeof reply) == 0 && agreed;
+}
+
+static void serve(const struct stream_service *service, int client)
+{
+    CLEANUP(visit_free) struct visit visit = {client, .deadline = stream_deadline(STREAM_PATIENCE)};
+    AUTO_PROXY_REQUEST struct proxy_request request = {0};
+    CLEANUP(route_close) struct route route = {service->broker, .fd = -1};
+    if (stream_read(client, &visit.in, visit.deadline) <= 0 || !visit.in.data)
+        return;
+    visit.socks = *visit.in.data == SOCKS_VERSION;
+    if (visit.socks && !greet_socks(&visit))
+        return;
+    int result = hear(&visit, visit.socks ? socks_parse_request : http_parse_request, &request);
+    result = result < 0 ? result : route_open(&route, &request);
+    if (result < 0)
+        refuse(&visit, result);
+    else
+        relay(&visit, &route, &request);
+}
+
+int proxy_start(struct broker *broker, struct strings *variables)
+{
+    static const char *const names[] = {"http_proxy", "https_proxy", "all_proxy",
+                                        "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"};
+    if (!broker->plan.own_network)
+        return 0;
+    int port = 0;
+    const int listener = network_listen(broker, &port);
+    TRY(listener);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        AUTO_FREE char *entry = xprintf("%s=http://127.0.0.1:%d", names[i], port);
+        strings_add(variables, entry);
+    }
+    strings_add(variables, "no_proxy=localhost,127.0.0.1,::1");
+    strings_add(variables, "NO_PROXY=localhost,127.0.0.1,::1");
+    strings_add(variables, "NODE_USE_ENV_PROXY=1");
+    return stream_serve(
+        &(struct stream_service){broker, listener, port, serve, MOST_STREAMS, STREAM_BUSY});
+}

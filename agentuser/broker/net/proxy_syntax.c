@@ -1,0 +1,221 @@
+#include "broker/net/proxy_syntax.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "policy/profile.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <string.h>
+
+#define TOKEN "!#$%&'*+-.^_`|~0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define SCHEME "http://"
+
+enum { SOCKS_CONNECT = 1, SOCKS_IPV4 = 1, SOCKS_NAME = 3, SOCKS_IPV6 = 4 };
+
+void proxy_request_free(struct proxy_request *request)
+{
+    free(request->method);
+    free(request->authority);
+    free(request->path);
+    free(request->version);
+    buf_free(&request->fields);
+}
+
+/* Through the first empty line. A line ends with LF or CRLF, and has no control character. */
+static int head_length(const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size && i < LONGEST_HEAD; i++) {
+        const unsigned char byte = (unsigned char)bytes[i];
+        if ((byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n') ||
+            (i && bytes[i - 1] == '\r' && byte != '\n'))
+            return fail(EBADMSG, "that is not HTTP (the proxy's own URL begins with " SCHEME ")");
+        if (byte == '\n' && i >= 2 &&
+            (bytes[i - 1] == '\n' || (bytes[i - 1] == '\r' && bytes[i - 2] == '\n')))
+            return (int)i + 1;
+    }
+    return size >= LONGEST_HEAD ? fail(E2BIG, "a request's head has at most %d bytes", LONGEST_HEAD)
+                                : 0;
+}
+
+static bool begins(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static int parse_url(const char *url, struct proxy_request *ret)
+{
+    if (!begins(url, SCHEME))
+        return fail(EBADMSG, "this is a proxy: it takes a whole " SCHEME " URL, or CONNECT");
+    const char *authority = url + strlen(SCHEME), *path = authority + strcspn(authority, "/?#");
+    ret->authority = xmemdup(authority, (size_t)(path - authority));
+    ret->path = xprintf("%s%s", *path == '/' ? "" : "/", path);
+    return endpoint_parse(ret->authority, 80, &ret->to);
+}
+
+static int parse_first_line(char *line, struct proxy_request *ret)
+{
+    const char *method = strsep(&line, " "), *target = strsep(&line, " ");
+    if (!line || !*method || method[strspn(method, TOKEN)] || strchr(target, '\t') ||
+        (strcmp(line, "HTTP/1.1") != 0 && strcmp(line, "HTTP/1.0") != 0))
+        return fail(EBADMSG, "that is no request of HTTP/1.0 or 1.1");
+    ret->method = xstrdup(method);
+    ret->version = xstrdup(line);
+    ret->tunnel = strcmp(method, "CONNECT") == 0;
+    return ret->tunnel ? endpoint_parse(target, 443, &ret->to) : parse_url(target, ret);
+}
+
+struct framing {
+    int64_t length;
+    bool has_length, chunked, upgrade;
+};
+
+static int parse_field(char *line, struct framing *framing, struct buf *out)
+{
+    char *colon = line + strspn(line, TOKEN);
+    if (colon == line || *colon != ':')
+        return fail(EBADMSG, "a line of the request's head is malformed");
+    for (char *end = strchr(colon, '\0'); end[-1] == ' ' || end[-1] == '\t'; end--)
+        end[-1] = '\0';
+    if (begins(line, "content-length:") &&
+        (TAKE(framing->has_length, true) ||
+         parse_count(colon + 1 + strspn(colon + 1, " \t"), &framing->length) < 0))
+        return fail(EBADMSG, "the request's length is malformed");
+    framing->chunked |= begins(line, "transfer-encoding:");
+    framing->upgrade |= begins(line, "upgrade:");
+    if (!begins(line, "host:") && !begins(line, "proxy-") && !begins(line, "connection:") &&
+        !begins(line, "keep-alive:"))
+        buf_printf(out, "%s\r\n", line);
+    return 0;
+}
+
+int http_parse_request(const char *bytes, size_t size, struct proxy_request *ret)
+{
+    const int length = head_length(bytes, size);
+    if (length <= 0)
+        return length;
+    AUTO_FREE char *head = xmemdup(bytes, (size_t)length);
+    char *rest = NULL, *line = strtok_r(head, "\r\n", &rest);
+    if (!line)
+        return fail(EBADMSG, "the request is empty");
+    TRY(parse_first_line(line, ret));
+    if (ret->tunnel)
+        return length;
+    /* The server is to see the host that was judged, and to serve no second request. */
+    struct framing framing = {0};
+    buf_printf(&ret->fields, "Host: %s\r\n", ret->authority);
+    while ((line = strtok_r(NULL, "\r\n", &rest)))
+        TRY(parse_field(line, &framing, &ret->fields));
+    if (framing.chunked && framing.has_length)
+        return fail(EBADMSG, "the request has both a length and a transfer encoding");
+    buf_printf(&ret->fields, "Connection: %sclose\r\n\r\n", framing.upgrade ? "Upgrade, " : "");
+    ret->body = framing.chunked || framing.upgrade ? -1 : framing.length;
+    return length;
+}
+
+int http_parse_status(const char *bytes, size_t size, int *ret)
+{
+    const int length = head_length(bytes, size), code_at = sizeof "HTTP/1.1";
+    if (length <= 0)
+        return length;
+    if (length < code_at + 4 || !begins(bytes, "HTTP/1."))
+        return fail(EBADMSG, "that is no answer of HTTP");
+    const char digits[] = {bytes[code_at], bytes[code_at + 1], bytes[code_at + 2], '\0'};
+    *ret = (int)strtol(digits, NULL, 10);
+    return length;
+}
+
+int socks_parse_greeting(const char *bytes, size_t size)
+{
+    const size_t methods = size < 2 ? 0 : (uint8_t)bytes[1];
+    if (size < 2 + methods)
+        return 0;
+    if (bytes[0] != SOCKS_VERSION || !memchr(bytes + 2, 0, methods))
+        return fail(EBADMSG, "the proxy speaks SOCKS5 without a password");
+    return 2 + (int)methods;
+}
+
+int socks_parse_request(const char *bytes, size_t size, struct proxy_request *ret)
+{
+    const uint8_t *in = (const uint8_t *)bytes;
+    if (size < 5)
+        return 0;
+    const int form = in[3];
+    if (in[0] != SOCKS_VERSION || in[1] != SOCKS_CONNECT ||
+        (form != SOCKS_IPV4 && form != SOCKS_NAME && form != SOCKS_IPV6))
+        return fail(EBADMSG, "the proxy only connects, by TCP");
+    const size_t start = form == SOCKS_NAME ? 5 : 4,
+                 length = form == SOCKS_NAME   ? in[4]
+                          : form == SOCKS_IPV4 ? sizeof(struct in_addr)
+                                               : sizeof(struct in6_addr),
+                 end = start + length;
+    if (size < end + 2)
+        return 0;
+    char host[HOST_SIZE] = "";
+    if (form == SOCKS_NAME)
+        memcpy(host, in + start, length);
+    else
+        inet_ntop(form == SOCKS_IPV4 ? AF_INET : AF_INET6, in + start, host, sizeof host);
+    TRY(endpoint_parse(host, 0, &ret->to));
+    if (ret->to.port || (form == SOCKS_NAME && strlen(host) != length) || !(in[end] | in[end + 1]))
+        return fail(EBADMSG, "the host or its port is malformed");
+    ret->to.port = in[end] << 8 | in[end + 1];
+    ret->tunnel = true;
+    return (int)end + 2;
+}
+
+static void add_decoded(struct buf *out, const char *text, const char *end)
+{
+    for (; text < end; text++) {
+        char byte = *text;
+        if (byte == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
+            byte = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+            text += 2;
+        }
+        buf_add(out, &byte, 1);
+    }
+}
+
+static void add_base64(struct buf *out, const struct buf *plain)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t i = 0; i < plain->size; i += 3) {
+        const size_t count = plain->size - i < 3 ? plain->size - i : 3;
+        uint32_t group = 0;
+        for (size_t j = 0; j < count; j++)
+            group |= (uint32_t)(uint8_t)plain->data[i + j] << (16 - 8 * j);
+        for (size_t j = 0; j < 4; j++)
+            buf_add(out, j <= count ? &digits[group >> (18 - 6 * j) & 63] : "=", 1);
+    }
+}
+
+int upstream_parse(const char *url, struct endpoint *ret, struct buf *field)
+{
+    const char *start = begins(url, SCHEME) ? url + strlen(SCHEME) : url, *at = strrchr(start, '@');
+    const char *host = at ? at + 1 : start;
+    AUTO_FREE char *authority = xmemdup(host, strcspn(host, "/"));
+    if (strstr(start, "://") || endpoint_parse(authority, 1080, ret) < 0)
+        return fail(EINVAL, "the user's own proxy is not of the form " SCHEME "HOST:PORT");
+    if (at) {
+        AUTO_BUF struct buf login = {0};
+        add_decoded(&login, start, at);
+        buf_text(&login, memchr(start, ':', (size_t)(at - start)) ? "" : ":");
+        buf_text(field, "Proxy-Authorization: Basic ");
+        add_base64(field, &login);
+        buf_text(field, "\r\n");
+    }
+    return 0;
+}
+
+bool upstream_exempts(const char *list, const struct endpoint *to)
+{
+    CLEANUP(strings_free) struct strings words = {0};
+    split_words(list, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.item[i] + (*words.item[i] == '.');
+        AUTO_FREE char *below = xprintf("*.%s", word);
+        if (hosts_list_has(word, to->host, to->port) || hosts_list_has(below, to->host, to->port))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,119 @@
+#include "broker/run/commands.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "broker/ask/questions.h"
+#include "broker/paths.h"
+#include "broker/provenance.h"
+#include "broker/run/private_git.h"
+#include "policy/commands.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_AT_ONCE = 4, STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
+
+static int read_words(int parcel, struct strings *words)
+{
+    AUTO_BUF struct buf text = {0};
+    if (parcel_read(parcel, COMMAND_BYTES, &text) < 0 || !text.size || text.data[text.size - 1])
+        return fail(E2BIG, "a command must have 1 to %d bytes", COMMAND_BYTES);
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+        strings_add(words, text.data + at);
+    return 0;
+}
+
+struct command_verdict {
+    enum ruling ruling;
+    const char *rule;
+    bool matched; /* in the context and all its ancestors */
+};
+
+/* Only the user's own context has patterns that the user wrote. */
+static struct command_verdict judge(const struct broker *broker, struct user_command *command,
+                                    bool typed)
+{
+    struct command_verdict verdict = {RULING_ALLOW, "", true};
+    for (; broker; broker = broker->parent) {
+        const struct term *term = commands_find(&broker->terms, command->words.item);
+        const enum ruling ruling = term    ? (enum ruling)ruling_parse(term->key)
+                                   : typed ? RULING_ALLOW
+                                           : terms_ruling(&broker->terms, "requests", RULING_ASK);
+        verdict.matched &= term != NULL;
+        if (ruling >= verdict.ruling) {
+            verdict.ruling = ruling;
+            verdict.rule = term ? term->origin : "the profile's key requests";
+        }
+        command->pattern = term ? term->value : NULL;
+    }
+    /* A command is outside the network's rules, so only the user can say what it may carry. */
+    command->after_sensitive = provenance_has_narrowed();
+    if (command->after_sensitive && verdict.ruling == RULING_ALLOW)
+        verdict.ruling = RULING_ASK;
+    return verdict;
+}
+
+static bool is_git(const struct user_command *command)
+{
+    return strcmp(command->words.item[0], "git") == 0;
+}
+
+static int run(struct user_command *command)
+{
+    trust_free(&command->trust); /* The zones may have grown while the user was asked. */
+    TRY(paths_survey(command->broker, &command->trust));
+    TRY(user_command_equip(command));
+    /* An event of its own, which the agent cannot use up with others; and none, no command. */
+    AUTO_FREE char *words = commands_quote(command->words.item);
+    AUTO_BUF struct buf event = {0};
+    record_add(&event, "audit", "sss", "run", command->words.item[0], words);
+    TRY(broker_ask_keeper(command->broker, &event));
+    if (is_git(command))
+        return private_git_run(command);
+    return user_command_run(command, "/");
+}
+
+static int run_counted(struct user_command *command)
+{
+    struct broker *broker = command->broker;
+    int result = ++broker->commands > MOST_AT_ONCE
+                     ? fail(EBUSY, "%d commands run as the user already (try again)", MOST_AT_ONCE)
+                     : run(command);
+    broker->commands--;
+    return result < 0 ? result : 0;
+}
+
+int commands_serve(struct broker *broker, int connection, struct message *request)
+{
+    CLEANUP(user_command_free)
+    struct user_command command = {.broker = broker, .connection = connection};
+    const char *directory, *reason;
+    int typed;
+    if (record_get(&request->record, 0, "ssi", &directory, &reason, &typed) < 0 ||
+        request->fd_count != 1)
+        return fail(EBADMSG, "that is no request for a command");
+    TRY(read_words(request->fd[0], &command.words));
+    const struct command_verdict verdict = judge(broker, &command, typed);
+    AUTO_FREE char *subject = commands_quote(command.words.item);
+    if (verdict.ruling != RULING_DENY) {
+        TRY(paths_survey(broker, &command.trust));
+        int astray = is_git(&command) ? private_git_check_place(&command, directory) : 0;
+        if (typed && (!verdict.matched || astray < 0))
+            return channel_say(connection, "local", "");
+        TRY(commands_check_pattern(subject));
+        TRY(astray);
+    }
+    const char *act = command.after_sensitive ? "a sensitive file was read" : COMMANDS_ACT;
+    const struct question question = {"command", subject, act, reason};
+    if (!question_settle(broker, verdict.ruling, verdict.rule, &question))
+        return fail(EPERM, "cannot run %s as the user: %s%s", subject,
+                    verdict.ruling == RULING_DENY ? "denied by " : "the user did not agree",
+                    verdict.ruling == RULING_DENY ? verdict.rule : "");
+    return run_counted(&command);
+}
+
+void commands_stop(struct broker *broker)
+{
+    for (int tick = 0; broker->commands && tick < STOP_TICKS; tick++)
+        usleep(TICK_MICROSECONDS);
+}

@@ -1,0 +1,84 @@
+/* agentuser keep: accepts a context's changes, which can then no longer be reverted. */
+#include "base/error.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
+#include "client/subject.h"
+#include "history/accept.h"
+#include "history/whole.h"
+#include "report/changes.h"
+#include "repository/repositories.h"
+#include "terminal/output.h"
+
+#include <string.h>
+
+/* Returns how many tags stay. */
+static int report(const struct review *review, bool json)
+{
+    size_t kept = 0;
+    int stuck = 0;
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        kept += change->selected && change_is_listed(change);
+        if (change->selected && change->error) {
+            AUTO_FREE char *path = short_path(change->track->path);
+            say("cannot drop the tag of %s: %s", path, strerror(change->error));
+            stuck++;
+        }
+    }
+    if (json) {
+        json_open(NULL, '{');
+        history_json(review->history);
+        json_number("kept", (int64_t)kept);
+        json_close('}');
+    } else {
+        say("kept %zu change%s", kept, plural(kept));
+    }
+    return stuck;
+}
+
+/* What --force displaced is no change of the agent's, and the store may have its only copy. */
+static void spare_displaced(struct review *review)
+{
+    for (size_t i = 0; i < review->count; i++) {
+        struct change *change = &review->changes[i];
+        const struct track *track = change->track;
+        if (!track->foreign || track->disowned || !S_ISREG(track->foreign->node.mode) ||
+            change->folded || change->kind)
+            continue;
+        AUTO_FREE char *path = short_path(track->path);
+        change->selected = false;
+        say("redo can still bring back your version of %s (to drop it, name that path)", path);
+    }
+}
+
+static int keep(struct subject *subject, const struct flags *flags)
+{
+    TRY(subject_review(subject, &flags->selection, (struct scope){0}));
+    AUTO_DATABASES struct databases databases = {0};
+    if (subject->paths.count)
+        databases_find(&subject->review, &databases);
+    whole_select(&databases);
+    AUTO_REPOSITORIES struct repositories repositories = {0};
+    repositories_select(&subject->review, false, &repositories);
+    if (!subject->paths.count)
+        spare_displaced(&subject->review);
+    TRY(history_accept(&subject->review));
+    return report(&subject->review, flags->json);
+}
+
+int command_keep(int argc, char **argv)
+{
+    (void)argc;
+    struct flags flags;
+    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS, &flags))
+        return EXIT_USAGE;
+    AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
+    if (subject_open(flags.context, true, &subject) < 0)
+        return report_failure();
+    int result = keep(&subject, &flags);
+    if (result < 0)
+        report_failure();
+    if (subject_thaw(&subject) < 0)
+        return report_failure();
+    return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

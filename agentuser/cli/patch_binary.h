@@ -1,7 +1,0 @@
-/* Git's form of a binary change, for a repository whose objects are named by SHA-1. */
-#pragma once
-
-#include "cli/patch.h"
-
-/* Adds both files whole, so that the patch applies either way. Fails with a message. */
-int patch_add_binary(const struct side *old, const struct side *new, struct patch *patch);

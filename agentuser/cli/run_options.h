@@ -1,0 +1,9 @@
+/* The options of run, create and explain. Most stand for a key of a profile. */
+#pragma once
+
+#include "survey/launch.h"
+
+/* Fails with a message for a usage error. */
+int request_parse(int argc, char **argv, struct request *ret);
+/* The lines of --help for these options. */
+extern const char request_help[];

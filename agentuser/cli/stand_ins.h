@@ -1,7 +1,0 @@
-/* Puts agentuser-request first on the agent's PATH, under the names that [commands] has. */
-#pragma once
-
-#include "cli/request.h"
-
-/* Adds the links and variables to a launch that has its terms and environment. */
-void stand_ins_add(struct launch *launch);

@@ -1,0 +1,17 @@
+/* The user's end of usher/protocol.h: runs a command inside a live context, as if it were our own
+ * child. `usher` is a connection, to be closed by the caller. All fail with a message. */
+#pragma once
+
+#include "terminal/relay.h"
+
+int session_connect(const struct account *account);
+/* Puts a file in the agent's home. A failure there shows in the next call. */
+int session_seed(int usher, const char *name, const char *content, bool is_link);
+int session_set_defaults(int usher, const struct surroundings *surroundings);
+/* Runs the command to its end. SIGPIPE is ignored afterwards. */
+int session_run(int usher, const struct session *session, struct ending *ret);
+/* Tells the user why a command was cut off. */
+void session_explain_cut(const struct account *account);
+/* Returns the status. But if the user's interrupt killed the command, it now reaches whom it would
+ * have reached without us, so that a script or a loop stops too. */
+int session_exit(const struct ending *ending);

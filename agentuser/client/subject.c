@@ -1,0 +1,109 @@
+#include "client/subject.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "client/keeper.h"
+#include "history/archive.h"
+#include "history/checkpoints.h"
+#include "history/choose.h"
+#include "history/lendable.h"
+#include "report/changes.h"
+#include "store/lookup.h"
+
+#include <string.h>
+#include <unistd.h>
+
+int subject_open(const char *name, bool change, struct subject *subject)
+{
+    struct account account;
+    TRY(context_find(name, &subject->context));
+    if (change) {
+        subject->lock = context_lock(&subject->context);
+        TRY(subject->lock);
+    }
+    if (!context_is_live(&subject->context, &account))
+        return 0;
+    subject->keeper = keeper_connect(&account);
+    if (subject->keeper == -ESRCH)
+        return change ? keeper_destroy(subject->context.uuid) : 0;
+    TRY(subject->keeper);
+    int result = keeper_ask(subject->keeper, change ? "freeze" : "sync", NULL);
+    subject->frozen = change && result == 0;
+    if (!subject->frozen)
+        close_at(&subject->keeper);
+    return context_is_live(&subject->context, NULL) ? result : 0; /* it may have just ended */
+}
+
+/* Makes it absolute and clean. To `resolve` also follows the symlinks that lead up to it. */
+static char *absolute_path(const char *here, const char *typed, bool resolve)
+{
+    AUTO_FREE char *parts = xstrdup(typed);
+    char *path = xstrdup(*typed == '/' ? "/" : here), *rest = NULL;
+    for (const char *part = strtok_r(parts, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        AUTO_FREE char *real = resolve ? realpath(path, NULL) : NULL;
+        AUTO_FREE char *old = path;
+        const char *from = real ? real : old;
+        path = strcmp(part, "..") == 0  ? path_parent(from)
+               : strcmp(part, ".") == 0 ? xstrdup(from)
+                                        : path_join(from, part);
+    }
+    return path;
+}
+
+static int select_paths(struct review *review, char **typed, struct strings *paths)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    for (; typed && *typed; typed++) {
+        if (!here && **typed != '/')
+            return fail(ENOENT, "cannot find the current directory (give %s in full)", *typed);
+        /* As typed first, since the agent may have put a symlink where a directory was. */
+        AUTO_FREE char *plain = absolute_path(here ? here : "/", *typed, false);
+        AUTO_FREE char *real = absolute_path(here ? here : "/", *typed, true);
+        const char *path = choose_knows(review, plain) ? plain : real;
+        if (!**typed || !choose_knows(review, path))
+            return fail(ENOENT, "this context changed nothing at \"%s\" (see agentuser files)",
+                        *typed);
+        strings_add(paths, path);
+    }
+    choose_paths(review, paths);
+    return 0;
+}
+
+int subject_review(struct subject *subject, const struct selection *selection, struct scope scope)
+{
+    if (selection->checkpoint)
+        TRY(checkpoint_find(&subject->context, selection->checkpoint, &scope.since));
+    archive_catch_up(subject->context.store,
+                     subject->frozen || !context_is_live(&subject->context, NULL));
+    TRY(history_load(&subject->context, scope, &subject->history));
+    say_damage(&subject->history);
+    const struct review_options options = {.force = selection->force,
+                                           .verify = subject->restores,
+                                           .keep_times = selection->keep_times,
+                                           .lent = subject->history.live && !subject->frozen};
+    TRY(review_make(&subject->history, options, &subject->review));
+    return select_paths(&subject->review, selection->paths, &subject->paths);
+}
+
+int subject_thaw(struct subject *subject)
+{
+    review_free(&subject->review);
+    history_free(&subject->history);
+    if (!subject->frozen)
+        return 0;
+    AUTO_PLAN struct plan plan = {0};
+    TRY(context_load_plan(&subject->context, &plan));
+    strings_free(&plan.lent);
+    TRY(history_lendable(&subject->context, &plan.lent));
+    return keeper_ask(subject->keeper, "thaw", &plan);
+}
+
+void subject_close(struct subject *subject)
+{
+    review_free(&subject->review);
+    history_free(&subject->history);
+    close_at(&subject->keeper);
+    close_at(&subject->lock);
+    strings_free(&subject->paths);
+    context_free(&subject->context);
+}

@@ -1,0 +1,18 @@
+/* From one reviewed change to its patches, and to notes on what no patch can say. */
+#pragma once
+
+#include "history/review.h"
+#include "report/patch.h"
+
+struct comparison {
+    char *old_name, *new_name; /* relative to the project, with ".." for what is outside */
+    struct patch patches[2];   /* a change of type is a deletion and a creation */
+    struct strings notes;
+    bool incomplete; /* some content could not be read */
+};
+
+/* Fills a zeroed comparison. Fails with a message. */
+int comparison_make(struct review *review, const struct change *change, const char *project,
+                    bool with_binary, struct comparison *ret);
+void comparison_free(struct comparison *comparison);
+#define AUTO_COMPARISON CLEANUP(comparison_free)

@@ -1,0 +1,158 @@
+#include "report/undoing.h"
+
+#include "report/changes.h"
+#include "report/git_lines.h"
+#include "report/shortage.h"
+#include "terminal/output.h"
+
+static bool is_shown(const struct change *change)
+{
+    return change->selected && (change_is_listed(change) || (!change->kind && change->problem));
+}
+
+static bool is_conflict(const struct change *change)
+{
+    const enum problem problem = is_shown(change) ? change_at_fault(change)->problem : PROBLEM_NONE;
+    return problem && problem != PROBLEM_EXEMPT;
+}
+
+struct tally undoing_count(const struct undoing *undoing, bool with_folded)
+{
+    const struct review *review = undoing->review;
+    struct tally tally = {.due = git_lines_count(&undoing->repositories, false),
+                          .left = git_lines_count(&undoing->repositories, true)};
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        if (change->folded && !with_folded)
+            continue;
+        if (is_conflict(change))
+            tally.left++;
+        else if (is_shown(change) && change_at_fault(change)->problem)
+            tally.exempt++;
+        else if (is_shown(change))
+            tally.due++;
+    }
+    return tally;
+}
+
+static bool may_pass(enum problem problem)
+{
+    return problem == PROBLEM_IN_USE || problem == PROBLEM_FAILED;
+}
+
+static bool can_be_settled(enum problem problem)
+{
+    return problem == PROBLEM_CHANGED || problem == PROBLEM_DAMAGED ||
+           problem == PROBLEM_NOT_EMPTY || problem == PROBLEM_NO_DIRECTORY;
+}
+
+bool undoing_makes_way(const struct undoing *undoing)
+{
+    const struct review *review = undoing->review;
+    const struct repositories *all = &undoing->repositories;
+    if (!undoing->has_earlier)
+        return false;
+    for (const struct change *it = review->changes; it < review->changes + review->count; it++)
+        if (may_pass(it->problem) || (!review->options.force && can_be_settled(it->problem)))
+            return false;
+    for (const struct repository *it = all->item; it < all->item + all->count; it++)
+        for (size_t i = 0; i < it->line_count; i++)
+            if (it->lines[i].problem == PROBLEM_IN_USE)
+                return false;
+    return undoing_count(undoing, false).left > 0;
+}
+
+static const char *action_word(const struct change *change)
+{
+    return change->kind == CHANGE_CREATED   ? "remove"
+           : change->kind == CHANGE_RENAMED ? "unrename"
+                                            : "restore";
+}
+
+void undoing_preview(const struct undoing *undoing, size_t limit)
+{
+    const struct review *review = undoing->review;
+    size_t count = 0, given_up = 0, unlisted = git_lines_preview(&undoing->repositories, limit);
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        if (!is_shown(change) || change_at_fault(change)->problem ||
+            (change->folded && !change->given_up))
+            continue;
+        const char *note = change->given_up ? "  (for good: there is no room to save it)"
+                           : change_is_outdated(change)      ? "  (over a later change)"
+                           : change_has_user_version(change) ? "  (to your version from between "
+                                                               "two changes; --force goes further)"
+                                                             : "";
+        if ((!*note && count++ >= limit) || (change->given_up && given_up++ >= limit)) {
+            unlisted++;
+            continue;
+        }
+        AUTO_FREE char *names = change_names(change);
+        print_line("%-8s  %s%s", action_word(change), names, note);
+    }
+    if (unlisted)
+        print_line("and %zu more (--dry-run lists all)", unlisted);
+    fflush(stdout);
+}
+
+void undoing_say_conflicts(const struct undoing *undoing, const char *verb)
+{
+    const struct review *review = undoing->review;
+    git_lines_say_conflicts(&undoing->repositories, verb);
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        if (is_conflict(change) && !change->folded) {
+            AUTO_FREE char *names = change_names(change);
+            say("conflict: %s %s: %s", verb, names, problem_text(change_at_fault(change)));
+        }
+    }
+}
+
+void undoing_print_json(const struct undoing *undoing, bool dry_run)
+{
+    const struct review *review = undoing->review;
+    const struct tally tally = undoing_count(undoing, true);
+    json_open(NULL, '{');
+    history_json(review->history);
+    json_bool("dry_run", dry_run);
+    json_number("undone", (int64_t)tally.due);
+    json_number("conflicts", (int64_t)tally.left);
+    shortage_json(review, &undoing->room);
+    git_lines_json(&undoing->repositories);
+    json_open("files", '[');
+    for (size_t i = 0; i < review->count; i++) {
+        if (!is_shown(&review->changes[i]))
+            continue;
+        json_open(NULL, '{');
+        change_json(&review->changes[i]);
+        json_bool("given_up", review->changes[i].given_up);
+        problem_json(change_at_fault(&review->changes[i]));
+        json_close('}');
+    }
+    json_close(']');
+    json_close('}');
+}
+
+void undoing_say_outcome(const struct undoing *undoing, bool dry_run)
+{
+    const struct history *history = undoing->review->history;
+    struct tally tally = undoing_count(undoing, false);
+    if (!tally.due && !tally.left)
+        tally.due = undoing_count(undoing, true).due; /* such as an index that git refreshed */
+    bool redo = history->scope.redo;
+    const char *verb = redo ? "redo" : "revert", *done = redo ? "redid" : "reverted";
+    AUTO_FREE char *label = context_label(history->context);
+    undoing_say_conflicts(undoing, dry_run ? "would leave" : "left");
+    if (tally.exempt)
+        say("%s %zu change%s that no-undo exempts", dry_run ? "would leave" : "left", tally.exempt,
+            plural(tally.exempt));
+    if (!tally.due && !tally.left)
+        say("%s has nothing to %s (for other contexts, see agentuser list)", label, verb);
+    else if (dry_run)
+        say("would %s %zu change%s", verb, tally.due, plural(tally.due));
+    else if (tally.due)
+        say("%s %zu change%s (to undo that: agentuser %s %s)", done, tally.due, plural(tally.due),
+            redo ? "revert" : "redo", label);
+    if (!dry_run && undoing->has_earlier && (!tally.left || undoing_makes_way(undoing)))
+        say("an earlier revert remains (to take that back too: agentuser redo %s)", label);
+}

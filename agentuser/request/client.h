@@ -1,9 +1,0 @@
-/* The agent's end of broker/protocol.h. All fail with a message. */
-#pragma once
-
-#include "base/channel.h"
-
-/* Connects and sends a request. Returns the connection. */
-int client_send(const struct buf *request, const int *fds, size_t fd_count);
-/* Waits for the next part of the answer: 1 with a message, 0 at `done`. */
-int client_next(int broker, struct message *message);

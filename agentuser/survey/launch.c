@@ -1,0 +1,29 @@
+#include "survey/launch.h"
+
+#include "policy/profile.h"
+
+void request_free(struct request *request)
+{
+    if (request->rules)
+        profile_free(request->rules);
+    free_at(&request->rules);
+    terms_free(&request->earlier_terms);
+}
+
+void launch_free(struct launch *launch)
+{
+    for (size_t i = 0; i < launch->seed_count; i++) {
+        free(launch->seeds[i].name);
+        free(launch->seeds[i].content);
+    }
+    free(launch->seeds);
+    free(launch->profile);
+    free(launch->directory);
+    plan_free(&launch->plan);
+    terms_free(&launch->terms);
+    strings_free(&launch->environment);
+    strings_free(&launch->notices);
+    strings_free(&launch->guarded);
+    strings_free(&launch->skipped);
+    *launch = (struct launch){0};
+}

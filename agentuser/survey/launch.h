@@ -1,0 +1,41 @@
+/* What the user asks of run, create or explain, and the launch that survey/prepare.h makes of it.
+ */
+#pragma once
+
+#include "format/plan.h"
+#include "policy/terms.h"
+
+/* The options, as typed. */
+struct request {
+    const char *profile, *name, *context;
+    bool resume_latest, no_files, dry_run, quiet, json, help;
+    bool shapes_plan;           /* a zone, --ttl, --method or --no-undo was given */
+    char **operands;            /* the command, or explain's path; ends with NULL */
+    struct profile *rules;      /* zones, environment, ttl, method */
+    struct terms earlier_terms; /* a resumed context's: those that were options hold again */
+};
+void request_free(struct request *request);
+
+/* A file to put in the agent's home before its command starts. */
+struct seed {
+    char *name; /* relative to that home */
+    char *content;
+    bool is_link; /* then the content is its target */
+};
+
+/* All that is needed to start a context and a command in it. */
+struct launch {
+    struct plan plan; /* context, store, detached and lent are left to the caller */
+    struct terms terms;
+    bool wants_keys; /* a credential needs the broker */
+    char *profile;   /* its name */
+    char *directory; /* where the command starts; NULL for the agent's home */
+    /* NAME=VALUE, on top of the usher's own. In a value, "\x01" stands for the agent's home. */
+    struct strings environment;
+    struct seed *seeds;
+    size_t seed_count;
+    struct strings notices; /* to tell the user, unless quiet */
+    struct strings guarded; /* paths that later run as the user, whether they exist or not */
+    struct strings skipped; /* a line for each rule whose path is missing */
+};
+void launch_free(struct launch *launch);

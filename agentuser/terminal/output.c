@@ -1,0 +1,173 @@
+#include "terminal/output.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static PRINTF(3, 0) void put_line(FILE *stream, const char *prefix, const char *format,
+                                  va_list arguments)
+{
+    AUTO_FREE char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = xstrdup(format);
+    AUTO_FREE char *escaped = text_escape(text);
+    fprintf(stream, "%s%s\n", prefix, escaped);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_line(stderr, "agentuser: ", format, arguments);
+    va_end(arguments);
+}
+
+int report_failure(void)
+{
+    say("%s", failure());
+    return EXIT_FAILURE;
+}
+
+void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+char *short_path(const char *path)
+{
+    static char *here;
+    if (!here)
+        here = getcwd(NULL, 0);
+    const char *rest = here && strcmp(here, "/") != 0 ? path_below(here, path) : NULL;
+    if (rest)
+        return *rest == '-' || *rest == '~' ? path_join(".", rest) : xstrdup(*rest ? rest : ".");
+    const char *home = getenv("HOME");
+    rest = home && path_is_clean(home) && home[1] ? path_below(home, path) : NULL;
+    return rest ? path_join("~", rest) : xstrdup(path);
+}
+
+char *size_text(int64_t bytes)
+{
+    const char *unit = "KMGTPE";
+    double size = (double)bytes / 1024;
+    for (; size >= 1000; unit++)
+        size /= 1024;
+    return xprintf("%.*f%c", size < 10, size, *unit);
+}
+
+char *local_time(int64_t time)
+{
+    char text[32] = "";
+    const time_t seconds = (time_t)(time / NANOSECONDS);
+    struct tm local;
+    if (localtime_r(&seconds, &local))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &local);
+    return xstrdup(text);
+}
+
+static unsigned json_depth;
+static bool json_comma_due, json_is_aside;
+
+void json_aside(bool aside)
+{
+    json_is_aside = aside;
+}
+
+static FILE *json_stream(void)
+{
+    return json_is_aside ? stderr : stdout;
+}
+
+static void json_begin_value(const char *key)
+{
+    if (json_comma_due)
+        putc(',', json_stream());
+    if (key)
+        fprintf(json_stream(), "\"%s\":", key);
+    json_comma_due = true;
+}
+
+void json_open(const char *key, char bracket)
+{
+    json_begin_value(key);
+    putc(bracket, json_stream());
+    json_depth++;
+    json_comma_due = false;
+}
+
+void json_close(char bracket)
+{
+    putc(bracket, json_stream());
+    json_comma_due = --json_depth > 0;
+    if (json_depth == 0)
+        putc('\n', json_stream());
+}
+
+/* Returns whether the string is exact. All but ASCII is escaped, so it is safe on a terminal. */
+static bool put_string(const char *text)
+{
+    bool exact = true;
+    putc('"', json_stream());
+    for (const char *end = text + strlen(text); text < end;) {
+        uint32_t code;
+        size_t length = text_character(text, (size_t)(end - text), &code);
+        if (!length) {
+            exact = false;
+            code = 0xfffd;
+        }
+        if (code == '"' || code == '\\')
+            fprintf(json_stream(), "\\%c", (int)code);
+        else if (code >= ' ' && code <= '~')
+            putc((int)code, json_stream());
+        else if (code < 0x10000)
+            fprintf(json_stream(), "\\u%04x", code);
+        else
+            fprintf(json_stream(), "\\u%04x\\u%04x", 0xd7c0 + (code >> 10),
+                    0xdc00 + (code & 0x3ff));
+        text += length ? length : 1;
+    }
+    putc('"', json_stream());
+    return exact;
+}
+
+void json_text(const char *key, const char *text)
+{
+    json_begin_value(key);
+    if (!text) {
+        fputs("null", json_stream());
+    } else if (!put_string(text) && key) {
+        fprintf(json_stream(), ",\"%s_hex\":\"", key);
+        for (; *text; text++)
+            fprintf(json_stream(), "%02x", (unsigned char)*text);
+        putc('"', json_stream());
+    }
+}
+
+void json_number(const char *key, int64_t number)
+{
+    json_begin_value(key);
+    fprintf(json_stream(), "%" PRId64, number);
+}
+
+void json_bool(const char *key, bool value)
+{
+    json_begin_value(key);
+    fputs(value ? "true" : "false", json_stream());
+}
+
+void json_strings(const char *key, const struct strings *list)
+{
+    json_open(key, '[');
+    for (size_t i = 0; i < list->count; i++)
+        json_text(NULL, list->item[i]);
+    json_close(']');
+}

@@ -1,0 +1,43 @@
+# The parts of the source, from the bottom up, and the programs that are made of them.
+#
+# A part is a folder with all that is below it, or one NAME.c and NAME.h; a file belongs to the part
+# with the longest name that fits. Names are relative to agentuser/, or else to this directory.
+# Each part becomes one archive. It may use the parts that it names, which must come before it, and
+# all that they may use. tests/check-layers holds every include and every symbol against this, and
+# refuses a circle of files.
+
+#           name             the parts that it uses        libraries
+$(call part,base,            ,                             -linih)
+$(call part,format,          base)
+$(call part,xattr-tools/tag, format)
+$(call part,usher/protocol,  format)
+
+$(call part,policy,          format)
+$(call part,store,           policy,                       -luuid)
+$(call part,survey,          store usher/protocol)
+$(call part,history,         store xattr-tools/tag,        -lxxhash)
+$(call part,repository,      history survey)
+$(call part,terminal,        usher/protocol)
+$(call part,report,          repository terminal)
+$(call part,client,          report)
+$(call part,broker,          client,                       -lcurl)
+$(call part,cli,             client)
+$(call part,xattr-tools,     client)
+$(call part,request,         client)
+$(call part,shell,           client)
+
+$(call part,root,            xattr-tools/tag,              -lacl -lpam -lseccomp)
+$(call part,usher,           usher/protocol)
+$(call part,nss,             format)
+$(call part,pam-module,      format,                       -lpam)
+
+MAY_HAVE_CIRCLES := agentuser/root
+
+#              name               the part with its main.c, where it is installed, mode
+$(call program,agentuser,         cli,         $(BINDIR),     755)
+$(call program,agentuser-tag,     xattr-tools, $(BINDIR),     755)
+$(call program,agentuser-request, request,     $(BINDIR),     755)
+$(call program,agentuser-usher,   usher,       $(LIBEXECDIR), 755)
+$(call program,agentuser-broker,  broker,      $(LIBEXECDIR), 755)
+$(call program,agentuser-helper,  root,        $(LIBEXECDIR), 4755)
+$(call program,agentuser-shell,   shell,       $(LIBEXECDIR), 755)
