@@ -31,6 +31,7 @@ struct timeline {
     struct course *courses; /* one for each stored file */
     size_t course_count;
     const struct moment *last; /* of the span */
+    int64_t cut;               /* when someone else is to write one of its files; or 0 */
 };
 
 static void add_event(struct timeline *timeline, const char *path, struct timeline_event event)
@@ -254,6 +255,7 @@ static int close_span(struct timeline *timeline)
     AUTO_STATE struct state before = {0}, after = {0};
     CLEANUP(strings_free) struct strings unknown = {0};
     bool changed = false;
+    timeline->cut = 0;
     for (size_t i = 0; i < timeline->course_count; i++) {
         const struct course *course = &timeline->courses[i];
         changed |= course->in_span && !same_bytes(course->before, course->latest);
@@ -276,6 +278,18 @@ static int close_span(struct timeline *timeline)
     return 0;
 }
 
+/* Git commit moves the branch before it replaces the index, so the journal shows the user's index
+ * only after the commit that was made from it. */
+static void foresee_cut(struct timeline *timeline, const struct course *course)
+{
+    const struct timeline_event *next = &timeline->events[course->next];
+    if (!course->next || !next->before || same_bytes(course->latest, next->version))
+        return;
+    const int64_t written = next->version->node.mtime;
+    if (written > timeline->last->time && (!timeline->cut || written < timeline->cut))
+        timeline->cut = written;
+}
+
 static int take_event(struct timeline *timeline, const struct timeline_event *event)
 {
     struct repository *repository = timeline->repository;
@@ -283,7 +297,8 @@ static int take_event(struct timeline *timeline, const struct timeline_event *ev
     const bool is_new =
         event->before && (!course->latest || !same_bytes(course->latest, event->version));
     if (timeline->last &&
-        (timeline->last->epoch != event->moment->epoch || (is_new && course->in_span)))
+        (timeline->last->epoch != event->moment->epoch || (is_new && course->in_span) ||
+         (timeline->cut && timeline->cut < event->moment->time)))
         TRY(close_span(timeline));
     if (is_new || !course->before)
         course->before = event->version;
@@ -294,6 +309,7 @@ static int take_event(struct timeline *timeline, const struct timeline_event *ev
     course->next = event->next;
     course->in_span = true;
     timeline->last = event->moment;
+    foresee_cut(timeline, course);
     return 0;
 }
 

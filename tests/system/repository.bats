@@ -249,6 +249,16 @@ work_in_progress() {
     round_trip "git checkout -q main; $TWO_COMMITS" 'git pack-refs --all'
 }
 
+@test "what the user staged during a run comes back from the agent's commit -a" {
+    start_agent
+    step 'echo agent >a; git commit -qam "agent 1"'
+    user_sh 'sleep 0.1; echo mine >b; git add b'
+    step 'echo agent >c; git commit -qam "agent 2"'
+    undo 0 revert
+    is_at HEAD "$START"
+    assert_equal "$(g status --porcelain)" 'M  b'
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
