@@ -76,13 +76,19 @@ static bool is_parted(const struct change *change)
            there->inode != change->want->inode && !same_content(there, change->want);
 }
 
+/* Whether its file went over a version of the user's that a forced revert would pass by. */
+static bool covers_user_version(const struct change *change)
+{
+    return change->to->user_version && S_ISREG(change->to->want->node.mode);
+}
+
 /* Half a rename would take a file away and not put it back. A directory is simply made anew. */
 void choose_leave(struct change *change, enum problem problem)
 {
     const enum problem tied = problem == PROBLEM_EXEMPT ? problem : PROBLEM_TIED;
     change->problem = problem;
     for (struct change *at = change; at->to && change_is_due(at->to); at = at->to) {
-        if (S_ISDIR(at->want->node.mode) || is_parted(at))
+        if (S_ISDIR(at->want->node.mode) || is_parted(at) || covers_user_version(at))
             break;
         at->to->problem = tied;
     }

@@ -13,16 +13,21 @@
          (part) < (repository)->parts + (repository)->part_count; (part)++)                        \
         if ((part)->checkout->fate == FATE_LASTS)
 
+/* Git sets the time of an object that it would have written again. Of one that the agent made, the
+ * bytes may not be known. */
+static bool was_only_touched(const struct change *change)
+{
+    const struct node *want = &change->want->node, *left = &change->left->node;
+    return S_ISREG(left->mode) && (same_content(change->want, change->left) ||
+                                   (change->unsaved && change->track->made &&
+                                    same_inode(want, left) && want->size == left->size));
+}
+
 static bool was_overwritten(const struct change *change)
 {
     return S_ISREG(change->want->node.mode) && change->present->node.mode &&
-           !change->changed_since && !versions_are_alike(change->want, change->present);
-}
-
-/* Git sets the time of an object that it would have written again. */
-static bool was_only_touched(const struct change *change)
-{
-    return S_ISREG(change->left->node.mode) && same_content(change->want, change->left);
+           !change->changed_since && !versions_are_alike(change->want, change->present) &&
+           !(change->unsaved && was_only_touched(change));
 }
 
 /* An object's name says what it holds, so one that is there is right unless it was overwritten. */

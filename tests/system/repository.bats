@@ -259,6 +259,25 @@ work_in_progress() {
     assert_equal "$(g status --porcelain)" 'M  b'
 }
 
+@test "the user's edit comes back from under a rename whose old name is taken" {
+    agent_sh 'echo agent >a'
+    user_sh 'echo mine >a'
+    agent_sh --continue 'mv b a'
+    user_sh 'echo later >b'
+    undo 1 revert
+    assert_equal "$(cat a b)" $'mine\nlater'
+    undo 0 revert --force -- b
+    assert_equal "$(cat a b)" $'mine\none'
+}
+
+@test "an object of the agent's that both have added again is no conflict" {
+    start_agent
+    step 'echo same >a; git add a'
+    user_sh 'sleep 0.1; echo same >b; git add b'
+    step 'echo same >c; git add c'
+    undo 0 revert
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
