@@ -73,7 +73,7 @@ HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
-SCRIPTS += tests/old-kernel $(wildcard tests/guest/*)
+SCRIPTS += tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
@@ -90,7 +90,7 @@ PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
-all: $(PROGRAMS) $(NSS) $(PAM) ## build the programs, and the NSS and PAM modules
+all: $(PROGRAMS) $(NSS) $(PAM) check-layers ## build the programs, and the NSS and PAM modules
 
 help: ## list these targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile packaging/rules.mk tests/fuzz/rules.mk \
@@ -131,6 +131,14 @@ $(NSS) $(PAM):
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-soname,$(@F),--version-script,$(filter %.map,$^) \
 		$(MODULE_FLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
+
+# A link refuses only what a program reaches, so this looks at every object.
+check-layers: $(BUILD)/layers-checked ## refuse an upward call or a circle of files (see layers.mk)
+$(BUILD)/layers-checked: tests/check-layers layers.mk $(BUILD)/sources $(PRODUCT_FILES) \
+		$(call objects,$(SOURCES))
+	@printf '%s\n' $(foreach name,$(PARTS),'$(foreach each,$(name) $($(name).uses),$($(each).path))') \
+		| MAY_HAVE_CIRCLES=$(MAY_HAVE_CIRCLES) tests/check-layers $(BUILD) $(PRODUCT_FILES)
+	@touch $@
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
 
@@ -243,5 +251,5 @@ compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for ed
 		--args $(SOURCES) $(TEST_SOURCES) >$@
 
 .DELETE_ON_ERROR:
-.PHONY: all bench help clean install uninstall units tools format lint lint-format lint-shell \
+.PHONY: all bench check-layers help clean install uninstall units tools format lint lint-format lint-shell \
 	lint-manuals root-lines FORCE $(TIDY) $(ANALYZE)
