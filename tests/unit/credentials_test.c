@@ -72,6 +72,9 @@ TEST(an_ambiguous_head_is_refused)
         "A : b",
         "A: b\r\n c",
         "A: b\nC: d",
+        "A: b\rC: d",
+        "A: b\x7f",
+        "A: b\n",
     };
     for (size_t i = 0; i < COUNT(headers); i++) {
         AUTO_BUF struct buf in = {0};

@@ -148,7 +148,7 @@ TEST(a_request_that_could_be_read_in_two_ways_is_refused)
         AUTO_PROXY_REQUEST struct proxy_request request = {0};
         assert_true(http_parse_request(bad[i], strlen(bad[i]), &request) < 0);
     }
-    static char endless[LONGEST_HEAD];
+    static char endless[HTTP_HEAD_LIMIT];
     memset(endless, 'a', sizeof endless);
     assert_true(http_parse_request(endless, sizeof endless, &(struct proxy_request){0}) < 0);
 }

@@ -6,7 +6,6 @@
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
-#define TOKEN CAPITALS DIGITS "abcdefghijklmnopqrstuvwxyz!#$%&'*+-.^_`|~"
 
 enum { MOST_DIGITS = 15, CHUNK_LINE_LIMIT = 4096 };
 
@@ -24,17 +23,6 @@ static bool has_control(const char *text, size_t size)
         if (((unsigned char)text[i] < ' ' && text[i] != '\t') || text[i] == 0x7f)
             return true;
     return false;
-}
-
-static int parse_request_line(char *line, struct http_request *ret)
-{
-    ret->method = strsep(&line, " ");
-    ret->target = strsep(&line, " ");
-    if (!line || !*ret->method || ret->method[strspn(ret->method, CAPITALS)] ||
-        (strcmp(line, "HTTP/1.1") != 0 && strcmp(line, "HTTP/1.0") != 0))
-        return fail(EBADMSG, "that is no HTTP/1 request");
-    ret->old = ret->close = strcmp(line, "HTTP/1.0") == 0;
-    return 0;
 }
 
 static int parse_framing(const char *name, const char *value, struct http_request *ret)
@@ -55,37 +43,38 @@ static int parse_framing(const char *name, const char *value, struct http_reques
     return 0;
 }
 
-static int parse_header(char *line, struct http_request *ret)
+/* Servers disagree on a bare LF, on an empty line before the request, and on DEL. */
+static bool is_strict(const char *head, size_t length)
 {
-    char *value = line + strspn(line, TOKEN);
-    if (value == line || *value != ':')
-        return fail(EBADMSG, "a header is malformed");
-    if (ret->header_count == HTTP_MOST_HEADERS)
-        return fail(E2BIG, "a request has at most %d headers", HTTP_MOST_HEADERS);
-    *value++ = '\0';
-    value += strspn(value, " \t");
-    for (size_t end = strlen(value); end && strchr(" \t", value[end - 1]); end--)
-        value[end - 1] = '\0';
-    ret->header[ret->header_count++] = (struct http_header){line, value};
-    return parse_framing(line, value, ret);
+    for (size_t i = 1; i < length; i++)
+        if (head[i] == '\n' && head[i - 1] != '\r')
+            return false;
+    return *head != '\r' && *head != '\n' && !memchr(head, 0x7f, length);
 }
 
 int http_take_head(struct buf *in, struct http_request *ret)
 {
-    const char *blank = in->size ? memmem(in->data, in->size, "\r\n\r\n", 4) : NULL;
-    const size_t size = blank ? (size_t)(blank - in->data) + 2 : in->size;
-    if (size >= HTTP_HEAD_LIMIT)
-        return fail(E2BIG, "a request's head must be under %d KiB", HTTP_HEAD_LIMIT >> 10);
-    if (!blank)
-        return 0;
-    ret->text = xmemdup(in->data, size);
-    buf_shift(in, size + 2);
-    for (char *line = ret->text, *end; line < ret->text + size; line = end + 2) {
-        end = memmem(line, (size_t)(ret->text + size - line), "\r\n", 2);
-        if (!end || has_control(line, (size_t)(end - line)))
-            return fail(EBADMSG, "the request's head holds a control character");
-        *end = '\0';
-        TRY(line == ret->text ? parse_request_line(line, ret) : parse_header(line, ret));
+    const int length = http_head_length(in->data, in->size);
+    if (length <= 0)
+        return length;
+    if (!is_strict(in->data, (size_t)length))
+        return fail(EBADMSG, "the request's head holds a control character");
+    ret->text = xmemdup(in->data, (size_t)length);
+    buf_shift(in, (size_t)length);
+    struct http_head head;
+    TRY(http_head_open(ret->text, &head));
+    if (head.method[strspn(head.method, CAPITALS)])
+        return fail(EBADMSG, "that is no HTTP/1 request");
+    ret->method = head.method;
+    ret->target = head.target;
+    ret->old = ret->close = strcmp(head.version, "HTTP/1.0") == 0;
+    struct http_header header;
+    for (int got; (got = http_head_next(&head, &header)) != 0;) {
+        TRY(got);
+        if (ret->header_count == HTTP_MOST_HEADERS)
+            return fail(E2BIG, "a request has at most %d headers", HTTP_MOST_HEADERS);
+        ret->header[ret->header_count++] = header;
+        TRY(parse_framing(header.name, header.value, ret));
     }
     return 1;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/buf.h"
+#include "broker/net/http_head.h"
 
-enum { HTTP_HEAD_LIMIT = 64 << 10, HTTP_MOST_HEADERS = 128 };
+enum { HTTP_MOST_HEADERS = 128 };
 
 /* How much of a request's body is still to come. */
 struct http_body {
@@ -14,9 +15,7 @@ struct http_body {
 struct http_request {
     char *text; /* holds all the strings */
     const char *method, *target;
-    struct http_header {
-        const char *name, *value;
-    } header[HTTP_MOST_HEADERS];
+    struct http_header header[HTTP_MOST_HEADERS];
     size_t header_count;
     bool old;   /* HTTP/1.0 */
     bool close; /* no request may follow */

@@ -2,13 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "policy/profile.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
 
-#define TOKEN "!#$%&'*+-.^_`|~0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define SCHEME "http://"
 
 enum { SOCKS_CONNECT = 1, SOCKS_IPV4 = 1, SOCKS_NAME = 3, SOCKS_IPV6 = 4 };
@@ -20,22 +18,6 @@ void proxy_request_free(struct proxy_request *request)
     free(request->path);
     free(request->version);
     buf_free(&request->fields);
-}
-
-/* Through the first empty line. A line ends with LF or CRLF, and has no control character. */
-static int head_length(const char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size && i < LONGEST_HEAD; i++) {
-        const unsigned char byte = (unsigned char)bytes[i];
-        if ((byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n') ||
-            (i && bytes[i - 1] == '\r' && byte != '\n'))
-            return fail(EBADMSG, "that is not HTTP (the proxy's own URL begins with " SCHEME ")");
-        if (byte == '\n' && i >= 2 &&
-            (bytes[i - 1] == '\n' || (bytes[i - 1] == '\r' && bytes[i - 2] == '\n')))
-            return (int)i + 1;
-    }
-    return size >= LONGEST_HEAD ? fail(E2BIG, "a request's head has at most %d bytes", LONGEST_HEAD)
-                                : 0;
 }
 
 static bool begins(const char *text, const char *prefix)
@@ -53,59 +35,51 @@ static int parse_url(const char *url, struct proxy_request *ret)
     return endpoint_parse(ret->authority, 80, &ret->to);
 }
 
-static int parse_first_line(char *line, struct proxy_request *ret)
-{
-    const char *method = strsep(&line, " "), *target = strsep(&line, " ");
-    if (!line || !*method || method[strspn(method, TOKEN)] || strchr(target, '\t') ||
-        (strcmp(line, "HTTP/1.1") != 0 && strcmp(line, "HTTP/1.0") != 0))
-        return fail(EBADMSG, "that is no request of HTTP/1.0 or 1.1");
-    ret->method = xstrdup(method);
-    ret->version = xstrdup(line);
-    ret->tunnel = strcmp(method, "CONNECT") == 0;
-    return ret->tunnel ? endpoint_parse(target, 443, &ret->to) : parse_url(target, ret);
-}
-
 struct framing {
     int64_t length;
     bool has_length, chunked, upgrade;
 };
 
-static int parse_field(char *line, struct framing *framing, struct buf *out)
+static int pass_header(const struct http_header *header, struct framing *framing, struct buf *out)
 {
-    char *colon = line + strspn(line, TOKEN);
-    if (colon == line || *colon != ':')
-        return fail(EBADMSG, "a line of the request's head is malformed");
-    for (char *end = strchr(colon, '\0'); end[-1] == ' ' || end[-1] == '\t'; end--)
-        end[-1] = '\0';
-    if (begins(line, "content-length:") &&
-        (TAKE(framing->has_length, true) ||
-         parse_count(colon + 1 + strspn(colon + 1, " \t"), &framing->length) < 0))
+    const char *name = header->name;
+    if (strcasecmp(name, "content-length") == 0 &&
+        (TAKE(framing->has_length, true) || parse_count(header->value, &framing->length) < 0))
         return fail(EBADMSG, "the request's length is malformed");
-    framing->chunked |= begins(line, "transfer-encoding:");
-    framing->upgrade |= begins(line, "upgrade:");
-    if (!begins(line, "host:") && !begins(line, "proxy-") && !begins(line, "connection:") &&
-        !begins(line, "keep-alive:"))
-        buf_printf(out, "%s\r\n", line);
+    framing->chunked |= strcasecmp(name, "transfer-encoding") == 0;
+    framing->upgrade |= strcasecmp(name, "upgrade") == 0;
+    if (strcasecmp(name, "host") != 0 && strcasecmp(name, "connection") != 0 &&
+        strcasecmp(name, "keep-alive") != 0 && !begins(name, "proxy-"))
+        buf_printf(out, "%s:%s\r\n", name, header->padded);
     return 0;
 }
 
 int http_parse_request(const char *bytes, size_t size, struct proxy_request *ret)
 {
-    const int length = head_length(bytes, size);
+    const int length = http_head_length(bytes, size);
+    if (length == -EBADMSG)
+        return fail(EBADMSG, "that is not HTTP (the proxy's own URL begins with " SCHEME ")");
     if (length <= 0)
         return length;
-    AUTO_FREE char *head = xmemdup(bytes, (size_t)length);
-    char *rest = NULL, *line = strtok_r(head, "\r\n", &rest);
-    if (!line)
-        return fail(EBADMSG, "the request is empty");
-    TRY(parse_first_line(line, ret));
+    AUTO_FREE char *text = xmemdup(bytes, (size_t)length);
+    struct http_head head;
+    TRY(http_head_open(text, &head));
+    if (strchr(head.target, '\t'))
+        return fail(EBADMSG, "that is no request of HTTP/1.0 or 1.1");
+    ret->method = xstrdup(head.method);
+    ret->version = xstrdup(head.version);
+    ret->tunnel = strcmp(head.method, "CONNECT") == 0;
+    TRY(ret->tunnel ? endpoint_parse(head.target, 443, &ret->to) : parse_url(head.target, ret));
     if (ret->tunnel)
         return length;
     /* The server is to see the host that was judged, and to serve no second request. */
     struct framing framing = {0};
     buf_printf(&ret->fields, "Host: %s\r\n", ret->authority);
-    while ((line = strtok_r(NULL, "\r\n", &rest)))
-        TRY(parse_field(line, &framing, &ret->fields));
+    struct http_header header;
+    for (int got; (got = http_head_next(&head, &header)) != 0;) {
+        TRY(got);
+        TRY(pass_header(&header, &framing, &ret->fields));
+    }
     if (framing.chunked && framing.has_length)
         return fail(EBADMSG, "the request has both a length and a transfer encoding");
     buf_printf(&ret->fields, "Connection: %sclose\r\n\r\n", framing.upgrade ? "Upgrade, " : "");
@@ -115,7 +89,7 @@ int http_parse_request(const char *bytes, size_t size, struct proxy_request *ret
 
 int http_parse_status(const char *bytes, size_t size, int *ret)
 {
-    const int length = head_length(bytes, size), code_at = sizeof "HTTP/1.1";
+    const int length = http_head_length(bytes, size), code_at = sizeof "HTTP/1.1";
     if (length <= 0)
         return length;
     if (length < code_at + 4 || !begins(bytes, "HTTP/1."))

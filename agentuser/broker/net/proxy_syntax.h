@@ -2,9 +2,10 @@
  * upstream proxy. Pure. */
 #pragma once
 
+#include "broker/net/http_head.h"
 #include "policy/hosts.h"
 
-enum { LONGEST_HEAD = 64 << 10, SOCKS_VERSION = 5 };
+enum { SOCKS_VERSION = 5 };
 
 struct proxy_request {
     struct endpoint to;
