@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "store/lookup.h"
+#include "terminal/options.h"
 #include "terminal/output.h"
 
 #include <errno.h>
@@ -12,76 +13,49 @@ bool flags_is_no_value(const char *word)
     return !word || strncmp(word, "--", 2) == 0;
 }
 
-static bool take_switch(const char *word, unsigned accepted, struct flags *flags)
+/* An option that some commands take. With neither field, it adds a right. */
+struct flag {
+    const char *name;
+    unsigned need; /* one of these must be accepted, if there are any */
+    char letter;
+    bool *given;
+    const char **value;
+};
+
+static bool take_value(const struct flag *flag, const struct option_reader *reader,
+                       struct flags *flags)
 {
-    const struct {
-        const char *name;
-        unsigned need;
-        bool *field;
-    } switches[] = {
-        {"--json", 0, &flags->json},
-        {"--dry-run", TAKES_DRY_RUN, &flags->dry_run},
-        {"--yes", TAKES_YES, &flags->yes},
-        {"-y", TAKES_YES, &flags->yes},
-        {"--force", TAKES_FORCE, &flags->selection.force},
-        {"--work-tree", TAKES_FORCE, &flags->work_tree},
-        {"--keep-times", TAKES_FORCE, &flags->selection.keep_times},
-        {"--all", TAKES_ALL, &flags->all},
-        {"-a", TAKES_ALL, &flags->all},
-        {"--stat", TAKES_FORM, &flags->stat},
-        {"--binary", TAKES_FORM, &flags->binary},
-        {"--follow", TAKES_FOLLOW, &flags->follow},
-        {"-f", TAKES_FOLLOW, &flags->follow},
-        {"--list", TAKES_NAME, &flags->list},
-        {"--list", TAKES_ANSWER, &flags->list},
-        {"--wait", TAKES_ANSWER, &flags->wait},
-    };
-    for (size_t i = 0; i < COUNT(switches); i++)
-        if (!(switches[i].need & ~accepted) && strcmp(word, switches[i].name) == 0)
-            return *switches[i].field = true;
-    return false;
+    const char *value = reader->value;
+    const bool repeated = flag->value && *flag->value, joined = strchr(reader->word, '=');
+    if (!value || !*value || repeated || (!joined && flags_is_no_value(value))) {
+        say("--%s takes one value%s", flag->name, repeated ? ", once" : "");
+        return false;
+    }
+    if (flag->value) {
+        *flag->value = value;
+        return true;
+    }
+    if (flags->right_count == MOST_RIGHTS) {
+        say("one command takes at most %d paths (name their parents instead)", MOST_RIGHTS);
+        return false;
+    }
+    flags->rights[flags->right_count++] = (struct right){strcmp(flag->name, "write") == 0, value};
+    return true;
 }
 
-/* Takes "--option VALUE" or "--option=VALUE". Gives how many words that is, 0 for another word, or
- * -1 after saying what is wrong. */
-static int take_value(char **word, unsigned accepted, struct flags *flags)
+/* Fills zeroed `options` and `letters` with the flags that are accepted. */
+static void offer(const struct flag *all, size_t count, unsigned accepted, struct option *options,
+                  char *letters)
 {
-    struct right right = {.write = strncmp(*word, "--write", strlen("--write")) == 0};
-    const struct {
-        const char *name;
-        unsigned need;
-        const char **field;
-    } options[] = {
-        {"--to", TAKES_TO, &flags->selection.checkpoint},
-        {"--since", TAKES_SINCE, &flags->selection.checkpoint},
-        {"--name", TAKES_NAME, &flags->name},
-        {"--older-than", TAKES_AGE, &flags->older_than},
-        {"--read", TAKES_RIGHTS, &right.path},
-        {"--write", TAKES_RIGHTS, &right.path},
-        {"--answer", TAKES_ANSWER, &flags->answer},
-        {"--number", TAKES_ANSWER, &flags->number},
-        {"--exec", TAKES_ANSWER, &flags->exec},
-    };
-    const size_t length = strcspn(*word, "=");
-    for (size_t i = 0; i < COUNT(options); i++) {
-        const char *name = options[i].name;
-        if (!(accepted & options[i].need) || strncmp(*word, name, length) != 0 || name[length])
+    for (size_t i = 0; i < count; i++) {
+        const struct flag *flag = &all[i];
+        if (flag->need && !(flag->need & accepted))
             continue;
-        const char *value = (*word)[length] ? *word + length + 1 : word[1];
-        if ((!(*word)[length] && flags_is_no_value(value)) || !*value || *options[i].field) {
-            say("%s takes one value%s", name, *options[i].field ? ", once" : "");
-            return -1;
-        }
-        *options[i].field = value;
-        if (right.path && flags->right_count == MOST_RIGHTS) {
-            say("one command takes at most %d paths (name their parents instead)", MOST_RIGHTS);
-            return -1;
-        }
-        if (right.path)
-            flags->rights[flags->right_count++] = right;
-        return (*word)[length] ? 1 : 2;
+        *options++ = (struct option){flag->name, flag->given ? no_argument : required_argument,
+                                     NULL, flag->letter ? flag->letter : OPTION_OWN + (int)i};
+        if (flag->letter)
+            *letters++ = flag->letter;
     }
-    return 0;
 }
 
 static void say_not_taken(const char *command, const char *word, unsigned accepted)
@@ -101,25 +75,63 @@ static bool is_stray_path(const char *word)
            context_find(word, &context) == -ENOENT;
 }
 
-bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
+static bool take_words(char **argv, unsigned accepted, struct flags *ret)
 {
-    *ret = (struct flags){0};
-    for (char **word = argv + 1; *word; word++) {
-        int taken = take_switch(*word, accepted, ret) ? 1 : take_value(word, accepted, ret);
-        if (taken < 0)
-            return false;
-        if (taken) {
-            word += taken - 1;
-        } else if (accepted & TAKES_PATHS && strcmp(*word, "--") == 0) {
-            ret->selection.paths = word + 1;
+    const struct flag all[] = {
+        {"json", 0, .given = &ret->json},
+        {"dry-run", TAKES_DRY_RUN, .given = &ret->dry_run},
+        {"yes", TAKES_YES, 'y', .given = &ret->yes},
+        {"force", TAKES_FORCE, .given = &ret->selection.force},
+        {"work-tree", TAKES_FORCE, .given = &ret->work_tree},
+        {"keep-times", TAKES_FORCE, .given = &ret->selection.keep_times},
+        {"all", TAKES_ALL, 'a', .given = &ret->all},
+        {"stat", TAKES_FORM, .given = &ret->stat},
+        {"binary", TAKES_FORM, .given = &ret->binary},
+        {"follow", TAKES_FOLLOW, 'f', .given = &ret->follow},
+        {"list", TAKES_NAME | TAKES_ANSWER, .given = &ret->list},
+        {"wait", TAKES_ANSWER, .given = &ret->wait},
+        {"to", TAKES_TO, .value = &ret->selection.checkpoint},
+        {"since", TAKES_SINCE, .value = &ret->selection.checkpoint},
+        {"name", TAKES_NAME, .value = &ret->name},
+        {"older-than", TAKES_AGE, .value = &ret->older_than},
+        {"answer", TAKES_ANSWER, .value = &ret->answer},
+        {"number", TAKES_ANSWER, .value = &ret->number},
+        {"exec", TAKES_ANSWER, .value = &ret->exec},
+        {"read", .need = TAKES_RIGHTS},
+        {"write", .need = TAKES_RIGHTS},
+    };
+    struct option options[COUNT(all) + 1] = {0};
+    char letters[COUNT(all) + 1] = "";
+    offer(all, COUNT(all), accepted, options, letters);
+    struct option_reader reader = {.next = argv + 1, .options = options, .letters = letters};
+    for (int code; (code = option_next(&reader)) != OPTION_END;) {
+        if (reader.name) {
+            const struct flag *flag = all;
+            while (flag->name != reader.name)
+                flag++;
+            if (flag->given)
+                *flag->given = true;
+            else if (!take_value(flag, &reader, ret))
+                return false;
+        } else if (code == OPTION_DASHES && accepted & TAKES_PATHS) {
+            ret->selection.paths = reader.next;
             break;
-        } else if (accepted & (NEEDS_CONTEXT | TAKES_CONTEXT) && !ret->context && **word != '-') {
-            ret->context = *word;
-        } else if (strcmp(*word, "--") != 0) {
-            say_not_taken(argv[0], *word, accepted);
+        } else if (code == OPTION_OPERAND && accepted & (NEEDS_CONTEXT | TAKES_CONTEXT) &&
+                   !ret->context) {
+            ret->context = reader.word;
+        } else if (code != OPTION_DASHES) {
+            say_not_taken(argv[0], reader.word, accepted);
             return false;
         }
     }
+    return true;
+}
+
+bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
+{
+    *ret = (struct flags){0};
+    if (!take_words(argv, accepted, ret))
+        return false;
     if (ret->selection.paths &&
         !*ret->selection.paths) { /* an empty list in a script must not mean everything */
         say("%s needs a path after \"--\" (leave that out for all paths)", argv[0]);

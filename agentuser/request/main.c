@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "client/broker_request.h"
 #include "request/command.h"
+#include "terminal/options.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -78,25 +79,30 @@ static const struct verb {
     {"command", ask_for_command, true},
 };
 
-static int parse(const struct verb *verb, char **word, struct wish *ret)
+static int parse(const struct verb *verb, char **words, struct wish *ret)
 {
-    static const char reason_is[] = "--reason=";
-    for (bool options = true; *word; word++) {
-        if (!options || **word != '-') {
-            strings_add(&ret->operands, *word);
-            options &= !verb->takes_command;
-        } else if (strcmp(*word, "--") == 0) {
-            options = false;
-        } else if (strcmp(*word, "--json") == 0) {
+    enum { JSON = OPTION_OWN, REASON };
+    static const struct option options[] = {
+        {"json", no_argument, NULL, JSON},
+        {"reason", required_argument, NULL, REASON},
+        {0},
+    };
+    struct option_reader reader = {.next = words, .options = options};
+    for (int code; (code = option_next(&reader)) != OPTION_END && code != OPTION_DASHES;) {
+        if (code == JSON) {
             ret->json = true;
-        } else if (strncmp(*word, reason_is, strlen(reason_is)) == 0) {
-            ret->reason = *word + strlen(reason_is);
-        } else if (strcmp(*word, "--reason") == 0 && word[1]) {
-            ret->reason = *++word;
+        } else if (code == REASON && reader.value) {
+            ret->reason = reader.value;
+        } else if (code == OPTION_OPERAND) {
+            strings_add(&ret->operands, reader.word);
+            if (verb->takes_command)
+                break;
         } else {
-            return fail(EINVAL, "\"%s\" is no option, or lacks its value", *word);
+            return fail(EINVAL, "\"%s\" is no option, or lacks its value", reader.word);
         }
     }
+    for (char **word = reader.next; *word; word++)
+        strings_add(&ret->operands, *word);
     if (!ret->operands.count || !*ret->operands.item[0] ||
         (ret->operands.count > 1 && !verb->takes_command))
         return fail(EINVAL, "%s takes %s", verb->name,

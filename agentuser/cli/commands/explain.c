@@ -7,6 +7,7 @@
 #include "policy/zones.h"
 #include "report/explain_terms.h"
 #include "survey/user_dirs.h"
+#include "terminal/options.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -154,35 +155,32 @@ struct topics {
     bool children;
 };
 
-/* Takes OPTION VALUE or OPTION=VALUE, and leaves `word` at the last word of it. */
-static bool take_value(char ***word, const char *option, const char **ret)
-{
-    const size_t length = strlen(option);
-    if (strncmp(**word, option, length) != 0)
-        return false;
-    if ((**word)[length] == '=')
-        *ret = **word + length + 1;
-    else if (!(**word)[length] && (*word)[1])
-        *ret = *++*word;
-    else
-        return false;
-    return true;
-}
-
 /* Takes the topics' options out of the arguments, --command with all that follows. */
 static int take_topics(char **argv, struct topics *ret)
 {
+    enum { HOST = OPTION_OWN, CREDENTIAL, CHILDREN, COMMAND };
+    static const struct option options[] = {
+        {"host", required_argument, NULL, HOST},
+        {"credential", required_argument, NULL, CREDENTIAL},
+        {"children", no_argument, NULL, CHILDREN},
+        {"command", no_argument, NULL, COMMAND},
+        {0},
+    };
     char **kept = argv;
-    bool options = true;
-    for (char **word = argv; *word && !ret->command; word++) {
-        options &= strcmp(*word, "--") != 0;
-        if (options && strcmp(*word, "--command") == 0 && word[1])
-            ret->command = word + 1;
-        else if (options && strcmp(*word, "--children") == 0)
+    struct option_reader reader = {.next = argv, .options = options};
+    for (int code; !ret->command && (code = option_next(&reader)) != OPTION_END;) {
+        if (code == COMMAND && *reader.next)
+            ret->command = reader.next;
+        else if (code == CHILDREN)
             ret->children = true;
-        else if (!options || (!take_value(&word, "--host", &ret->host) &&
-                              !take_value(&word, "--credential", &ret->credential)))
-            *kept++ = *word;
+        else if (code == HOST && reader.value)
+            ret->host = reader.value;
+        else if (code == CREDENTIAL && reader.value)
+            ret->credential = reader.value;
+        else
+            *kept++ = reader.word;
+        while (code == OPTION_DASHES && *reader.next)
+            *kept++ = *reader.next++;
     }
     *kept = NULL;
     return (int)(kept - argv);

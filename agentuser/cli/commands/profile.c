@@ -4,6 +4,7 @@
 #include "survey/catalog.h"
 #include "survey/prepare.h"
 #include "survey/user_config.h"
+#include "terminal/options.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -171,16 +172,19 @@ static int run_action(const struct action *action, const char *word, bool json)
 
 int command_profile(int argc, char **argv)
 {
+    (void)argc;
+    static const struct option options[] = {{"json", no_argument, NULL, OPTION_OWN}, {0}};
     CLEANUP(strings_free) struct strings words = {0};
     bool json = false;
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--json") == 0) {
+    struct option_reader reader = {.next = argv + 1, .options = options};
+    for (int code; (code = option_next(&reader)) != OPTION_END;) {
+        if (code == OPTION_OWN) {
             json = true;
-        } else if (argv[i][0] == '-') {
-            say("unknown option %s (try agentuser profile --help)", argv[i]);
-            return EXIT_USAGE;
+        } else if (code == OPTION_OPERAND) {
+            strings_add(&words, reader.word);
         } else {
-            strings_add(&words, argv[i]);
+            say("unknown option %s (try agentuser profile --help)", reader.word);
+            return EXIT_USAGE;
         }
     }
     for (size_t i = 0; words.count && i < COUNT(actions); i++) {
