@@ -93,12 +93,18 @@ assert_reverts() {
     assert_reverts
 }
 
+# The files, and what git makes of its directory. The agent's objects outlast a revert.
+project_state() {
+    dump --content . | grep -v '^\./\.git/objects/'
+    user_sh 'git rev-list --objects --all --reflog --indexed-objects | sort'
+}
+
 @test "git stashes, rebases through a conflict and collects garbage" {
     put file <<<base
     make_repository
     user_sh 'git branch topic; echo main >file; git commit -qam main; git gc -q; git switch -q topic
         echo topic >file; git commit -qam topic; echo draft >>file; echo notes >untracked'
-    remember --content .
+    project_state >"$WORK/before"
     agent_sh 'git stash -qu
         git rebase main && exit 1
         printf "%s\n" main "" topic >file; git add file; GIT_EDITOR=true git rebase --continue
@@ -107,7 +113,10 @@ assert_reverts() {
     assert_equal "$(cat file untracked | xargs)" "main topic draft notes"
     assert_equal "$(as_user git count-objects)" "0 objects, 0 kilobytes"
     as_user git fsck --strict
-    assert_reverts
+    refused cmp -s "$WORK/before" <(project_state)
+    assert_equal "$(find . ! -user tester -o ! -group tester)" ""
+    as_user agentuser revert --yes
+    project_state | diff -u "$WORK/before" -
     as_user git fsck --strict
 }
 

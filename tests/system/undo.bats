@@ -109,7 +109,7 @@ has_no_tag() {
     agent_sh 'echo new >draft; mv draft file'
     has_no_tag file
     assert_equal "$(changes)" 'modified file'
-    assert_reverts
+    assert_reverts --keep-times
 }
 
 @test "tags appear while the agent runs, and follow a rename" {
