@@ -75,9 +75,11 @@ static void take_unchanged(struct decision *decision, const struct git_item *ite
     leave(decision, item, PROBLEM_CHANGED,
           replaced                  ? NULL
           : key.kind == ITEM_STAGED ? "you have staged or committed that file since"
-          : now ? "it has moved since, so what the agent committed stays; commit the reverted "
-                  "files to take that back"
-                : "it has been deleted since");
+          : !now                    ? "it has been deleted since"
+          : repository->review->history->scope.redo
+              ? "it has moved since"
+              : "it has moved since, so what the agent committed stays; commit the reverted "
+                "files to take that back");
 }
 
 static bool is_whole(struct decision *decision, const struct git_item *first, size_t count)
@@ -312,6 +314,24 @@ static void hold_staged(struct decision *decision, size_t index)
     }
 }
 
+/* What is staged may be unstaged only because a commit that has it was to come back. */
+static void keep_staged(struct decision *decision, size_t index)
+{
+    const struct repository *repository = decision->repository;
+    const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(index));
+    bool at_risk = repository->review->history->scope.redo;
+    if (!commit || same_value(commit->base, commit->value) ||
+        same_value(commit->base, state_get(&repository->goal, commit->key)))
+        return;
+    for (size_t i = 0; i < repository->work.count; i++)
+        at_risk |= decision->moves[i].problem == PROBLEM_UNSAVED;
+    for (size_t i = 0; at_risk && i < repository->work.count; i++) {
+        const struct git_item *item = &repository->work.item[i];
+        if (item->key.kind == ITEM_STAGED && item->key.checkout == index && !item->base)
+            leave(decision, item, PROBLEM_NONE, NULL);
+    }
+}
+
 static void tell(struct decision *decision)
 {
     struct repository *repository = decision->repository;
@@ -357,6 +377,7 @@ void moves_decide(struct repository *repository)
         state_set(&repository->goal, COMMIT_KEY(i), commit);
         if (repository->checkouts[i].held)
             hold_staged(&decision, i);
+        keep_staged(&decision, i);
     }
     tell(&decision);
 }

@@ -85,9 +85,11 @@ void words_say_left(struct repository *repository, const struct git_item *item,
     AUTO_FREE char *name = name_item(repository, item);
     AUTO_FREE char *before =
         item->key.kind == ITEM_REF && item->base ? name_value(item->base) : NULL;
-    repository_say(repository, item, problem, "%s: %s%s%s%s", name, why,
-                   before ? " (before the agent it was at " : "", before ? before : "",
-                   before ? ")" : "");
+    AUTO_FREE char *was =
+        before ? xprintf(" (before the %s it was at %s)",
+                         repository->review->history->scope.redo ? "revert" : "agent", before)
+               : NULL;
+    repository_say(repository, item, problem, "%s: %s%s", name, why, was ? was : "");
 }
 
 void words_say_rescue(struct repository *repository, const struct git_item *item, const char *ref,

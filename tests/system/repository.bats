@@ -278,6 +278,15 @@ work_in_progress() {
     undo 0 revert
 }
 
+@test "a staged change stays if the redo cannot bring back the commit that had it" {
+    user_sh 'echo staged >b; git add b'
+    agent_sh 'git commit -qm agent'
+    undo 0 revert
+    user_sh "$PRUNE"
+    undo 1 redo
+    assert_equal "$(g status --porcelain)" 'M  b'
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
