@@ -179,6 +179,22 @@ static void classify(struct review *review, struct change *change)
         look_once(review, change->parent);
 }
 
+/* A directory that the agent made and removed is wanted after all, if the user had a file in it. */
+static void want_parent(struct review *review, const struct change *change)
+{
+    struct change *parent = change->parent;
+    if (!change->kind || !change->want->node.mode || !parent || parent->kind || !parent->want ||
+        parent->want->node.mode || parent->left->node.mode || !parent->track->dated)
+        return;
+    look_once(review, parent);
+    if (parent->present->node.mode)
+        return;
+    parent->want = parent->track->dated;
+    parent->kind = CHANGE_DELETED;
+    if (parent->parent)
+        look_once(review, parent->parent);
+}
+
 bool change_is_in_place(const struct change *change)
 {
     const struct version *want = change->want, *present = change->present;
@@ -305,6 +321,8 @@ int review_make(struct history *history, struct review_options options, struct r
     lay_out(ret);
     for (size_t i = 0; i < ret->count; i++)
         classify(ret, &ret->changes[i]);
+    for (size_t i = ret->count; !history->scope.redo && i-- > 0;)
+        want_parent(ret, &ret->changes[i]);
     find_holders(ret);
     for (size_t i = 0; i < ret->count; i++) {
         struct change *change = &ret->changes[i];

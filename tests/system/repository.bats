@@ -287,6 +287,16 @@ work_in_progress() {
     assert_equal "$(g status --porcelain)" 'M  b'
 }
 
+@test "the user's file comes back in directories that the agent made and then removed" {
+    agent_sh 'mkdir -p d/e; echo agent >d/e/f'
+    user_sh 'echo mine >d/e/f; echo mine >d/e/g'
+    agent_sh --continue 'rm -r d'
+    undo 0 revert
+    assert_equal "$(cat d/e/f d/e/g)" $'mine\nmine'
+    undo 0 redo
+    [[ ! -e d ]]
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
