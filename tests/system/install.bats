@@ -20,7 +20,8 @@ stage() {
 }
 
 @test "a staged install puts each file in its place with its mode, and touches nothing else" {
-    remember --content --times /etc /usr/local
+    # Whatever changes in /usr shows in the upper layer that covers it, which is far less to read.
+    remember --content --times /etc /run/sandbox/upper/usr
     (umask 077 && stage install)
     assert_unchanged
     cd "$WORK/stage"
@@ -46,7 +47,7 @@ stage() {
 }
 
 @test "a change of PREFIX rebuilds what holds a path, and no change rebuilds nothing" {
-    local object=other/agentuser/base/account.o
+    local object=other/agentuser/format/account.o
     make -s -C "$TREE" BUILD=other $object
     run make -C "$TREE" BUILD=other $object
     assert_output_lacks account.c
