@@ -21,7 +21,7 @@ plant() {
 
 # goes_to COMMAND SNAPSHOT
 goes_to() {
-    as_user agentuser "$1" --yes >/dev/null 2>"$WORK/said" || complain "$(cat "$WORK/said")"
+    as_user agentuser "$1" --yes --keep-times >/dev/null 2>"$WORK/said" || complain "$(cat "$WORK/said")"
     snapshot | diff -U0 "$WORK/$2" - >&2
 }
 
