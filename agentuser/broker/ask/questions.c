@@ -24,11 +24,11 @@ struct open_question {
     const struct broker *broker;
     struct buf message;
     bool answered;
-    enum answer answer;
+    enum user_answer answer;
 };
 
 struct memory {
-    enum answer answer;
+    enum user_answer answer;
     int64_t until;
 };
 
@@ -50,7 +50,7 @@ static void ring_listeners(void)
         eventfd_write(it->bell, 1);
 }
 
-static void close_question(struct open_question *it, enum answer answer)
+static void close_question(struct open_question *it, enum user_answer answer)
 {
     it->answered = true;
     it->answer = answer;
@@ -139,7 +139,7 @@ static int await_answer(const struct broker *broker, const struct question *ques
     }
 }
 
-enum answer question_put(struct broker *broker, const struct question *question)
+enum user_answer question_put(struct broker *broker, const struct question *question)
 {
     if (always_was_said(broker, question)) {
         broker_audit(broker, "allow", question->subject, "%s, by [always]", question->topic);
@@ -156,10 +156,10 @@ enum answer question_put(struct broker *broker, const struct question *question)
     const char *outcome = NULL;
     pthread_mutex_lock(&lock);
     const struct memory *known = map_get(&memories, key);
-    enum answer answer = known ? known->answer : ANSWER_NO;
+    enum user_answer answer = known ? known->answer : ANSWER_NO;
     if (!known || known->until < time_steady()) {
         const int given = await_answer(broker, question, key, &outcome);
-        answer = given < 0 ? ANSWER_NO : (enum answer)given;
+        answer = given < 0 ? ANSWER_NO : (enum user_answer)given;
         int64_t until = answer != ANSWER_NO && is_path      ? 0
                         : answer >= ANSWER_CONTEXT          ? INT64_MAX
                         : answer == ANSWER_ONCE && !is_file ? 0
@@ -259,7 +259,7 @@ static void take_answer(int64_t number, const char *word)
     for (struct open_question *it = open_questions; it < open_questions + MOST_OPEN; it++)
         for (size_t answer = 0; answer < COUNT(answer_names); answer++)
             if (is_open(it) && it->number == number && strcmp(word, answer_names[answer]) == 0)
-                close_question(it, (enum answer)answer);
+                close_question(it, (enum user_answer)answer);
     pthread_mutex_unlock(&lock);
 }
 

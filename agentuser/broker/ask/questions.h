@@ -5,12 +5,12 @@
 #include "broker/ask/question.h"
 #include "broker/broker.h"
 
-enum answer { ANSWER_NO, ANSWER_ONCE, ANSWER_CONTEXT, ANSWER_ALWAYS };
+enum user_answer { ANSWER_NO, ANSWER_ONCE, ANSWER_CONTEXT, ANSWER_ALWAYS };
 
 /* Waits for the answer, and logs it. An answer for the context is not asked for again; the same
  * question is asked once for all who wait; a no holds for a few seconds. No answer in the time of
  * `ask-timeout`, and a question beyond 16 open ones, is a no. */
-enum answer question_put(struct broker *broker, const struct question *question);
+enum user_answer question_put(struct broker *broker, const struct question *question);
 /* Goes by a ruling: asks only for RULING_ASK, and logs the others. `rule` says where it is from. */
 bool question_settle(struct broker *broker, enum ruling ruling, const char *rule,
                      const struct question *question);

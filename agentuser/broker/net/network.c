@@ -312,7 +312,7 @@ int network_serve_host(struct broker *broker, int connection, struct message *re
         question_settle(broker, RULING_DENY, bar, &question);
         return fail(EACCES, "%s was refused by %s", subject, bar);
     }
-    const enum answer answer = question_put(broker, &question);
+    const enum user_answer answer = question_put(broker, &question);
     if (answer == ANSWER_NO)
         return fail(EACCES, "the user did not allow %s", subject);
     pthread_mutex_lock(&lock);

@@ -6,5 +6,5 @@
 
 /* Whether git, started in `directory`, would work on the context's own repository. */
 int private_git_check_place(const struct user_command *command, const char *directory);
-/* Like errand_run, and then hands the agent what has changed. */
+/* Like user_command_run, and then hands the agent what has changed. */
 int private_git_run(struct user_command *command);

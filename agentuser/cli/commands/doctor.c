@@ -28,13 +28,13 @@
 #define REINSTALL "install agentuser again, as root"
 enum { NSSWITCH_BYTES = 1 << 20 };
 
-enum verdict { VERDICT_OK, VERDICT_LIMITED, VERDICT_BROKEN };
+enum health { VERDICT_OK, VERDICT_LIMITED, VERDICT_BROKEN };
 
 struct report {
     bool json, broken;
 };
 
-static void note(struct report *report, const char *name, enum verdict verdict, const char *detail)
+static void note(struct report *report, const char *name, enum health verdict, const char *detail)
 {
     static const char *const words[] = {"ok", "limited", "broken"};
     report->broken |= verdict == VERDICT_BROKEN;
@@ -50,7 +50,7 @@ static void note(struct report *report, const char *name, enum verdict verdict, 
 }
 
 /* `result` is that of a check, which fails with the cause and the remedy. */
-static bool judge(struct report *report, const char *name, int result, enum verdict if_failed,
+static bool judge(struct report *report, const char *name, int result, enum health if_failed,
                   const char *if_well)
 {
     note(report, name, result < 0 ? if_failed : VERDICT_OK, result < 0 ? failure() : if_well);
@@ -116,7 +116,7 @@ static int check_pam(void)
     return fail(errno, PAM_SERVICE ": %m, so PAM's service \"other\" decides (" REINSTALL ")");
 }
 
-static enum verdict verdict_without(const char *feature)
+static enum health verdict_without(const char *feature)
 {
     bool needed = strcmp(feature, "config") == 0 || strcmp(feature, "access") == 0;
     return needed ? VERDICT_BROKEN : VERDICT_LIMITED;
