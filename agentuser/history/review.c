@@ -171,6 +171,10 @@ static void classify(struct review *review, struct change *change)
     change->left = track_left(track);
     if (!is_changed(review, change))
         return;
+    /* Past both a later change and the user's version, nothing would lead back to that version. */
+    if (change->changed_since && S_ISREG(track_base(track)->node.mode) &&
+        !versions_are_alike(track_base(track), change->present))
+        change->want = track_base(track);
     change->user_version = change->want != track_first(track);
     change->kind = !change->want->node.mode   ? CHANGE_CREATED
                    : !change->left->node.mode ? CHANGE_DELETED

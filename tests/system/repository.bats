@@ -297,6 +297,17 @@ work_in_progress() {
     [[ ! -e d ]]
 }
 
+@test "--force over a later change stops at the user's version from in between" {
+    agent_sh 'echo agent >a'
+    user_sh 'echo mine >a'
+    agent_sh --continue 'echo again >a'
+    user_sh 'echo later >a'
+    undo 0 revert --force
+    assert_equal "$(cat a)" mine
+    undo 0 revert --force
+    assert_equal "$(cat a)" one
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
