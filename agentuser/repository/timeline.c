@@ -196,6 +196,9 @@ static void fold_item(struct timeline *timeline, const struct git_item *item,
     if ((same_value(old, new) && !is_noted) ||
         (key.kind == ITEM_REF && strncmp(key.name, RESCUE_REFS, strlen(RESCUE_REFS)) == 0))
         return;
+    /* Below a pruned stash entry git shows none, so one that shows afterwards need not be new. */
+    if (key.kind == ITEM_STASH && state_get(before, REF_KEY("refs/stash")))
+        return;
     const struct git_item *known = state_find(&repository->work, key);
     const bool goes_on = known && same_value(known->value, old);
     if (known && !goes_on)

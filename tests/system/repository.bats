@@ -308,6 +308,14 @@ work_in_progress() {
     assert_equal "$(cat a)" one
 }
 
+@test "the user's older stash entry stays when the one that the agent dropped has been pruned" {
+    user_sh 'echo older >a; git stash -q; echo newer >a; git stash -q'
+    agent_sh 'git stash drop -q'
+    user_sh "$PRUNE"
+    undo 1 revert
+    assert_equal "$(g show stash:a)" older
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
