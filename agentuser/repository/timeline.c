@@ -183,6 +183,27 @@ static void adopt_heads(struct repository *repository, const struct state *befor
     }
 }
 
+/* Nor is what was staged before to come back over a path that someone else has committed. */
+static void adopt_commits(struct repository *repository, const struct state *before)
+{
+    for (size_t i = 0; i < repository->checkout_count; i++) {
+        const struct git_item *commit = state_find(&repository->work, COMMIT_KEY(i));
+        const char *at = state_get(before, COMMIT_KEY(i));
+        AUTO_STATE struct state committed = {0};
+        if (!commit || !at || same_value(commit->value, at) || same_value(at, UNKNOWN_VALUE) ||
+            same_value(commit->value, UNKNOWN_VALUE) ||
+            state_read_committed(&repository->git, i, commit->value, at, &committed) < 0)
+            continue;
+        for (size_t path = 0; path < committed.count; path++) {
+            struct git_item *staged = state_find(&repository->work, committed.item[path].key);
+            if (staged && staged->base) {
+                pass_over(repository, staged);
+                replace_value(&staged->base, staged->value);
+            }
+        }
+    }
+}
+
 static void fold_item(struct timeline *timeline, const struct git_item *item,
                       const struct state *before, const struct state *after)
 {
@@ -273,6 +294,7 @@ static int close_span(struct timeline *timeline)
     for (size_t i = 0; i < unknown.count; i++)
         state_set(&after, REF_KEY(unknown.item[i]), UNKNOWN_VALUE);
     adopt_heads(timeline->repository, &before);
+    adopt_commits(timeline->repository, &before);
     for (size_t i = 0; i < before.count; i++)
         fold_item(timeline, &before.item[i], &before, &after);
     for (size_t i = 0; i < after.count; i++)

@@ -316,6 +316,16 @@ work_in_progress() {
     assert_equal "$(g show stash:a)" older
 }
 
+@test "an old staged change does not come back over the user's commit between two runs" {
+    user_sh 'echo staged >b; git add b'
+    agent_sh 'git reset -q'
+    user_sh "$USER_COMMIT"
+    agent_sh --continue 'git tag late'
+    undo 0 revert
+    assert_output_has 'keeps the staged change to b'
+    assert_equal "$(g status --porcelain)" ''
+}
+
 @test "keep does not drop a version of the user's that --force displaced" {
     agent_sh 'echo agent >a; echo agent >b'
     user_sh 'echo mine >a'
