@@ -137,7 +137,7 @@ check-layers: $(BUILD)/layers-checked ## refuse an upward call or a circle of fi
 $(BUILD)/layers-checked: tests/check-layers layers.mk $(BUILD)/sources $(PRODUCT_FILES) \
 		$(call objects,$(SOURCES))
 	@printf '%s\n' $(foreach name,$(PARTS),'$(foreach each,$(name) $($(name).uses),$($(each).path))') \
-		| MAY_HAVE_CIRCLES=$(MAY_HAVE_CIRCLES) tests/check-layers $(BUILD) $(PRODUCT_FILES)
+		| tests/check-layers $(BUILD) $(PRODUCT_FILES)
 	@touch $@
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
@@ -242,8 +242,8 @@ $(ANALYZE): analyze/%:
 	$(CC) $(ALL_CFLAGS) -Werror -fanalyzer -c -o /dev/null $*
 
 root-lines: ## count the lines of C that the setuid helper is built from
-	@printf '%6d %s\n' $$(cat /dev/null $(call sources,root) | wc -l) 'in agentuser/root' \
-		$$(cat $(call sources,$(root.uses)) | wc -l) 'in the base library, which it shares'
+	@printf '%6d %s\n' $$(cat $(filter agentuser/root/%,$(SOURCES)) | wc -l) 'in agentuser/root' \
+		$$(cat $(call sources,$(root/self.uses)) | wc -l) 'in the libraries, of which it uses a part'
 
 compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for editors (needs jq)
 	jq -n --arg directory "$$PWD" --arg command $(call quoted,$(CC) $(ALL_CFLAGS)) \

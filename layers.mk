@@ -26,12 +26,26 @@ $(call part,xattr-tools,     client)
 $(call part,request,         client)
 $(call part,shell,           client)
 
-$(call part,root,            xattr-tools/tag,              -lacl -lpam -lseccomp)
-$(call part,usher,           usher/protocol)
+$(call part,root/self,       xattr-tools/tag,              -lacl)
+$(call part,root/ledger,     root/self)
+$(call part,root/keeper,     root/ledger)
+$(call part,root/grant,      root/keeper)
+$(call part,root/mount,      root/grant)
+$(call part,root/account,    root/mount,                   -lpam)
+$(call part,root,            root/account)
+
+$(call part,filter,          format,                       -lseccomp)
+$(call part,warden/access,   filter xattr-tools/tag)
+$(call part,warden/grant,    warden/access)
+$(call part,warden/look,     warden/access)
+$(call part,warden/record,   warden/grant warden/look)
+$(call part,warden/trap,     warden/record)
+$(call part,warden,          warden/trap)
+$(call part,gate,            filter xattr-tools/tag)
+$(call part,usher,           filter usher/protocol)
+
 $(call part,nss,             format)
 $(call part,pam-module,      format,                       -lpam)
-
-MAY_HAVE_CIRCLES := agentuser/root
 
 #              name               the part with its main.c, where it is installed, mode
 $(call program,agentuser,         cli,         $(BINDIR),     755)
@@ -40,4 +54,6 @@ $(call program,agentuser-request, request,     $(BINDIR),     755)
 $(call program,agentuser-usher,   usher,       $(LIBEXECDIR), 755)
 $(call program,agentuser-broker,  broker,      $(LIBEXECDIR), 755)
 $(call program,agentuser-helper,  root,        $(LIBEXECDIR), 4755)
+$(call program,agentuser-warden,  warden,      $(LIBEXECDIR), 755)
+$(call program,agentuser-gate,    gate,        $(LIBEXECDIR), 755)
 $(call program,agentuser-shell,   shell,       $(LIBEXECDIR), 755)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #include <endian.h>
@@ -152,4 +153,10 @@ bool node_next_xattr(const struct node *node, size_t *offset, struct xattr *ret)
     *ret = (struct xattr){name, name + head, size};
     *offset += head + size;
     return true;
+}
+
+uint64_t inode_key(const struct node *node)
+{
+    const int64_t identity[] = {node->inode, node->birth};
+    return hash_bytes(0, identity, sizeof identity);
 }

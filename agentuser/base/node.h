@@ -25,6 +25,9 @@ int node_stat(int dirfd, const char *name, struct node *ret);
 /* Fills `extra`, whose bytes live in `storage`, from any descriptor of the file (O_PATH too). */
 int node_read_extra(int fd, struct node *node, struct buf *storage);
 
+/* Identifies an inode across restarts. */
+uint64_t inode_key(const struct node *node);
+
 struct xattr {
     const char *name, *value;
     size_t size;

@@ -12,7 +12,8 @@
  *                             -> collected UUID NAME WHY ...      WHY is "expired" or "orphaned"
  *   probe                     -> feature NAME 0|1 DETAIL ...      what this machine supports
  *
- * A keeper takes these on that connection, and from the owner on the account's keeper socket:
+ * The context's warden takes these on that connection, and from the owner on the account's keeper
+ * socket. Root reads neither:
  *
  *   end                       Ends the context. `done` comes once no residue is left.
  *   sync                      Brings the journal up to date.
@@ -56,11 +57,17 @@
 
 #define HELPER_PATH LIBEXEC_DIR "/agentuser-helper"
 
-/* The keeper starts the usher inside the context (as its process 1, where there are namespaces),
- * confined and as the account, with the owner's uid as its one argument. Its environment has HOME,
- * USER, LOGNAME, AGENTUSER_CONTEXT, at the basic level TMPDIR, and what PAM's session set. */
+/* The keeper has the usher started inside the context (as its process 1, where there are
+ * namespaces), as the account. Its arguments are the owner's uid, 1 if changes are to be trapped,
+ * and the plan's exec rule. Its environment has HOME, USER, LOGNAME, AGENTUSER_CONTEXT, at the
+ * basic level TMPDIR, and what PAM's session set. */
 #define USHER_PATH LIBEXEC_DIR "/agentuser-usher"
+/* With this argument, and directories after it, it only removes the account's leavings. */
+#define USHER_CLEAR "clear"
 enum {
     USHER_LISTENER = 3, /* the account's usher socket */
     USHER_LIFELINE = 4, /* at its end of file, the usher kills the account's processes and exits */
+    /* To the warden. The usher says `done`, with its filter's listener if it has one, or `error`.
+     * It serves nobody until it hears `go`. */
+    USHER_TRAPS = 5,
 };

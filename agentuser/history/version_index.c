@@ -18,7 +18,7 @@ void version_index_free(struct version_index *index)
 }
 
 /* A device's number can change at a restart, so it counts only for want of a birth time. */
-static uint64_t inode_key(const struct node *node)
+static uint64_t key_of_inode(const struct node *node)
 {
     const int64_t parts[] = {node->inode, node->birth ? node->birth : node->device,
                              node->mode & S_IFMT};
@@ -27,7 +27,7 @@ static uint64_t inode_key(const struct node *node)
 
 struct inode *version_index_inode(const struct version_index *index, const struct node *node)
 {
-    struct inode *const *slot = map_get(&index->inodes, inode_key(node));
+    struct inode *const *slot = map_get(&index->inodes, key_of_inode(node));
     return slot ? *slot : NULL;
 }
 
@@ -150,7 +150,7 @@ bool is_new_link(const struct entry *entry)
 static struct inode *entry_inode(struct version_index *index, const struct entry *entry,
                                  const struct version *restored, const struct version *known)
 {
-    struct inode **slot = map_put(&index->inodes, inode_key(&entry->node));
+    struct inode **slot = map_put(&index->inodes, key_of_inode(&entry->node));
     if (restored) {
         *slot = restored->inode;
     } else if (!*slot && entry->kind == ENTRY_BEFORE && stands_in_for(index, &entry->node, known)) {

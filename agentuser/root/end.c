@@ -3,52 +3,76 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "format/journal.h"
-#include "root/accounts.h"
-#include "root/audit.h"
-#include "root/caller.h"
-#include "root/cgroup.h"
-#include "root/processes.h"
-#include "root/reserve.h"
-#include "root/state.h"
-#include "root/sweep.h"
+#include "format/reply.h"
+#include "root/account/accounts.h"
+#include "root/account/cgroup.h"
+#include "root/account/processes.h"
+#include "root/grant/closed.h"
+#include "root/grant/sweep.h"
+#include "root/self/audit.h"
+#include "root/self/state.h"
+#include "root/warden.h"
 
 #include <signal.h>
 #include <string.h>
 
-static int take_all_back(struct live *live)
+int context_kill(struct keeper *keeper)
 {
-    const uid_t uid = live->account.uid;
-    CLEANUP(ledger_content_free) struct ledger_content content = {0};
-    TRY(processes_kill(uid, live->exposed || !live->plan));
-    TRY(ledger_read(&live->ledger, &content));
-    if (content.store) {
-        /* The user may have removed the store; the files are handed back all the same. */
-        if (!live->plan) {
-            live->owner = content.owner; /* for this function's time only */
-            live->first_uid = content.first_uid;
-            TRY(user_assume_groups(&content.owner));
-            store_open(live, content.store);
-        }
-        TRY(sweep(live, &content, SWEEP_END));
-        journal_mark(live, MARK_END, "");
-        if (!live->shares_journal)
-            reserve_release(live->journal);
+    if (keeper->phase != PHASE_LIVE)
+        return 0;
+    /* A pid namespace's first process is the last to die. Only then may a gate lose a holder. */
+    child_kill(&keeper->init, -1);
+    child_kill(&keeper->gate, -1);
+    TRY(processes_kill(keeper->who.account.uid, keeper->exposed || !keeper->plan));
+    keeper->phase = PHASE_DEAD;
+    return 0;
+}
+
+/* The agent's files are journaled while their owner still shows whose they are. If the warden did
+ * not get that far, a new one does it. But no warden can keep the user's files from them. */
+static int hand_all_back(struct keeper *keeper, const struct ledger_content *content)
+{
+    TRY(warden_dismiss(keeper));
+    if (keeper->phase == PHASE_SWEPT || !content->store)
+        return 0;
+    if (!keeper->plan) {
+        keeper->who.owner = content->owner; /* for as long as the content lasts */
+        keeper->who.first_uid = content->first_uid;
+        TRY(user_assume_groups(&content->owner));
     }
-    TRY(cgroup_remove(&live->account));
-    TRY(account_withdraw(&live->account, &content));
+    closed_set_owners(&keeper->who);
+    int result = warden_spawn(keeper, NULL, NULL);
+    if (result == 0)
+        result = warden_brief(keeper, content->store, -1);
+    if (result < 0) {
+        child_kill(&keeper->warden, -1);
+        return result;
+    }
+    TRY(warden_dismiss(keeper));
+    return keeper->phase == PHASE_SWEPT ? 0 : sweep(keeper, true, NULL);
+}
+
+static int take_all_back(struct keeper *keeper)
+{
+    const uid_t uid = keeper->who.account.uid;
+    CLEANUP(ledger_content_free) struct ledger_content content = {0};
+    TRY(context_kill(keeper));
+    TRY(ledger_read(&keeper->ledger, &content));
+    TRY(hand_all_back(keeper, &content));
+    TRY(cgroup_remove(&keeper->who.account));
+    TRY(account_withdraw(&keeper->who.account, &content));
     if (content.damaged_line)
         return fail(EBADMSG,
                     "line %zu of " LEDGERS_DIR "/%u is damaged (root can free the uid: "
                     "see agentuser-state(5))",
                     content.damaged_line, uid);
-    return ledger_remove(&live->ledger, uid);
+    return ledger_remove(&keeper->ledger, uid);
 }
 
-int context_end(struct live *live, const char *why)
+int context_end(struct keeper *keeper, const char *why)
 {
-    const struct account *account = &live->account;
-    int result = take_all_back(live);
+    const struct account *account = &keeper->who.account;
+    int result = take_all_back(keeper);
     AUTO_FREE char *cause = xstrdup(result < 0 ? failure() : why);
     audit(account, result < 0 ? "quarantine" : "end", account->name, "%s", cause);
     if (result < 0)
@@ -60,22 +84,20 @@ int context_end(struct live *live, const char *why)
 }
 
 /* A keeper ends its context at SIGTERM. If that went wrong, or there is none, we do. */
-static int end_by_ledger(struct live *live)
+static int end_by_ledger(struct keeper *keeper)
 {
-    pid_t holder = ledger_holder(&live->ledger);
+    pid_t holder = ledger_holder(&keeper->ledger);
     AUTO_CLOSE int pidfd = holder > 0 ? open_pidfd(holder) : -1;
     if (holder < 0)
         return fail(ESRCH, "the keeper of %s runs in another pid namespace (end it from there)",
-                    live->account.name);
-    if (pidfd >= 0 && ledger_holder(&live->ledger) == holder)
+                    keeper->who.account.name);
+    if (pidfd >= 0 && ledger_holder(&keeper->ledger) == holder)
         signal_pidfd(pidfd, SIGTERM);
-    int result = ledger_lock(&live->ledger);
+    int result = ledger_lock(&keeper->ledger);
     if (result == 0)
-        result = context_end(live, "orphaned");
+        result = context_end(keeper, "orphaned");
     else if (result == -ENOENT)
         result = 0;
-    close_at(&live->store);
-    close_at(&live->journal);
     return result;
 }
 
@@ -85,29 +107,29 @@ int context_destroy(int connection, const struct user *caller, const char *conte
     size_t count = 0;
     TRY(accounts_list(&uids, &count));
     for (size_t i = 0; i < count; i++) {
-        struct live live = LIVE_INIT;
-        live.connection = connection;
-        bool found = ledger_open(uids[i], &live.ledger, &live.account) == 0 &&
-                     strcmp(live.account.context, context) == 0 &&
-                     (caller->uid == ROOT || caller->uid == live.account.owner);
-        int result = found ? end_by_ledger(&live) : 0;
-        ledger_close(&live.ledger);
+        struct keeper keeper = KEEPER_INIT;
+        keeper.connection = connection;
+        bool found = ledger_open(uids[i], &keeper.ledger, &keeper.who.account) == 0 &&
+                     strcmp(keeper.who.account.context, context) == 0 &&
+                     (caller->uid == ROOT || caller->uid == keeper.who.account.owner);
+        int result = found ? end_by_ledger(&keeper) : 0;
+        ledger_close(&keeper.ledger);
         if (found)
             return result;
     }
     return fail(ENOENT, "you have no such live context (see agentuser list)");
 }
 
-static int collect(struct live *live, bool dry_run, bool report)
+static int collect(struct keeper *keeper, bool dry_run, bool report)
 {
-    bool expired = live->account.expires <= time_now() / NANOSECONDS;
-    if (!expired && ledger_holder(&live->ledger) != 0)
+    bool expired = keeper->who.account.expires <= time_now() / NANOSECONDS;
+    if (!expired && ledger_holder(&keeper->ledger) != 0)
         return 0;
     if (!dry_run)
-        TRY(end_by_ledger(live));
+        TRY(end_by_ledger(keeper));
     if (report)
-        channel_say(live->connection, "collected", "sss", live->account.context, live->account.name,
-                    expired ? "expired" : "orphaned");
+        channel_say(keeper->connection, "collected", "sss", keeper->who.account.context,
+                    keeper->who.account.name, expired ? "expired" : "orphaned");
     return 0;
 }
 
@@ -118,17 +140,17 @@ int contexts_collect(int connection, const struct user *caller, bool everyone, b
     size_t count = 0, failed = 0;
     TRY(accounts_list(&uids, &count));
     for (size_t i = 0; i < count; i++) {
-        struct live live = LIVE_INIT;
-        live.connection = connection;
-        int result = ledger_open(uids[i], &live.ledger, &live.account);
-        if (result == 0 && (everyone || live.account.owner == caller->uid))
-            result = collect(&live, dry_run, report);
+        struct keeper keeper = KEEPER_INIT;
+        keeper.connection = connection;
+        int result = ledger_open(uids[i], &keeper.ledger, &keeper.who.account);
+        if (result == 0 && (everyone || keeper.who.account.owner == caller->uid))
+            result = collect(&keeper, dry_run, report);
         else if (result == -ENOENT || !everyone)
             result = 0;
         if (result < 0)
             notify(connection, "%s", failure());
         failed += result < 0;
-        ledger_close(&live.ledger);
+        ledger_close(&keeper.ledger);
     }
     return failed ? fail(EIO, "%zu of the contexts could not be ended", failed) : 0;
 }

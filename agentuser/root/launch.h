@@ -1,10 +1,8 @@
-/* Takes a plan to a running context: account, PAM session, mounts, grants, and the usher. */
+/* Takes a plan to a running context: account, PAM session, mounts, the warden and the usher. */
 #pragma once
 
-#include "root/live.h"
+#include "root/keeper.h"
 
-/* Fails with a message; the caller then ends the context, if it has a ledger. Gives the keeper's
- * listening socket, and the broker's. */
-int launch(struct live *live, int *ret_listener, int *ret_broker);
-/* Kills the context's first process, and with a pid namespace all others, and waits for it. */
-void launch_stop(struct live *live);
+/* `plan` is the sealed file that the plan came in. The warden does the rest, and asks for `ready`.
+ * Fails with a message; the caller then ends the context, if it has a ledger. */
+int launch(struct keeper *keeper, int plan);

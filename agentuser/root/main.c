@@ -1,11 +1,12 @@
 /* agentuser-helper, the one program that runs as root. format/helper.h has its requests. */
 #include "base/channel.h"
 #include "base/error.h"
-#include "root/caller.h"
+#include "format/reply.h"
 #include "root/end.h"
-#include "root/keeper.h"
 #include "root/probe.h"
-#include "root/state.h"
+#include "root/self/caller.h"
+#include "root/self/state.h"
+#include "root/serve.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -31,6 +32,7 @@ static int serve(int connection, const struct user *caller, const struct record 
 {
     const char *context;
     int dry_run;
+    TRY(capabilities_narrow());
     if (record_is(request, "destroy") && record_get(request, 0, "s", &context) == 0)
         return context_destroy(connection, caller, context);
     if (record_is(request, "gc") && record_get(request, 0, "i", &dry_run) == 0)

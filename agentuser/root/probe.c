@@ -2,13 +2,17 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "root/config.h"
-#include "root/filter.h"
-#include "root/mount_calls.h"
-#include "root/processes.h"
+#include "base/landlock.h"
+#include "root/mount/mount_calls.h"
+#include "root/self/child.h"
+#include "root/self/config.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/fanotify.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 static int try_namespaces(const void *unused)
 {
@@ -26,6 +30,21 @@ static int try_fanotify(void)
     return fd < 0 ? fail(errno, "%m: private zones get an ACL entry on each file instead") : 0;
 }
 
+static int try_listener(const void *unused)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    const struct sock_fprog program = {1, &allow};
+    (void)unused;
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return or_errno(
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program));
+}
+
+bool listener_is_available(void)
+{
+    return prctl(PR_GET_SECCOMP) == 0 || in_child(try_listener, NULL) == 0;
+}
+
 static int try_scope(void)
 {
     if (!scope_is_supported())
@@ -41,9 +60,9 @@ static int report(int connection, const char *feature, int result, const char *g
 
 int probe(int connection, const struct user *caller)
 {
-    CLEANUP(config_free) struct config config = {0};
-    if (report(connection, "config", config_load(&config), CONFIG_PATH " is sound") == 0)
-        report(connection, "access", config_admit(&config, caller), "you may run agents");
+    CLEANUP(admin_config_free) struct admin_config config = {0};
+    if (report(connection, "config", admin_config_load(&config), CONFIG_PATH " is sound") == 0)
+        report(connection, "access", admin_config_admit(&config, caller), "you may run agents");
     report(connection, "namespaces", in_child(try_namespaces, NULL),
            "contexts run at the full level");
     report(

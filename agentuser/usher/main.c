@@ -1,34 +1,60 @@
-/* agentuser-usher: the first process of a context. It has no privilege. It starts a leader for
- * each connection, and takes the account's processes with it when the keeper is gone. */
+/* agentuser-usher: the first process of a context. It has no privilege. It confines itself, starts
+ * a leader for each connection, and takes the account's processes with it when the keeper is gone.
+ */
 #include "base/channel.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "filter/agent.h"
 #include "format/account.h"
 #include "format/helper.h"
+#include "format/reply.h"
+#include "usher/clear.h"
 #include "usher/leader.h"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 struct usher {
     uid_t owner;
+    bool watched;
+    enum exec_rule exec;
     int inbox, outbox; /* by which leaders hand us new defaults */
     struct setting defaults;
 };
 
-static bool started_by_keeper(int argc, char **argv, uid_t *ret_owner)
+static bool started_by_keeper(int argc, char **argv, struct usher *ret)
 {
-    int64_t owner;
-    if (argc != 2 || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX)
+    int64_t owner, exec;
+    if (argc != 4 || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
+        parse_count(argv[3], &exec) < 0 || exec > EXEC_DENY)
         return false;
-    *ret_owner = (uid_t)owner;
+    ret->owner = (uid_t)owner;
+    ret->watched = strcmp(argv[2], "0") != 0;
+    ret->exec = (enum exec_rule)exec;
     int listening = 0;
     socklen_t size = sizeof listening;
     return getsockopt(USHER_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 &&
            listening && fcntl(USHER_LIFELINE, F_GETFD) >= 0;
+}
+
+/* Returns whether the warden is ready for the agent. */
+static bool confine(const struct usher *usher)
+{
+    AUTO_CLOSE int listener = -1;
+    AUTO_MESSAGE struct message go = {0};
+    AUTO_BUF struct buf done = {0};
+    const int result = filter_agent(usher->watched, usher->exec, &listener);
+    if (result < 0) {
+        answer(USHER_TRAPS, result);
+        return false;
+    }
+    record_add(&done, "done", "");
+    return channel_send(USHER_TRAPS, &done, &listener, listener >= 0) == 0 &&
+           channel_receive(USHER_TRAPS, &go) > 0;
 }
 
 static int prepare(struct usher *usher)
@@ -111,16 +137,28 @@ static void kill_account(void)
         kill(-1, SIGKILL);
 }
 
+static int clear(char *const *directories)
+{
+    if (clear_leavings(directories) == 0)
+        return EXIT_SUCCESS;
+    fputs(failure(), stderr);
+    return EXIT_OWN_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     /* The agent shares our uid, and must not take over the lifeline or the socket. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return EXIT_OWN_FAILURE;
+    if (argc >= 2 && strcmp(argv[1], USHER_CLEAR) == 0)
+        return clear(argv + 2);
     static struct usher usher;
-    if (!started_by_keeper(argc, argv, &usher.owner)) {
+    if (!started_by_keeper(argc, argv, &usher)) {
         fputs("agentuser-usher: only agentuser starts this program (try agentuser run)\n", stderr);
         return EXIT_OWN_FAILURE;
     }
+    if (!confine(&usher))
+        return EXIT_OWN_FAILURE;
     if (prepare(&usher) < 0) {
         perror("agentuser-usher: cannot start");
         return EXIT_OWN_FAILURE;

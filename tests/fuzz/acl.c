@@ -2,7 +2,7 @@
  * else a right. The same bytes are also read as a node's list of xattrs. */
 #include "base/node.h"
 #include "fuzz.h"
-#include "root/rights.h"
+#include "root/ledger/rights.h"
 
 enum { AGENT = 70000 };
 

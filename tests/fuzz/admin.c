@@ -1,13 +1,13 @@
 /* The administrator's config never gives a range of uids that reaches the system's own. */
 #include "fuzz.h"
 
-/* config_load reads only a file of root's. */
-#include "root/config.c" /* NOLINT(bugprone-suspicious-include) */
+/* admin_config_load reads only a file of root's. */
+#include "root/self/config.c" /* NOLINT(bugprone-suspicious-include) */
 
 static void fuzz(struct buf *input)
 {
-    CLEANUP(user_config_free)
-    struct user_config config = {.first_uid = 70000, .last_uid = 99999, .longest_ttl = 1};
+    CLEANUP(admin_config_free)
+    struct admin_config config = {.first_uid = 70000, .last_uid = 99999, .longest_ttl = 1};
     if (ini_read(input, "file", take_line, &(struct reading){.config = &config}) < 0)
         return;
     CHECK(config.first_uid - VIEW_GROUPS > 1000 && config.first_uid <= config.last_uid);

@@ -1,8 +1,8 @@
 /* Each whole line of a ledger is used or makes it count as damaged, and root gets only clean paths.
  * Input lines get a seal unless they begin with '!'. */
-#include "root/ledger.h"
+#include "root/ledger/ledger.h"
 #include "fuzz.h"
-#include "root/state.h"
+#include "root/self/state.h"
 
 static void fuzz(struct buf *input)
 {

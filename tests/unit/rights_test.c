@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "root/rights.h"
+#include "root/ledger/rights.h"
+#include "warden/grant/decide.h"
 
 #include <errno.h>
 #include <stdlib.h>

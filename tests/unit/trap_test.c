@@ -3,8 +3,8 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "root/filter.h"
-#include "root/warden/thread.h"
+#include "filter/agent.h"
+#include "warden/look/tracee.h"
 
 #include <limits.h>
 #include <linux/filter.h>
@@ -18,14 +18,12 @@
 #include <unistd.h>
 
 static const char name[] = "/no/such/name";
-static struct plan plan = {.exec = EXEC_ALLOW};
-static const struct live live = {.plan = &plan, .warden = true};
 
 /* For a child process. Returns the listener. */
 static int confine(void)
 {
     int listener = -1;
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || filter_install(&live, &listener) < 0)
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || filter_agent(true, EXEC_ALLOW, &listener) < 0)
         _exit(UCHAR_MAX);
     return listener;
 }
@@ -66,15 +64,15 @@ TEST(nothing_is_read_for_a_call_whose_thread_has_died)
     char text[PATH_MAX];
     assert_int_equal(channel_receive(near, &message), 1);
     assert_int_equal(ioctl(message.fd[0], SECCOMP_IOCTL_NOTIF_RECV, &call), 0);
-    thread_attend(message.fd[0], call.id);
-    assert_int_equal(thread_read_text(&live, agent, (uintptr_t)name, text), 0);
+    tracee_attend(message.fd[0], call.id);
+    assert_int_equal(tracee_read_text(agent, (uintptr_t)name, text), 0);
     assert_string_equal(text, name);
 
     kill(agent, SIGKILL);
     assert_int_equal(waitpid(agent, NULL, 0), agent);
     /* This process stands for the stranger that has got the thread's number. */
-    assert_int_equal(thread_read_text(&live, getpid(), (uintptr_t)name, text), -ESRCH);
-    thread_attend(-1, 0);
+    assert_int_equal(tracee_read_text(getpid(), (uintptr_t)name, text), -ESRCH);
+    tracee_attend(-1, 0);
 }
 
 int main(void)

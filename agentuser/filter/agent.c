@@ -1,0 +1,95 @@
+#include "filter/agent.h"
+
+#include "base/error.h"
+#include "base/landlock.h"
+#include "filter/forms.h"
+#include "filter/load.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <unistd.h>
+
+/* Newer than some of the headers that we build with. The numbers are the same everywhere. */
+enum { CALL_FCHMODAT2 = 452, CALL_SETXATTRAT = 463, CALL_LAST_UNKNOWN = 480 };
+
+/* Programs take ENOSYS for an older kernel, and use the calls that a filter can judge. Keyrings are
+ * among these since they would outlive the account. */
+static int hide_calls(scmp_filter_ctx filter)
+{
+    static const int hidden[] = {
+        SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register),
+        SCMP_SYS(add_key),        SCMP_SYS(request_key),    SCMP_SYS(keyctl),
+        SCMP_SYS(openat2),        CALL_FCHMODAT2,
+    };
+    for (size_t i = 0; i < COUNT(hidden); i++)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), hidden[i], 0));
+    for (int call = CALL_SETXATTRAT; call <= CALL_LAST_UNKNOWN; call++)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), call, 0));
+    return 0;
+}
+
+/* In a namespace of its own the agent could copy a mount without its gate or noexec, remove a name
+ * that is a mount point only in ours, leave a file with capabilities or a setuid bit, and change
+ * files where the warden cannot place them. */
+static int refuse_user_namespaces(scmp_filter_ctx filter)
+{
+    TRY(filter_refuse_if_set(filter, SCMP_SYS(clone), CLONE_FLAGS_AT, CLONE_NEWUSER));
+    TRY(filter_refuse_if_set(filter, SCMP_SYS(unshare), 0, CLONE_NEWUSER));
+    TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(setns), 0));
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+}
+
+static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint64_t bit)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1,
+                            SCMP_CMP(position - 1, SCMP_CMP_MASKED_EQ, bit, bit));
+}
+
+/* Reading never wakes the warden. */
+static int trap_changes(scmp_filter_ctx filter, enum exec_rule exec)
+{
+    static const int changing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    /* The kernel refuses a second listener only while ours is open. Between the keeper's death and
+     * its own, the agent could answer its own traps, and let a setuid mode through. */
+    TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EBUSY), SCMP_SYS(seccomp), 1,
+                         SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                                 SECCOMP_FILTER_FLAG_NEW_LISTENER)));
+    for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
+        if (form->operation == OP_OPEN && form->flags)
+            for (size_t i = 0; i < COUNT(changing); i++)
+                TRY(trap_if_set(filter, form->number, form->flags, (unsigned)changing[i]));
+        else if (form->operation == OP_ACCESS)
+            TRY(trap_if_set(filter, form->number, form->value, W_OK));
+        else if (form->operation != OP_EXEC || exec == EXEC_ASK)
+            TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 0));
+    }
+    return 0;
+}
+
+static int add_rules(scmp_filter_ctx filter, bool watched, enum exec_rule exec)
+{
+    TRY(hide_calls(filter));
+    if (watched)
+        TRY(trap_changes(filter, exec));
+    /* A memory file is one that the agent can write and the kernel would run. */
+    if (exec != EXEC_ALLOW)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));
+    return refuse_user_namespaces(filter);
+}
+
+int filter_agent(bool watched, enum exec_rule exec, int *ret_listener)
+{
+    int result = scope_is_supported() ? scope_install() : 0;
+    if (result < 0)
+        return fail(result, "cannot apply Landlock: %m");
+    AUTO_FILTER scmp_filter_ctx filter = filter_new(SCMP_ACT_ALLOW);
+    result = filter_forbid_setuid();
+    if (result == 0)
+        result = add_rules(filter, watched, exec);
+    if (result == 0)
+        result = filter_load(filter, watched);
+    *ret_listener = watched ? result : -1;
+    return result < 0 ? fail(result, "cannot apply the seccomp filter: %m") : 0;
+}

@@ -1,0 +1,45 @@
+/* The system calls that can change a file: one table, from which the filter is built and by which
+ * a trapped call is decoded. */
+#pragma once
+
+#include "base/mem.h"
+
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+
+#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS /* Linux 6.6 */
+#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
+#endif
+
+enum operation {
+    OP_OPEN,   /* for writing, creating or truncating */
+    OP_CREATE, /* mkdir, mknod, symlink */
+    OP_BIND,
+    OP_REMOVE,
+    OP_RENAME,
+    OP_LINK,
+    OP_TRUNCATE,
+    OP_CHMOD,
+    OP_ATTRIBUTES, /* owner and times */
+    OP_XATTR,
+    OP_ACCESS, /* a question about write access, which the warden may yet give */
+    OP_EXEC,   /* only where the plan has the user asked about new programs */
+};
+
+/* Arguments are counted from 1; 0 means that the call has none such. */
+struct name_arguments {
+    uint8_t fd, path; /* with no path, the descriptor is the file itself */
+};
+
+struct call_form {
+    int number;
+    enum operation operation;
+    struct name_arguments name, second;
+    uint8_t flags, value; /* the value is a mode, an xattr's name or an address's size */
+    bool follows;         /* a final symlink, unless the flags say otherwise */
+};
+
+extern const struct call_form call_forms[];
+extern const size_t call_form_count;
+const struct call_form *call_form_of(int number);

@@ -1,0 +1,85 @@
+#include "format/identity.h"
+
+#include "base/error.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void user_free(struct user *user)
+{
+    free(user->groups);
+    free(user->name);
+    free(user->home);
+    *user = (struct user){0};
+}
+
+void identity_write(const struct identity *who, struct buf *out)
+{
+    const struct user *owner = &who->owner;
+    record_add(out, "identity", "suuusu", who->account.context, who->account.uid, owner->uid,
+               owner->gid, owner->home, who->first_uid);
+    for (size_t i = 0; i < owner->group_count; i++)
+        record_add(out, "group", "u", owner->groups[i]);
+    for (size_t i = 0; i < who->view_group_count; i++)
+        record_add(out, "stand-in", "u", who->view_groups[i]);
+}
+
+int identity_read(const struct record *record, struct identity *who)
+{
+    struct user *owner = &who->owner;
+    const char *context, *home;
+    if (record_is(record, "group")) {
+        TRY(record_get(record, 0, "u", PUSH(owner->groups, owner->group_count)));
+    } else if (record_is(record, "stand-in")) {
+        TRY(record_get(record, 0, "u", PUSH(who->view_groups, who->view_group_count)));
+    } else if (record_is(record, "identity")) {
+        TRY(record_get(record, 0, "suuusu", &context, &who->account.uid, &owner->uid, &owner->gid,
+                       &home, &who->first_uid));
+        snprintf(who->account.context, UUID_SIZE, "%s", context);
+        who->account.owner = owner->uid;
+        free(owner->home);
+        owner->home = xstrdup(home);
+    } else {
+        return 0;
+    }
+    return 1;
+}
+
+gid_t identity_stand_in(const struct identity *who, size_t index)
+{
+    const gid_t *groups = who->owner.groups;
+    const bool repeats = index > 0 && groups[index] == groups[index - 1];
+    return groups[index] == who->owner.gid || repeats ? 0 : who->first_uid - 1 - (gid_t)index;
+}
+
+gid_t identity_real_group(const struct identity *who, gid_t gid)
+{
+    const size_t index = who->first_uid - 1 - gid;
+    if (gid == who->account.uid)
+        return who->owner.gid;
+    if (gid >= who->first_uid || index >= who->owner.group_count)
+        return gid;
+    return identity_stand_in(who, index) ? who->owner.groups[index] : gid;
+}
+
+bool identity_can_lend(const struct identity *who, const struct node *node)
+{
+    return node->mode && node->uid == who->owner.uid &&
+           (S_ISDIR(node->mode) || (node->links == 1 && !(node->mode & (S_ISUID | S_ISGID))));
+}
+
+unsigned identity_user_may(const struct identity *who, int dirfd, const char *name,
+                           const struct node *node)
+{
+    if (node->uid == who->owner.uid)
+        return node->mode >> 6 & MAY_ALL;
+    /* glibc would answer by the mode alone where the call is missing. */
+    unsigned may = 0;
+    for (unsigned bit = MAY_EXEC; bit <= MAY_READ; bit <<= 1)
+        if (syscall(SYS_faccessat2, dirfd, name, bit,
+                    AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0)
+            may |= bit;
+    return may;
+}

@@ -1,0 +1,93 @@
+#include "root/account/login.h"
+
+#include "base/channel.h"
+#include "base/error.h"
+#include "format/reply.h"
+#include "root/self/caller.h"
+
+#include <security/pam_appl.h>
+#include <string.h>
+
+static pam_handle_t *handle;
+static bool session_open;
+
+static int ask(int connection, const struct pam_message *question, struct pam_response *ret)
+{
+    AUTO_MESSAGE struct message reply = {0};
+    const char *text;
+    if (channel_say(connection, "prompt", "is", question->msg_style == PAM_PROMPT_ECHO_ON,
+                    question->msg) < 0 ||
+        channel_receive(connection, &reply) <= 0 || !record_is(&reply.record, "answer") ||
+        record_get(&reply.record, 0, "s", &text) < 0)
+        return PAM_CONV_ERR;
+    ret->resp = xmemdup(text, strnlen(text, PAM_MAX_RESP_SIZE - 1));
+    explicit_bzero(reply.text, MESSAGE_LIMIT);
+    return PAM_SUCCESS;
+}
+
+static int converse(int count, const struct pam_message **questions, struct pam_response **ret,
+                    void *data)
+{
+    const struct keeper *keeper = data;
+    struct pam_response *answers = xcalloc((size_t)count, sizeof *answers);
+    int status = PAM_SUCCESS;
+    for (int i = 0; i < count && status == PAM_SUCCESS; i++) {
+        int style = questions[i]->msg_style;
+        if (style != PAM_PROMPT_ECHO_OFF && style != PAM_PROMPT_ECHO_ON)
+            notify(keeper->connection, "%s", questions[i]->msg);
+        else
+            status =
+                session_open ? PAM_CONV_ERR : ask(keeper->connection, questions[i], &answers[i]);
+    }
+    for (int i = 0; i < count && status != PAM_SUCCESS; i++)
+        free(answers[i].resp);
+    if (status != PAM_SUCCESS)
+        free_at(&answers);
+    *ret = answers;
+    return status;
+}
+
+static int checked(int status, const char *step)
+{
+    if (status == PAM_SUCCESS)
+        return 0;
+    return fail(EACCES, "PAM refused %s: %s (see /etc/pam.d/agentuser)", step,
+                pam_strerror(handle, status));
+}
+
+int login_check(struct keeper *keeper)
+{
+    const struct pam_conv conversation = {converse, keeper};
+    TRY(checked(pam_start("agentuser", keeper->who.owner.name, &conversation, &handle),
+                "to start"));
+    TRY(checked(pam_set_item(handle, PAM_RUSER, keeper->who.owner.name), "to start"));
+    if (keeper->config->authenticate && keeper->who.owner.uid != ROOT)
+        TRY(checked(pam_authenticate(handle, PAM_DISALLOW_NULL_AUTHTOK), "your authentication"));
+    return checked(pam_acct_mgmt(handle, 0), "your account");
+}
+
+int login_open_session(const struct keeper *keeper, struct strings *environment)
+{
+    TRY(checked(pam_set_item(handle, PAM_USER, keeper->who.account.name), "the session"));
+    rlimits_for_session();
+    int status = pam_open_session(handle, 0);
+    rlimits_for_helper();
+    TRY(checked(status, "the session"));
+    session_open = true;
+    char **variables = pam_getenvlist(handle);
+    for (char **variable = variables; variable && *variable; variable++) {
+        strings_add(environment, *variable);
+        free(*variable);
+    }
+    free(variables);
+    return 0;
+}
+
+void login_close(void)
+{
+    if (session_open)
+        pam_close_session(handle, PAM_SILENT);
+    if (handle)
+        pam_end(TAKE_PTR(handle), PAM_SUCCESS);
+    session_open = false;
+}

@@ -1,0 +1,11 @@
+/* The PAM service "agentuser". As with sudo, the invoking user is authenticated (only if the
+ * administrator asks) and checked, and the session is the account's. */
+#pragma once
+
+#include "root/keeper.h"
+
+/* Both fail with a message. */
+int login_check(struct keeper *keeper);
+/* Adds the variables that the session's modules set to `environment`. */
+int login_open_session(const struct keeper *keeper, struct strings *environment);
+void login_close(void);

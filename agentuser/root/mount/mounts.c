@@ -1,0 +1,218 @@
+#include "root/mount/mounts.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "format/reply.h"
+#include "root/mount/gate.h"
+#include "root/mount/mount_calls.h"
+#include "root/mount/view.h"
+#include "root/self/state.h"
+
+#include <mntent.h>
+#include <string.h>
+
+unsigned mounts_writable(const struct keeper *keeper)
+{
+    return MOUNT_SAFE | (keeper->plan->exec == EXEC_ALLOW ? 0 : MOUNT_ATTR_NOEXEC);
+}
+
+/* What stands in for a hidden file. */
+static int clone_mask(const struct keeper *keeper)
+{
+    ACTING_AS(ROOT);
+    AUTO_FREE char *path = state_live_path(&keeper->who.account, "mask");
+    AUTO_CLOSE int fd = or_errno(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0));
+    return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
+}
+
+/* A gate covers one mount, so those below such a place are hidden. */
+static bool is_watched(const struct open_zone *zone)
+{
+    return zone_is_shown(zone) && zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+}
+
+static int make_empty(const struct keeper *keeper, const struct open_zone *zone)
+{
+    if (zone->kind == ZONE_HIDE && S_ISDIR(zone->node.mode))
+        return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "755", NULL});
+    if (zone->kind == ZONE_HIDE)
+        return clone_mask(keeper);
+    const int64_t cap = keeper->plan->limits.temporary;
+    AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
+    AUTO_FREE char *owner = xprintf("%u", zone->internal ? keeper->who.account.uid : ROOT);
+    return mount_new("tmpfs", mounts_writable(keeper),
+                     (const char *[]){"mode", zone->internal ? "700" : "1777", "uid", owner, "gid",
+                                      owner, "size", size, NULL});
+}
+
+/* Only the warden sees the agent's first try to write in a dormant zone. */
+static int make_gated(struct keeper *keeper, struct open_zone *zone)
+{
+    const unsigned attributes = mounts_writable(keeper) | (keeper->watched ? MOUNT_ATTR_RDONLY : 0);
+    AUTO_CLOSE int mount = mount_clone(zone->fd, false, attributes);
+    TRY(mount);
+    TRY(gate_add(keeper, GATE_PRIVATE, mount));
+    zone->dormant = keeper->watched;
+    return TAKE_FD(mount);
+}
+
+static void say_no_view(const struct keeper *keeper, const struct open_zone *zone, int error)
+{
+    static bool told;
+    if (!TAKE(told, true))
+        notify(keeper->connection, "%s gets ACL grants, which start slower: %s", zone->path,
+               error == -E2BIG ? "the view has no gids for your groups"
+                               : "its file system allows no idmapped mount here");
+}
+
+/* Where the chosen method fails, the zone gets grants. */
+static int make_mount(struct keeper *keeper, struct open_zone *zone)
+{
+    const struct means means = {.view = plan_wants_view(keeper->plan) && !zone->internal,
+                                .gate = true,
+                                .watched = keeper->watched};
+    zone->method = method_choose(zone->kind, zone->flags, means);
+    zone->dormant = false;
+    if (zone->method == METHOD_EMPTY)
+        return make_empty(keeper, zone);
+    if (zone->method == METHOD_GATE) {
+        const int gated = make_gated(keeper, zone);
+        if (gated >= 0)
+            return gated;
+        zone->method = METHOD_GRANTS;
+        notify(keeper->connection,
+               "fanotify is not to be had, so in %s a file that you add during "
+               "the run is only as private as its mode",
+               zone->path);
+    }
+    const unsigned attributes =
+        zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
+    const int mount = mount_clone(zone->fd, !is_watched(zone), attributes);
+    const int refusal = mount >= 0 && zone->method == METHOD_VIEW ? view_apply(keeper, mount) : 0;
+    if (refusal < 0) {
+        zone->method = METHOD_GRANTS;
+        say_no_view(keeper, zone, refusal);
+    }
+    return mount;
+}
+
+/* A copy of one mount alone shows what the mounts below it cover, which the user cannot see. */
+static int hide_mounts_below(struct keeper *keeper, const struct open_zone *zone,
+                             struct strings *points)
+{
+    FILE *table = points->count ? NULL : setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        strings_add(points, entry->mnt_dir);
+    if (table)
+        endmntent(table);
+    if (!points->count)
+        return fail(EIO, "cannot read /proc/self/mounts");
+    ACTING_AS(keeper->who.owner.uid);
+    for (size_t i = 0; i < points->count; i++) {
+        const char *path = points->item[i], *below = path_below(zone->path, path);
+        if (!below || !*below || zones_at(&keeper->zones, path) != zone)
+            continue;
+        int fd = path_open(zone->fd, below, O_PATH);
+        if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -EACCES)
+            continue;
+        if (fd < 0)
+            return fail(fd, "cannot hide the mount at %s: %m", path);
+        struct node *node = &zones_add(&keeper->zones, ZONE_HIDE, path, fd)->node;
+        node->mode = node->mode ? node->mode : S_IFDIR; /* FUSE tells root nothing. */
+    }
+    return 0;
+}
+
+int mounts_renew(struct keeper *keeper)
+{
+    CLEANUP(strings_free) struct strings points = {0};
+    for (size_t i = 0; i < keeper->zones.count; i++) {
+        struct open_zone *zone = keeper->zones.item[i];
+        const struct open_zone *around = zones_around(&keeper->zones, zone->path);
+        zone->fresh |= around && around->fresh;
+        if (!zone->fresh)
+            continue;
+        zone->flags |= around ? around->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
+        close_at(&zone->mount);
+        zone->mount = make_mount(keeper, zone);
+        if (zone->mount < 0)
+            return fail(zone->mount, "cannot mount %s: %m", zone->path);
+        if (zone->method == METHOD_GATE || is_watched(zone))
+            TRY(hide_mounts_below(keeper, zone, &points));
+        const enum gate gate = zone->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
+        int result = is_watched(zone) ? gate_add(keeper, gate, zone->mount) : 0;
+        if (result == -EMFILE)
+            return fail(result,
+                        "cannot watch %s for reads of sensitive files (end another context, "
+                        "or raise the sysctl fs.fanotify.max_user_groups)",
+                        zone->path);
+        if (result < 0)
+            return fail(result, "cannot watch %s for reads of sensitive files: fanotify: %m",
+                        zone->path);
+    }
+    return 0;
+}
+
+static int add_internal(struct keeper *keeper, enum zone_kind kind, const char *source,
+                        const char *target)
+{
+    AUTO_FREE char *path = realpath(target, NULL);
+    int fd = path ? open(source, O_PATH | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return fail(errno, "cannot open %s: %m", target);
+    zones_add(&keeper->zones, kind, path, fd)->internal = true;
+    return 0;
+}
+
+/* Static programs know no NSS module, so the context gets the file with its account's line. */
+static int add_database(struct keeper *keeper, const char *path, const char *lines)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *copy = state_live_path(&keeper->who.account, path_name(path));
+    const struct open_zone *ruling = zones_at(&keeper->zones, path);
+    if (ruling && ruling->kind != ZONE_READ)
+        return 0;
+    int result = read_file(AT_FDCWD, path, 64 << 20, &text);
+    if (text.size && text.data[text.size - 1] != '\n')
+        buf_text(&text, "\n");
+    buf_text(&text, lines);
+    if (result < 0 || (result = state_write(copy, 0644, text.data, text.size)) < 0)
+        return fail(result, "cannot copy %s: %m", path);
+    return add_internal(keeper, ZONE_READ, copy, path);
+}
+
+static int add_own_places(struct keeper *keeper)
+{
+    const struct account *account = &keeper->who.account;
+    AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
+    const char *shown_home = keeper->plan->home;
+    if (!shown_home || strpbrk(shown_home, ":\n"))
+        shown_home = home;
+    AUTO_FREE char *user = xprintf("%s:*:%u:%u:agent:%s:/bin/sh\n", account->name, account->uid,
+                                   account->uid, shown_home);
+    AUTO_BUF struct buf groups = {0};
+    buf_printf(&groups, "%s:*:%u:\n", account->name, account->uid);
+    for (size_t i = 0; i < keeper->who.view_group_count; i++)
+        buf_printf(&groups, "view-%u:*:%u:\n",
+                   identity_real_group(&keeper->who, keeper->who.view_groups[i]),
+                   keeper->who.view_groups[i]);
+    TRY(add_internal(keeper, ZONE_HIDE, STATE_DIR, STATE_DIR));
+    TRY(add_internal(keeper, ZONE_READ, ACCOUNTS_DIR, ACCOUNTS_DIR));
+    TRY(add_internal(keeper, ZONE_READ, top, top));
+    /* Only a direct session needs the home on disk. */
+    TRY(add_internal(keeper, keeper->plan->detached ? ZONE_WRITE : ZONE_SCRATCH, home, home));
+
+    TRY(add_database(keeper, "/etc/passwd", user));
+    return add_database(keeper, "/etc/group", groups.data);
+}
+
+int mounts_prepare(struct keeper *keeper)
+{
+    /* The one call that older kernels lack; with no attribute to set, it does nothing. */
+    int refusal = mount_set(AT_FDCWD, false, 0, 0);
+    if (refusal < 0)
+        return fail(refusal == -ENOSYS ? ENOSYS : EPERM, "mounts are refused");
+    TRY(add_own_places(keeper));
+    return mounts_renew(keeper) < 0 ? fail(EIO, "%s", failure()) : 0;
+}

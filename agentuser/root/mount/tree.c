@@ -1,0 +1,206 @@
+#include "root/mount/tree.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "root/mount/mount_calls.h"
+#include "root/mount/mounts.h"
+#include "root/self/child.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+/* A directory that only root can reach, in the empty file system that hides our state. */
+static int open_stage(void)
+{
+    const char *const stage = STATE_DIR "/closed/stage";
+    int fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
+    if (fd == -ENOENT && (fd = or_errno(mkdir(STATE_DIR "/closed", 0700))) == 0 &&
+        (fd = or_errno(mkdir(stage, 0700))) == 0)
+        fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
+    return fd < 0 ? fail(fd, "cannot make a directory to mount on: %m") : fd;
+}
+
+/* Opens where a zone goes. What is missing on the way is made, but only in an empty file system
+ * of our own; no symlink is followed. */
+static int open_target(const struct keeper *keeper, const struct open_zone *zone)
+{
+    const struct open_zone *around = zones_around(&keeper->zones, zone->path);
+    if (!around)
+        return path_open(AT_FDCWD, zone->path, O_PATH);
+    AUTO_FREE char *rest = xstrdup(path_below(around->path, zone->path));
+    const bool ours = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
+    /* By now its path may lead to another directory, in which root must make nothing. */
+    AUTO_CLOSE int at = around->fresh || ours
+                            ? or_errno(dup(around->mount))
+                            : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
+    for (char *next = rest; at >= 0 && next;) {
+        const char *part = strsep(&next, "/");
+        int made = 0;
+        if (ours && (next || S_ISDIR(zone->node.mode)))
+            made = or_errno(mkdirat(at, part, 0755));
+        else if (ours)
+            made = or_errno(mknodat(at, part, S_IFREG, 0));
+        int inner = path_open(at, part, next ? O_PATH | O_DIRECTORY : O_PATH);
+        close(at);
+        at = inner == -ENOENT && made < 0 ? made : inner;
+    }
+    return TAKE_FD(at);
+}
+
+static int attach(const struct keeper *keeper, const struct open_zone *zone)
+{
+    AUTO_CLOSE int target = open_target(keeper, zone);
+    int result = target < 0 ? target : mount_attach(zone->mount, target);
+    return result < 0 ? fail(result, "cannot mount %s: %m", zone->path) : 0;
+}
+
+/* The kernel refuses to rename or remove a directory that is a mount point anywhere in the
+ * namespace. We make it one in a copy that the agent never crosses, so that the agent can still
+ * rename files into and out of it. */
+static int pin(int stage, const char *path)
+{
+    AUTO_FREE char *parent_path = path_parent(path);
+    AUTO_CLOSE int parent = path_open(AT_FDCWD, parent_path, O_PATH | O_DIRECTORY);
+    TRY(parent);
+    AUTO_CLOSE int copy = mount_clone(parent, false, MOUNT_ATTR_RDONLY);
+    if (copy < 0)
+        copy = mount_clone(parent, true, MOUNT_ATTR_RDONLY);
+    TRY(copy);
+    TRY(mount_attach(copy, stage));
+    AUTO_CLOSE int directory = path_open(copy, path_name(path), O_PATH | O_DIRECTORY);
+    TRY(directory);
+    AUTO_CLOSE int weight = mount_clone(directory, true, 0);
+    return weight < 0 ? weight : mount_attach(weight, directory);
+}
+
+/* Pins each directory between a write zone and a narrower zone. */
+static int pin_parents(const struct keeper *keeper, int stage)
+{
+    const char *previous = "/";
+    for (size_t i = 0; i < keeper->zones.count; i++) {
+        const char *path = keeper->zones.item[i]->path;
+        const struct open_zone *zone = zones_around(&keeper->zones, path);
+        if (!zone_is_shown(zone) || zone->kind != ZONE_WRITE)
+            continue;
+        for (const char *slash = path + strlen(zone->path); (slash = strchr(slash + 1, '/'));) {
+            AUTO_FREE char *parent = xmemdup(path, (size_t)(slash - path));
+            int result = path_below(parent, previous) ? 0 : pin(stage, parent);
+            if (result < 0 && (result != -ENOENT || keeper->zones.item[i]->fresh))
+                return fail(result, "cannot hold %s in place: %m", parent);
+        }
+        previous = path;
+    }
+    return 0;
+}
+
+static int mount_kernel(const char *type, const char *path, unsigned attributes,
+                        const char *const *options)
+{
+    AUTO_CLOSE int target = path_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    if (target == -ENOENT)
+        return 0;
+    AUTO_CLOSE int mount = mount_new(type, attributes | MOUNT_ATTR_NOEXEC, options);
+    int result = target < 0 ? target : mount < 0 ? mount : mount_attach(mount, target);
+    return result < 0 ? fail(result, "cannot mount %s: %m", path) : 0;
+}
+
+int tree_build(const struct keeper *keeper)
+{
+    AUTO_CLOSE int root = path_open(AT_FDCWD, "/", O_PATH);
+    int result = mount_set(root, true, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID, 0);
+    if (result < 0)
+        return fail(result, "cannot make the system read-only: %m");
+    TRY(mount_kernel("proc", "/proc", MOUNT_SAFE, (const char *[]){NULL}));
+    TRY(mount_kernel("mqueue", "/dev/mqueue", MOUNT_SAFE, (const char *[]){NULL}));
+    TRY(mount_kernel("devpts", "/dev/pts", MOUNT_ATTR_NOSUID,
+                     (const char *[]){"mode", "600", "ptmxmode", "666", NULL}));
+    for (size_t i = 0; i < keeper->zones.count; i++)
+        TRY(attach(keeper, keeper->zones.item[i]));
+    AUTO_CLOSE int stage = open_stage();
+    return stage < 0 ? stage : pin_parents(keeper, stage);
+}
+
+static int enter(const struct keeper *keeper)
+{
+    act_as(ROOT);
+    return setns(keeper->init.pidfd, CLONE_NEWNS) < 0 ? fail(errno, "cannot enter the context: %m")
+                                                      : 0;
+}
+
+static int update_inside(const void *data)
+{
+    const struct keeper *keeper = data;
+    TRY(enter(keeper));
+    AUTO_CLOSE int stage = open_stage();
+    TRY(stage);
+    for (size_t i = 0; i < keeper->zones.count;) {
+        const struct open_zone *top = keeper->zones.item[i++];
+        if (!top->fresh)
+            continue;
+        /* What hides things in it goes on first, out of the agent's sight. */
+        bool staged = i < keeper->zones.count && path_below(top->path, keeper->zones.item[i]->path);
+        int result = staged ? mount_attach(top->mount, stage) : 0;
+        if (result < 0)
+            return fail(result, "cannot mount %s: %m", top->path);
+        while (i < keeper->zones.count && path_below(top->path, keeper->zones.item[i]->path))
+            TRY(attach(keeper, keeper->zones.item[i++]));
+        TRY(attach(keeper, top));
+    }
+    return pin_parents(keeper, stage);
+}
+
+int tree_update(const struct keeper *keeper)
+{
+    return in_child(update_inside, keeper);
+}
+
+struct switching {
+    const struct keeper *keeper;
+    const struct open_zone *zone;
+    bool writable;
+};
+
+static int switch_inside(const void *data)
+{
+    const struct switching *it = data;
+    TRY(enter(it->keeper));
+    int result = mount_set(it->zone->mount, false,
+                           it->writable ? mounts_writable(it->keeper) : MOUNT_ATTR_RDONLY,
+                           it->writable ? MOUNT_ATTR_RDONLY : 0);
+    return result < 0 ? fail(result, "cannot change the mount of %s: %m", it->zone->path) : 0;
+}
+
+int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone, bool writable)
+{
+    return in_child(switch_inside, &(struct switching){keeper, zone, writable});
+}
+
+struct covering {
+    const struct keeper *keeper;
+    int mount, target;
+};
+
+static int cover_inside(const void *data)
+{
+    enum { DETACH = 2 }; /* <sys/mount.h> and <linux/mount.h> do not go together everywhere. */
+    const struct covering *it = data;
+    /* The context's own /proc does not show us. */
+    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *name = xprintf("self/fd/%d", it->mount);
+    TRY(enter(it->keeper));
+    int result = it->target >= 0
+                     ? mount_attach(it->mount, it->target)
+                     : or_errno(fchdir(proc) < 0 ? -1 : syscall(SYS_umount2, name, DETACH));
+    return result < 0 ? fail(result, "cannot mount the approved copy: %m") : 0;
+}
+
+int tree_cover(const struct keeper *keeper, int mount, int target)
+{
+    return in_child(cover_inside, &(struct covering){keeper, mount, target});
+}
+
+int tree_uncover(const struct keeper *keeper, int mount)
+{
+    return tree_cover(keeper, mount, -1);
+}

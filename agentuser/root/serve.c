@@ -1,0 +1,141 @@
+#include "root/serve.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/reply.h"
+#include "root/account/login.h"
+#include "root/end.h"
+#include "root/launch.h"
+#include "root/self/audit.h"
+#include "root/warden.h"
+
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#define TICK (NANOSECONDS / 10)
+
+static timer_t deadline;
+static volatile sig_atomic_t terminated, first_process = -1;
+
+/* SIGTERM comes from destroy and at the expiry. A request can make us wait, as by bringing a socket
+ * that lingers when closed. So the agent is killed right here, and the signal is repeated. */
+static void on_term(int number)
+{
+    const int saved = errno;
+    terminated = number;
+    signal_pidfd(first_process, SIGKILL);
+    timer_settime(deadline, 0, &(struct itimerspec){.it_value.tv_nsec = TICK}, NULL);
+    errno = saved;
+}
+
+static void mask_term(int how)
+{
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    sigprocmask(how, &term, NULL);
+}
+
+static void serve(struct keeper *keeper)
+{
+    enum { AT_WARDEN, AT_INIT, AT_GATE, AT_CREATOR, WATCHES };
+    const struct itimerspec expiry = {.it_value.tv_sec = keeper->who.account.expires};
+    first_process = keeper->init.pidfd;
+    timer_settime(deadline, TIMER_ABSTIME, &expiry, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART}, NULL);
+    mask_term(SIG_UNBLOCK);
+    while (!keeper->why && !terminated) {
+        /* The warden reads the creator's connection. We only see it close. */
+        struct pollfd watch[WATCHES] = {
+            [AT_INIT] = {keeper->init.pidfd, POLLIN, 0},
+            [AT_GATE] = {keeper->gate.pidfd, POLLIN, 0},
+            [AT_CREATOR] = {keeper->plan->detached ? -1 : keeper->connection, 0, 0}};
+        const bool attends = warden_attend(keeper, watch, WATCHES);
+        if (!attends)
+            signal_pidfd(keeper->warden.pidfd, SIGKILL);
+        if (!attends || watch[AT_INIT].revents || watch[AT_GATE].revents)
+            keeper->why = "failed";
+        else if (watch[AT_CREATOR].revents)
+            keeper->why = "destroyed";
+    }
+    mask_term(SIG_BLOCK);
+    if (terminated)
+        keeper->why = time_now() / NANOSECONDS >= expiry.it_value.tv_sec ? "expired" : "destroyed";
+}
+
+static int start(struct keeper *keeper, struct message *request, struct plan *plan,
+                 struct admin_config *config)
+{
+    AUTO_BUF struct buf text = {0};
+    const int result =
+        request->fd_count > 0 ? parcel_read(request->fd[0], PLAN_BYTES, &text) : -EBADMSG;
+    if (result < 0)
+        return fail(result, "cannot read the plan: %m");
+    if (request->fd_count == 3) {
+        keeper->broker = TAKE_FD(request->fd[1]);
+        keeper->gate_broker = TAKE_FD(request->fd[2]);
+    }
+    TRY(plan_read(&text, plan));
+    buf_free(&text);
+    memcpy(keeper->who.account.context, plan->context, UUID_SIZE);
+    TRY(admin_config_load(config));
+    struct sigevent term = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};
+    if (timer_create(CLOCK_REALTIME, &term, &deadline) < 0)
+        return fail(errno, "cannot make a timer: %m (raise ulimit -i)");
+    TRY(admin_config_admit(config, &keeper->who.owner));
+    contexts_collect(keeper->connection, &keeper->who.owner, false, false, false);
+    TRY(launch(keeper, request->fd[0]));
+    serve(keeper);
+    if (keeper->broker_socket < 0)
+        return 0;
+    return fail(EIO, "the context's first process died");
+}
+
+static int stop(struct keeper *keeper)
+{
+    /* The session's modules may still look the account up, but no agent must outlive them. */
+    const int result = keeper->ledger.fd < 0 ? 0 : context_kill(keeper);
+    login_close();
+    if (keeper->ledger.fd < 0)
+        return result;
+    return context_end(keeper, keeper->why ? keeper->why : "failed");
+}
+
+static int refuse(struct keeper *keeper, int error)
+{
+    AUTO_FREE char *cause = xstrdup(keeper->cause ? keeper->cause : failure());
+    audit(&keeper->who.account, "refuse", "start", "%s", cause);
+    if (stop(keeper) < 0)
+        notify(keeper->connection, "%s", failure());
+    answer(keeper->connection, fail(error, "%s", keeper->cause ? keeper->cause : cause));
+    return error;
+}
+
+int keep(int connection, const struct user *caller, struct message *request)
+{
+    /* These last as long as the process. */
+    static struct admin_config config;
+    static struct plan plan;
+    static struct keeper keeper = KEEPER_INIT;
+    keeper.who.owner = *caller;
+    keeper.who.account.owner = caller->uid;
+    keeper.config = &config;
+    keeper.plan = &plan;
+    keeper.connection = connection;
+    int result = start(&keeper, request, &plan, &config);
+    if (result < 0)
+        return refuse(&keeper, result);
+    result = stop(&keeper);
+    /* The creator may ask for the end only because SIGTERM killed its command, so it is told why.
+     */
+    if (terminated && keeper.asker == connection)
+        keeper.asker = -1;
+    if (keeper.asker >= 0)
+        answer(keeper.asker, result);
+    else if (result < 0)
+        notify(connection, "%s", failure());
+    if (keeper.asker != connection)
+        tell(connection, "ended", keeper.why);
+    return result;
+}

@@ -1,0 +1,98 @@
+#include "root/usher.h"
+
+#include "base/error.h"
+#include "format/reply.h"
+#include "root/account/cgroup.h"
+#include "root/mount/tree.h"
+#include "root/self/caller.h"
+#include "root/self/state.h"
+
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void add_variable(struct strings *environment, const char *name, const char *value)
+{
+    AUTO_FREE char *variable = xprintf("%s=%s", name, value);
+    strings_add(environment, variable);
+}
+
+static int raise_loopback(void)
+{
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0)
+        return fail(errno, "cannot bring up the context's loopback: %m");
+    return 0;
+}
+
+static int confine(const struct keeper *keeper)
+{
+    if (keeper->cgroup)
+        TRY(cgroup_join(&keeper->who.account));
+    else if (keeper->plan->limits.cpu)
+        setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
+    if (!keeper->basic)
+        TRY(tree_build(keeper));
+    return keeper->plan->own_network ? raise_loopback() : 0;
+}
+
+static int set_limits(const struct keeper *keeper)
+{
+    struct limits limits = keeper->plan->limits;
+    if (limits.processes > 0 && limits.processes < INT32_MAX)
+        limits.processes += WARDEN_THREADS;
+    rlimits_for_agent();
+    return limits_apply(&limits, keeper->cgroup);
+}
+
+/* Returns only if it fails. */
+static int become_usher(struct usher_start *start)
+{
+    const struct keeper *keeper = start->keeper;
+    const struct identity *who = &keeper->who;
+    AUTO_FREE char *home = state_live_path(&who->account, "home");
+    add_variable(&start->environment, "HOME", keeper->plan->home ? keeper->plan->home : home);
+    add_variable(&start->environment, "USER", who->account.name);
+    add_variable(&start->environment, "LOGNAME", who->account.name);
+    add_variable(&start->environment, "AGENTUSER_CONTEXT", who->account.context);
+    if (keeper->basic)
+        add_variable(&start->environment, "TMPDIR", home);
+    TRY(confine(keeper));
+    TRY(place_descriptors(start->fds, USHER_DESCRIPTORS, USHER_PROGRAM));
+    TRY(become_account(who->account.uid, who->view_groups, who->view_group_count));
+    if (setsid() < 0)
+        return fail(errno, "cannot start the context's first process: %m");
+    AUTO_FREE char *owner = xprintf("%u", who->account.owner);
+    AUTO_FREE char *exec = xprintf("%u", keeper->plan->exec);
+    char *arguments[] = {"agentuser-usher", owner, keeper->watched ? "1" : "0", exec, NULL};
+    if (set_limits(keeper) == 0)
+        fexecve(start->fds[USHER_PROGRAM], arguments, start->environment.item);
+    return fail(errno, "cannot run " USHER_PATH ": %m");
+}
+
+/* Like fork, but into new namespaces. No other thread is running. */
+int usher_spawn(void *data)
+{
+    struct usher_start *start = data;
+    const struct keeper *keeper = start->keeper;
+    const long flags = SIGCHLD | (keeper->basic ? 0 : CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC) |
+                       (keeper->plan->own_network ? CLONE_NEWNET : 0);
+#ifdef __s390__
+    pid_t child = (pid_t)syscall(SYS_clone, 0, flags, 0, 0, 0);
+#else
+    pid_t child = (pid_t)syscall(SYS_clone, flags, 0, 0, 0, 0);
+#endif
+    if (child < 0)
+        return fail(errno, "cannot start the context's first process: %m");
+    if (child > 0)
+        return child;
+    const int result = become_usher(start);
+    answer(start->fds[USHER_REPORT], result);
+    _exit(EXIT_OWN_FAILURE);
+}

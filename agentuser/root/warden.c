@@ -1,0 +1,128 @@
+#include "root/warden.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "root/monitor.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOMENT_MS = 100, DYING_MS = 30000 };
+/* For its work before the hand-back, and as much again after. */
+#define PATIENCE (60 * NANOSECONDS)
+
+static _Noreturn void become_warden(int channel, int (*first)(void *data), void *data)
+{
+    const int result = first ? first(data) : 0;
+    if (channel_say(channel, "done", "is", result, failure()) < 0 || result < 0)
+        _exit(EXIT_OWN_FAILURE);
+    if (place_descriptors(&channel, 1, 1) == 0)
+        execve(WARDEN_PATH, (char *[]){"agentuser-warden", NULL}, (char *[]){NULL});
+    fail_with(errno, "cannot run " WARDEN_PATH ": %m (install agentuser again)");
+    channel_say(channel, "end", "lsss", INT64_C(0), "", failure(), "");
+    _exit(EXIT_OWN_FAILURE);
+}
+
+int warden_spawn(struct keeper *keeper, int (*first)(void *data), void *data)
+{
+    int ends[2];
+    /* What it starts comes to us when it dies. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return fail(errno, "cannot start the warden: %m");
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail(errno, "cannot make a socket: %m");
+    close_at(&keeper->channel);
+    close_at(&keeper->warden.pidfd);
+    keeper->channel = ends[0];
+    const pid_t child = fork();
+    if (child == 0)
+        become_warden(ends[1], first, data);
+    close_at(&ends[1]);
+    TRY(child_watch(&keeper->warden, child));
+    /* It sends this while it is still root's. */
+    AUTO_MESSAGE struct message reply = {0};
+    const char *text = "the warden died at its start";
+    int result = -EIO;
+    if (channel_receive(keeper->channel, &reply) > 0)
+        record_get(&reply.record, 0, "is", &result, &text);
+    return result < 0 ? fail(result, "%s", text) : result;
+}
+
+int warden_brief(const struct keeper *keeper, const char *store, int plan)
+{
+    AUTO_BUF struct buf identity = {0}, start = {0};
+    identity_write(&keeper->who, &identity);
+    record_add(&start, "start", "iiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
+               keeper->watched, store);
+    AUTO_CLOSE int sealed = parcel_make(&identity);
+    const int fds[] = {sealed, keeper->connection, plan};
+    const int result =
+        sealed < 0 ? sealed : channel_offer(keeper->channel, &start, fds, plan < 0 ? 2 : 3);
+    return result < 0 ? fail(result, "cannot start the warden: %m") : 0;
+}
+
+static bool is_stopped(const struct child *warden)
+{
+    siginfo_t news = {0};
+    return waitid(P_PID, (id_t)warden->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           news.si_pid;
+}
+
+bool warden_attend(struct keeper *keeper, struct pollfd *watch, size_t count)
+{
+    AUTO_MESSAGE struct message request = {0};
+    watch[0] = (struct pollfd){keeper->channel, POLLIN, 0};
+    if (poll(watch, count, MOMENT_MS) < 0 && errno != EINTR)
+        return false;
+    if (!watch[0].revents)
+        return !is_stopped(&keeper->warden);
+    return channel_receive(keeper->channel, &request) > 0 && monitor_serve(keeper, &request);
+}
+
+static volatile sig_atomic_t dismissed = -1;
+
+/* Whoever closes a socket that lingers waits until a signal comes. This gives each of us one. */
+static void on_alarm(int number)
+{
+    const int saved = errno;
+    (void)number;
+    signal_pidfd(dismissed, SIGTERM);
+    errno = saved;
+}
+
+static void repeat_alarm(bool on)
+{
+    const struct timeval pause = {0, on ? MOMENT_MS * 1000 : 0};
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){pause, pause}, NULL);
+    sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
+}
+
+int warden_dismiss(struct keeper *keeper)
+{
+    if (keeper->warden.pidfd < 0)
+        return 0;
+    dismissed = keeper->warden.pidfd;
+    signal_pidfd(dismissed, SIGTERM);
+    repeat_alarm(true);
+    enum phase phase = keeper->phase;
+    int64_t deadline = time_steady() + PATIENCE;
+    while (time_steady() < deadline && warden_attend(keeper, &(struct pollfd){0}, 1))
+        if (TAKE(phase, keeper->phase) != keeper->phase)
+            deadline = time_steady() + PATIENCE;
+    close_at(&keeper->channel);
+    repeat_alarm(false);
+    if (!child_kill(&keeper->warden, DYING_MS))
+        return fail(EBUSY, "the warden does not die (is a file system stuck?)");
+    close_at(&keeper->warden.pidfd);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+    return 0;
+}

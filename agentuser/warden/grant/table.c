@@ -1,0 +1,59 @@
+#include "warden/grant/table.h"
+
+#include "base/error.h"
+#include "warden/access/files.h"
+#include "warden/access/monitor.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static bool holds(int fd, const struct open_zone *zone)
+{
+    struct node node;
+    return fd >= 0 && node_stat(fd, "", &node) == 0 && node.inode == zone->node.inode &&
+           node.device == zone->node.device;
+}
+
+/* The user may have moved a zone that we have open. */
+static int open_zone(struct warden *warden, struct open_zone *zone)
+{
+    struct open_zone *old = zones_at(&warden->zones, zone->path);
+    if (zone->internal || zone->kind == ZONE_SCRATCH ||
+        (zone->kind == ZONE_HIDE && !warden->exposed))
+        return 0;
+    if (old && strcmp(old->path, zone->path) == 0 && holds(old->fd, zone))
+        zone->fd = or_errno(fcntl(old->fd, F_DUPFD_CLOEXEC, 0));
+    else
+        zone->fd = reach(AT_FDCWD, zone->path, O_PATH);
+    if (holds(zone->fd, zone))
+        return 0;
+    const int error = zone->fd < 0 ? zone->fd : -ESTALE;
+    close_at(&zone->fd);
+    /* Root finds a replaced name at its next look. What the user cannot reach, no entry is for. */
+    const bool is_gone =
+        error == -ESTALE || error == -ENOENT || error == -ENOTDIR || error == -EACCES;
+    if (is_gone && zone->kind <= ZONE_READ)
+        return 0;
+    return fail(error, "cannot open the %s zone %s: %m", zone_kind_name(zone->kind), zone->path);
+}
+
+int table_load(struct warden *warden)
+{
+    AUTO_BUF struct buf text = {0};
+    CLEANUP(zones_close) struct zones zones = {0};
+    TRY(ASK("zones", .answer = &text));
+    if (zones_read(&text, &zones) < 0)
+        return fail(EBADMSG, "the keeper's table of zones is malformed");
+    for (size_t i = 0; i < zones.count; i++)
+        TRY(open_zone(warden, zones.item[i]));
+    zones = TAKE(warden->zones, zones);
+    return 0;
+}
+
+int64_t table_number(const struct warden *warden, const struct open_zone *zone)
+{
+    size_t number = 0;
+    while (number < warden->zones.count && warden->zones.item[number] != zone)
+        number++;
+    return (int64_t)number;
+}

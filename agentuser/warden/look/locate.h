@@ -1,0 +1,45 @@
+/* From a name as a thread of the agent's gave it to the same name on the host. The name is
+ * resolved with the agent's rights in the agent's own tree; the directory thus found is then opened
+ * again from its zone's descriptor with the user's rights, and must be the same. */
+#pragma once
+
+#include "warden/access/state.h"
+
+struct directory {
+    unsigned users;
+    int fd; /* O_PATH on the host; -1 outside the zones */
+    char *path;
+    struct node node;
+    uint64_t mount; /* as the agent reached it */
+    unsigned noted; /* the epoch in which the journal last heard of it */
+    bool opened_up; /* the agent has been given the right to change it */
+};
+NEVER_NULL struct directory *directory_hold(struct directory *directory);
+void directory_release(struct directory **directory);
+
+struct spot {
+    struct open_zone *zone; /* NULL outside the zones; the rest is then empty */
+    struct directory *directory;
+    char *path;
+    const char *name;  /* its last part */
+    struct node node;  /* what is there now, without `extra` */
+    int stray_fd;      /* O_PATH, if `stray` has a mode */
+    struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
+    bool unnamed;      /* outside, as a file that has no name (yet) */
+    bool noted;        /* the journal has heard of this call, and so must hear its outcome */
+};
+void spot_free(struct spot *spot);
+#define AUTO_SPOT CLEANUP(spot_free)
+/* Reads `node` again. -errno. */
+int spot_look(struct spot *spot);
+
+/* `path` starts at the thread's descriptor `fd`; NULL means that descriptor itself. Returns the
+ * error that the thread's own call would meet on the way to the last part. */
+int locate(const struct warden *warden, pid_t thread, int fd, const char *path, bool follow,
+           struct spot *ret);
+/* The same for a path on the host. */
+int locate_path(const struct warden *warden, const char *path, struct spot *ret);
+/* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
+int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path);
+/* Directories are remembered for a moment; forget them when one may have moved. */
+void locate_forget(void);

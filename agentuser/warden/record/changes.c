@@ -1,0 +1,468 @@
+#include "warden/record/changes.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "warden/access/files.h"
+#include "warden/access/notes.h"
+#include "warden/grant/grants.h"
+#include "warden/grant/loans.h"
+#include "warden/look/tracee.h"
+#include "warden/record/move.h"
+#include "warden/record/tracker.h"
+#include "xattr-tools/tag.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+enum { BATCH = 32, MOST_BEHIND = 256 };
+#define SOON (NANOSECONDS / 2000)
+#define LATEST (NANOSECONDS / 10)
+
+enum stage { WAITING, TAKEN, EXAMINED };
+
+struct change {
+    struct spot spot, twin; /* spot.node is from before; their places may be gone by now */
+    char *other_name;       /* of a file that is open for writing, or NULL */
+    bool view;
+    uint64_t path_key, inode_key;
+    unsigned flags;
+    enum tagging tagging;
+    uint64_t arriving;
+    int loan;
+    pid_t opener;
+    struct flight flight;
+    int64_t due, reported;
+    _Atomic enum stage stage;
+
+    /* What examining it found; only the thread that took it touches these. */
+    int fd;
+    struct node now;
+    struct buf extra;
+    bool over, open;
+};
+
+static struct warden *warden;
+static struct change **list, *taken[BATCH];
+static size_t count, taken_count;
+static bool added, agent_is_gone;
+
+void changes_start(struct warden *context)
+{
+    warden = context;
+}
+
+static struct spot spot_copy(const struct spot *spot)
+{
+    struct spot copy = *spot;
+    copy.directory = directory_hold(spot->directory);
+    copy.path = xstrdup(spot->path);
+    copy.name = path_name(copy.path);
+    return copy;
+}
+
+/* Whether the call shows in the file system already. */
+static bool has_landed(const struct change *change)
+{
+    return change->flags & CHANGE_NAME &&
+           node_identity(&change->now) != node_identity(&change->spot.node);
+}
+
+static bool is_created(const struct change *change)
+{
+    return change->flags & CHANGE_CREATES && has_landed(change) && change->now.mode &&
+           (change->view || change->now.uid == warden->who.account.uid);
+}
+
+/* Makes only system calls, so it needs no lock. The order matters: what is read last is final if
+ * the call was over and the file closed before. */
+static void examine(struct change *change)
+{
+    const struct spot *spot = &change->spot;
+    change->over = flight_is_over(&change->flight);
+    if (change->fd < 0) {
+        bool surely_regular = change->flags & CHANGE_WRITES && change->over;
+        change->now = (struct node){.mode = S_IFREG};
+        if (!surely_regular && reach_stat(spot->directory->fd, spot->name, &change->now) < 0)
+            change->now = spot->node;
+        if (change->now.mode &&
+            (change->over || has_landed(change) || !(change->flags & CHANGE_NAME)))
+            change->fd = reach_to_examine(spot->directory->fd, spot->name, &change->now);
+    }
+    change->open = false;
+    if (change->fd < 0) {
+        if (change->now.mode && !change->now.inode &&
+            reach_stat(spot->directory->fd, spot->name, &change->now) < 0)
+            change->now = spot->node;
+        return;
+    }
+    /* No lease while the call is under way: with O_NONBLOCK it would fail on meeting one. */
+    change->open = change->flags & CHANGE_WRITES && !agent_is_gone &&
+                   (!change->over || file_has_writers(change->fd));
+    node_stat(change->fd, "", &change->now);
+    /* On overlayfs, which gives no birth time, a lease overlooks a mapping of a closed file. */
+    if (!change->open && change->flags & CHANGE_MAPPABLE && !change->now.birth) {
+        change->open = tracee_shares_mapping(change->opener, change->now.inode);
+        node_stat(change->fd, "", &change->now);
+    }
+    change->open &= S_ISREG(change->now.mode) && change->now.links > 0;
+    if (is_created(change) || node_identity(&change->now) == change->arriving)
+        tracker_retag(change->fd, &change->now, TAKE(change->tagging, TAG_LEAVE));
+    reach_extra(change->fd, &change->now, &change->extra);
+}
+
+bool changes_keep_open(uint64_t inode_key)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i]->flags & CHANGE_WRITES && list[i]->inode_key == inode_key)
+            return true;
+    return false;
+}
+
+static bool take_name(struct change *change, const char *path)
+{
+    struct spot moved = {0};
+    if (locate_path(warden, path, &moved) < 0 || node_identity(&moved.node) != change->inode_key) {
+        spot_free(&moved);
+        return false;
+    }
+    spot_free(&change->spot);
+    change->spot = moved;
+    change->path_key = hash_text(moved.path);
+    return true;
+}
+
+/* A file that is open for writing can be renamed or removed meanwhile. */
+static bool follow_name(struct change *change)
+{
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(change->fd));
+    return !path || strcmp(path, change->spot.path) == 0 || take_name(change, path) ||
+           (change->other_name && take_name(change, change->other_name));
+}
+
+/* If the agent has the file open, this name may outlast the one that it was opened by. */
+static void offer_name(const struct change *named)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        if (change->flags & CHANGE_WRITES && change->inode_key == named->inode_key &&
+            change->path_key != named->path_key) {
+            free(change->other_name);
+            change->other_name = xstrdup(named->spot.path);
+        }
+    }
+}
+
+static void call_in_loan(struct change *change)
+{
+    struct file file = {change->loan, change->spot.path, {0}};
+    /* A chmod may have masked the agent's entry. If any of this fails, the sweep at the end helps.
+     */
+    if (node_stat(file.fd, "", &file.node) == 0) {
+        struct file returned = file;
+        returned.node.uid = warden->who.owner.uid;
+        if (file.node.links > 0 && !(change->flags & CHANGE_NAME))
+            grants_update(warden, zones_at(&warden->zones, file.path), &returned, false);
+    }
+    loan_return(&change->loan);
+}
+
+/* What the agent writes after it has read something sensitive may hold that too. */
+static void put_mark(struct change *change)
+{
+    if (warden->mark && change->flags & CHANGE_WRITES && S_ISREG(change->now.mode) &&
+        file_label(change->fd, &change->now, MARK_XATTR, warden->mark) == 0)
+        reach_extra(change->fd, &change->now, &change->extra);
+}
+
+static void report(struct change *change, bool open)
+{
+    struct node *now = &change->now;
+    const bool created = is_created(change), landed = has_landed(change);
+    /* Another name of this inode may have been reported since we looked. */
+    struct node latest;
+    if (!(change->flags & CHANGE_WRITES) && S_ISREG(now->mode) &&
+        node_stat(change->fd, "", &latest) == 0) {
+        now->size = latest.size;
+        now->mtime = latest.mtime;
+    }
+    /* So that it is found even if the user moves it out of the zone. */
+    if (created && !change->view && change->spot.directory->node.uid != now->uid)
+        notes_add(NOTE_LENT, change->spot.path);
+    put_mark(change);
+    node_make_plain(change->fd, now, &change->extra);
+    change->inode_key = node_identity(now);
+    tracker_after(change->spot.path, now, created,
+                  open || (!(change->flags & CHANGE_WRITES) && now->mode &&
+                           changes_keep_open(change->inode_key)));
+    if (landed && change->arriving)
+        offer_name(change);
+    if (landed)
+        change->flags &= ~(unsigned)(CHANGE_NAME | CHANGE_CREATES);
+    change->spot.node = *now;
+    change->reported = time_steady();
+    /* A removal that failed has left the file linked to its saved version. */
+    if (change->flags & CHANGE_NAME && !(change->flags & CHANGE_CREATES) && now->links > 1) {
+        tracker_unshare(now);
+        tracker_drop_link(now);
+    }
+    if (change->twin.path && (landed || change->flags & CHANGE_TREE)) {
+        change->spot.zone = change->twin.zone = zones_at(&warden->zones, change->spot.path);
+        if (spot_look(&change->twin) == 0)
+            move_note_after(warden, &change->spot, &change->twin, changes_keep_open);
+    }
+}
+
+static void report_nameless(struct change *change, bool open)
+{
+    /* As in report: another name may have been reported since we looked. */
+    node_stat(change->fd, "", &change->now);
+    reach_extra(change->fd, &change->now, &change->extra);
+    node_make_plain(change->fd, &change->now, &change->extra);
+    tracker_after_nameless(
+        &change->now, change->flags & CHANGE_WRITES ? open : changes_keep_open(change->inode_key));
+    change->spot.node = change->now;
+    change->reported = time_steady();
+}
+
+/* Journals what was examined, and takes the change off the list if nothing more is to come. */
+static void conclude(size_t index, bool report_anyway)
+{
+    struct change *change = list[index];
+    const bool returned = change->over || (has_landed(change) && !(change->flags & CHANGE_WRITES));
+    const bool finished = returned && !change->open;
+    const int64_t now = time_steady();
+    bool news = has_landed(change) || (returned && !change->reported) ||
+                (node_fingerprint(&change->now) != node_fingerprint(&change->spot.node) &&
+                 now - change->reported > NANOSECONDS && change->reported);
+    if (!(change->flags & CHANGE_UNTRACKED) &&
+        (finished || news || (report_anyway && change->fd >= 0))) {
+        if (change->reported && change->fd >= 0 && !(change->flags & CHANGE_NAMELESS) &&
+            !follow_name(change)) {
+            change->flags |= CHANGE_NAMELESS;
+            change->path_key = 0;
+        }
+        if (change->flags & CHANGE_NAMELESS)
+            report_nameless(change, !finished);
+        else
+            report(change, !finished);
+    }
+    if (returned && change->loan >= 0)
+        call_in_loan(change);
+    if (change->flags & CHANGE_WAY)
+        locate_forget();
+    if (!finished) {
+        if (!(change->flags & (CHANGE_WRITES | CHANGE_NAMELESS)))
+            close_at(&change->fd);
+        int64_t pause = (now - change->flight.since) / 8;
+        change->due = now + (pause < SOON ? SOON : pause > LATEST ? LATEST : pause);
+        change->stage = WAITING;
+        return;
+    }
+    list[index] = list[--count];
+    spot_free(&change->spot);
+    spot_free(&change->twin);
+    close_at(&change->fd);
+    buf_free(&change->extra);
+    free(change->other_name);
+    free(change);
+}
+
+/* Brings the journal up to date with one change; with `wait`, once its call has taken effect. */
+static void settle(size_t index, bool wait)
+{
+    struct change *change = list[index];
+    while (change->stage == TAKEN)
+        sched_yield();
+    if (change->stage == WAITING || change->open || !change->over)
+        examine(change);
+    for (unsigned round = 0; wait && !change->over && !has_landed(change); round++) {
+        if (round < 20)
+            sched_yield();
+        else
+            usleep(100);
+        if (!(change->flags & (CHANGE_WRITES | CHANGE_NAMELESS)))
+            close_at(&change->fd);
+        examine(change);
+    }
+    conclude(index, true);
+}
+
+void changes_add(pid_t thread, const struct spot *spot, struct expected expected)
+{
+    /* Where the main thread falls behind, the agent must wait. */
+    for (size_t i = count; count >= MOST_BEHIND && i-- > 0;)
+        if (list[i]->stage == WAITING && !list[i]->reported && !list[i]->flight.thread)
+            settle(i, false);
+    struct change *change = xcalloc(1, sizeof *change);
+    const int64_t now = time_steady();
+    *change = (struct change){.spot = spot_copy(spot),
+                              .path_key = hash_text(spot->path),
+                              .inode_key = node_identity(&spot->node),
+                              .flags = expected.flags,
+                              .loan = expected.loan,
+                              .opener = thread,
+                              .flight = {thread, now, 0},
+                              .due = now + SOON,
+                              .fd = -1,
+                              .view = spot->zone->method == METHOD_VIEW};
+    if (expected.twin)
+        change->twin = spot_copy(expected.twin);
+    if (expected.arriving)
+        change->arriving = node_identity(expected.arriving);
+    if (expected.arriving || expected.flags & CHANGE_CREATES)
+        change->tagging = tracker_tagging(spot->path, expected.arriving);
+    *PUSH(list, count) = change; /* NOLINT(bugprone-sizeof-expression): a list of pointers */
+    added = true;
+}
+
+void changes_add_nameless(pid_t thread, int fd, const struct node *node)
+{
+    struct change *change = xcalloc(1, sizeof *change);
+    const int64_t now = time_steady();
+    *change = (struct change){.spot = {.path = xstrdup("/"), .node = *node},
+                              .inode_key = node_identity(node),
+                              .flags = CHANGE_NAMELESS,
+                              .loan = -1,
+                              .flight = {thread, now, 0},
+                              .due = now + SOON,
+                              .fd = fd};
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers */
+    *PUSH(list, count) = change;
+    added = true;
+}
+
+bool changes_were_added(void)
+{
+    return TAKE(added, false);
+}
+
+void changes_returned(pid_t thread)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i]->flight.thread == thread)
+            list[i]->flight.thread = 0;
+}
+
+static bool holds_file(const struct change *change, const struct statx *file)
+{
+    if (change->flags & CHANGE_NAMELESS)
+        return false;
+    struct node named = change->spot.node;
+    if (!named.mode && reach_stat(change->spot.directory->fd, change->spot.name, &named) < 0)
+        return false;
+    return named.inode == (int64_t)file->stx_ino &&
+           named.device == (int64_t)makedev(file->stx_dev_major, file->stx_dev_minor);
+}
+
+bool changes_extend(pid_t thread, int fd)
+{
+    struct statx file;
+    if (count == 0 || fd < 0 || tracee_stat(thread, fd, "", &file) < 0)
+        return false;
+    /* Only the latest few are worth a system call. Missing one merely takes the long way. */
+    size_t looks = 0;
+    for (size_t i = count; i-- > 0;) {
+        struct change *change = list[i];
+        if (!(change->flags & CHANGE_WRITES) || change->flags & CHANGE_UNTRACKED ||
+            change->flight.thread || (!change->spot.node.mode && looks++ >= 8) ||
+            !holds_file(change, &file))
+            continue;
+        while (change->stage == TAKEN)
+            sched_yield();
+        /* A file of the user's needs a loan for this call, unless the view shows it as the agent's.
+         */
+        if (file.stx_uid != warden->who.account.uid || change->loan >= 0)
+            return false;
+        change->flight = (struct flight){thread, time_steady(), 0};
+        change->due = change->flight.since + SOON;
+        change->stage = WAITING;
+        return added = true;
+    }
+    return false;
+}
+
+bool changes_settle_for(const struct spot *spot, unsigned flags)
+{
+    const uint64_t path_key = spot ? hash_text(spot->path) : 0;
+    const uint64_t inode_key = spot ? node_identity(&spot->node) : 0;
+    bool any = false;
+    for (size_t i = count; i-- > 0;) {
+        const struct change *change = list[i];
+        bool same =
+            spot &&
+            (change->path_key == path_key ||
+             (inode_key && (change->inode_key == inode_key || change->arriving == inode_key)));
+        /* A directory that is removed is empty, so that only what was in it matters. */
+        bool on_way = flags & CHANGE_WAY && spot &&
+                      (S_ISLNK(spot->node.mode) || path_below(spot->path, change->spot.path));
+        if (same || on_way || change->flags & CHANGE_WAY) {
+            settle(i, (flags | change->flags) & CHANGE_NAME || change->loan >= 0);
+            any = true;
+        }
+    }
+    return any;
+}
+
+bool changes_settle_all(void)
+{
+    for (size_t i = count; i-- > 0;)
+        settle(i, true);
+    return count > 0;
+}
+
+void changes_finish(void)
+{
+    agent_is_gone = true;
+    changes_settle_all();
+}
+
+int changes_for_open_files(int (*job)(const struct spot *spot))
+{
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        change->spot.zone = zones_at(&warden->zones, change->spot.path);
+        if (change->flags & (CHANGE_UNTRACKED | CHANGE_NAMELESS) || change->fd < 0 ||
+            !follow_name(change) || spot_look(&change->spot) < 0)
+            continue;
+        TRY(job(&change->spot));
+    }
+    return 0;
+}
+
+int64_t changes_take_due(void)
+{
+    const int64_t now = time_steady();
+    int64_t next = -1;
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = list[i];
+        int64_t left = change->due > now ? change->due - now : 0;
+        if (left == 0 && change->stage == WAITING && taken_count < BATCH) {
+            change->stage = TAKEN;
+            taken[taken_count++] = change;
+        }
+        next = next < 0 || left < next ? left : next;
+    }
+    return next;
+}
+
+bool changes_examine(void)
+{
+    for (size_t i = 0; i < taken_count; i++) {
+        examine(taken[i]);
+        taken[i]->stage = EXAMINED; /* The other thread may free it from here on. */
+    }
+    return TAKE(taken_count, 0) == BATCH;
+}
+
+void changes_conclude(void)
+{
+    for (size_t i = count; i-- > 0;)
+        if (list[i]->stage == EXAMINED)
+            conclude(i, false);
+}

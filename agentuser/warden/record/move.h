@@ -1,0 +1,10 @@
+/* A directory's rename changes every path below it. These journal all that lies in `from`, under
+ * both its names. They fail with a message. */
+#pragma once
+
+#include "warden/look/locate.h"
+
+int move_note_before(struct warden *warden, const struct spot *from, const struct spot *to);
+/* `is_open` says whether the agent has a file open for writing. */
+int move_note_after(struct warden *warden, const struct spot *from, const struct spot *to,
+                    bool (*is_open)(uint64_t identity));

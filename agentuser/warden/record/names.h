@@ -1,0 +1,15 @@
+/* Tells files apart, and counts, for a file with hard links, the names under which the journal has
+ * it. */
+#pragma once
+
+#include "base/node.h"
+
+/* Identifies an inode, and with its state a version of it. */
+uint64_t node_identity(const struct node *node);
+uint64_t node_fingerprint(const struct node *node);
+
+/* The journal says that `path` holds `node`. */
+void names_note(const char *path, const struct node *node);
+unsigned names_known(const struct node *node);
+/* After the user's own commands, which may have changed any of them. */
+void names_forget(void);

@@ -1,0 +1,47 @@
+/* Says what goes into the journal (warden/record/log.h), and keeps the old versions. It remembers
+ * hashes only, of each path and inode that was touched. All calls act as the user. */
+#pragma once
+
+#include "warden/look/locate.h"
+#include "warden/record/names.h"
+
+enum tagging { TAG_LEAVE, TAG_SET, TAG_CLEAR };
+
+void tracker_start(struct warden *warden);
+/* Begins an epoch: all is noted and saved anew. */
+void tracker_new_epoch(void);
+
+/* These come before a change, and fail with a message; the change must then be refused. */
+/* Notes what the spot holds, and with `name_changes` its directory too. */
+int tracker_before(const struct spot *spot, bool name_changes);
+/* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */
+int tracker_save(const struct spot *spot, bool loses_name);
+/* If the file lives on though it was saved by a hard link, makes that version a copy. */
+int tracker_unshare(const struct node *node);
+/* For a file that is to lose the last name by which the journal could find it, and has others:
+ * keeps a hard link, so that a revert can join them again. That shows in their link count, so it is
+ * dropped once the file is seen under a name. */
+void tracker_keep_link(const struct spot *spot);
+void tracker_drop_link(const struct node *node);
+
+/* For a file that is open for writing when an epoch ends. The first makes the copy before the mark,
+ * and journals nothing; the second notes and saves the file after it. Both fail with a message. */
+int tracker_save_ahead(const struct spot *spot);
+int tracker_carry_over(const struct spot *spot);
+/* Removes the copies that were made ahead and not carried over. */
+void tracker_drop_ahead(void);
+
+/* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
+ * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */
+void tracker_after(const char *path, const struct node *node, bool created, bool open);
+/* What is due to the tag when `node`, or with NULL a new file, comes to `path`. */
+enum tagging tracker_tagging(const char *path, const struct node *node);
+/* Does that. It needs no lock. */
+void tracker_retag(int fd, const struct node *node, enum tagging tagging);
+bool tracker_knows(const char *path);
+/* Whether the context made this inode. */
+bool tracker_is_own(const struct node *node);
+
+/* For a file that has lost the name through which it was opened, and may have others. */
+bool tracker_knows_inode(const struct node *node);
+void tracker_after_nameless(const struct node *node, bool open);

@@ -1,0 +1,387 @@
+#include "warden/trap/judge.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "warden/access/files.h"
+#include "warden/access/ids.h"
+#include "warden/grant/programs.h"
+#include "warden/look/tracee.h"
+#include "warden/record/log.h"
+#include "warden/record/move.h"
+#include "warden/record/tracker.h"
+#include "warden/trap/admit.h"
+#include "xattr-tools/tag.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool is_our_xattr(const char *name)
+{
+    return strcmp(name, TAG_XATTR) == 0 || strcmp(name, MARK_XATTR) == 0;
+}
+
+static int judge_open(struct call *call)
+{
+    const struct spot *spot = &call->spot;
+    const unsigned flags = call->flags;
+    if ((flags & O_TMPFILE) == O_TMPFILE) {
+        AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
+        if (fd >= 0)
+            OR_REFUSE(call, spot, admit_to_directory(call, spot->zone, fd, spot->path));
+        return JUDGE_CONTINUE;
+    }
+    const unsigned writes = CHANGE_WRITES | (flags & O_RDWR ? CHANGE_MAPPABLE : 0);
+    if (!spot->node.mode)
+        return flags & O_CREAT
+                   ? admit(call, CHANGE_NAME | CHANGE_CREATES | writes, LOSES_NOTHING, 0)
+                   : -ENOENT;
+    if (flags & O_CREAT && flags & O_EXCL)
+        return -EEXIST;
+    if (S_ISREG(spot->node.mode) && flags & (O_ACCMODE | O_TRUNC))
+        return admit(call, writes, LOSES_CONTENT, -EACCES);
+    /* It changes nothing, as long as no other call takes the name away first. */
+    changes_add(call->thread, spot, (struct expected){CHANGE_UNTRACKED, .loan = -1});
+    return JUDGE_CONTINUE;
+}
+
+/* The kernel asks for the right to remove a name before it looks at the file's type. */
+static int wrong_type(const struct spot *spot, int error)
+{
+    struct node parent;
+    return node_stat(spot->directory->fd, "", &parent) == 0 && !(parent.mode & S_IWUSR) ? -EACCES
+                                                                                        : error;
+}
+
+static int judge_remove(struct call *call)
+{
+    const struct spot *spot = &call->spot;
+#ifdef SYS_rmdir
+    call->flags |= call->form->number == SYS_rmdir ? AT_REMOVEDIR : 0;
+#endif
+    const bool directory = S_ISDIR(spot->node.mode);
+    if (directory != !!(call->flags & AT_REMOVEDIR))
+        return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
+    TRY(admit(call, CHANGE_NAME | spot_way_flag(spot), LOSES_NAME, -EPERM));
+    /* A file with other names is never lent, so from a sticky directory only the user can take it.
+     */
+    if (spot->zone->kind == ZONE_WRITE && needs_loan_to_leave(spot) && !directory &&
+        spot->node.links > 1 && !is_agents(call, &spot->node))
+        return or_errno(unlinkat(spot->directory->fd, spot->name, 0));
+    return JUDGE_CONTINUE;
+}
+
+/* A file that was granted by itself lies in the directory of another zone. */
+static const struct open_zone *ground_of(const struct call *call, const struct spot *spot)
+{
+    return spot->zone ? zones_at(&call->warden->zones, spot->directory->path) : NULL;
+}
+
+enum { LARGEST_REWRITE = 1 << 20 };
+
+static bool read_regular(const struct spot *spot, struct buf *out)
+{
+    struct node node;
+    AUTO_CLOSE int file = reach(spot->directory->fd, spot->name, O_PATH);
+    if (file < 0 || node_stat(file, "", &node) < 0 || !S_ISREG(node.mode))
+        return false;
+    AUTO_CLOSE int fd = reach_reopen(file, O_RDONLY | O_NONBLOCK);
+    return fd >= 0 && read_all(fd, LARGEST_REWRITE, out) == 0;
+}
+
+/* To rename or delete a branch, git saves its guarded config anew even if nothing in it changes. */
+static bool rewrites_guarded_file(const struct call *call)
+{
+    const struct spot *from = &call->spot, *to = &call->second;
+    if (call->flags || to->zone->kind != ZONE_READ || !(to->zone->flags & ZONE_GUARDED) ||
+        from->zone->kind != ZONE_WRITE || !tracker_is_own(&from->node) ||
+        node_identity(&from->directory->node) != node_identity(&to->directory->node))
+        return false;
+    AUTO_BUF struct buf new = {0};
+    AUTO_BUF struct buf old = {0};
+    return read_regular(from, &new) && read_regular(to, &old) && new.size == old.size &&
+           (new.size == 0 || memcmp(new.data, old.data, new.size) == 0);
+}
+
+/* All that such a rename would change is that its source is gone. */
+static int drop_rewrite(struct call *call)
+{
+    TRY(admit(call, CHANGE_NAME, LOSES_NAME, -EPERM));
+    return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
+}
+
+static int judge_rename(struct call *call)
+{
+    struct spot *from = &call->spot, *to = &call->second;
+    const bool exchange = call->flags & RENAME_EXCHANGE;
+    if (from->zone && !from->node.mode)
+        return -ENOENT;
+    if (from->zone)
+        TRY(admit_check(call, from, true, -EPERM));
+    if (to->zone && to->node.mode && call->flags & RENAME_NOREPLACE)
+        return -EEXIST;
+    /* As between mounts, also where there are none: mv then copies and removes. */
+    if (!from->zone || !to->zone || ground_of(call, from) != ground_of(call, to))
+        return -EXDEV;
+    if (rewrites_guarded_file(call))
+        return drop_rewrite(call);
+    TRY(admit_check(call, to, true, -EPERM));
+    if (node_identity(&from->node) == node_identity(&to->node))
+        return 0; /* By the time that the kernel looked, they might be two files. */
+
+    const unsigned flags = CHANGE_NAME | spot_way_flag(from) | spot_way_flag(to);
+    const bool tree = spot_is_tracked(from) && (S_ISDIR(from->node.mode) || S_ISDIR(to->node.mode));
+    TRY(admit_prepare(call, from, flags, LOSES_NOTHING));
+    TRY(admit_prepare(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
+    if (tree) {
+        call->moves = true;
+        OR_REFUSE(call, from, move_note_before(call->warden, from, to));
+        OR_REFUSE(call, to, exchange ? move_note_before(call->warden, to, from) : 0);
+    }
+    OR_REFUSE(call, from, log_flush());
+
+    /* A directory that moves has its ".." written. */
+    if (needs_loan_to_leave(from) || S_ISDIR(from->node.mode))
+        TRY(admit_borrow(call, from, &call->loan));
+    if (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode)))
+        TRY(admit_borrow(call, to, &call->second_loan));
+    admit_expect(call, from,
+                 (struct expected){flags | CHANGE_TREE, exchange ? &to->node : NULL,
+                                   tree ? to : NULL, TAKE_FD(call->loan)});
+    admit_expect(call, to,
+                 (struct expected){flags | (exchange ? CHANGE_TREE : 0), &from->node,
+                                   tree ? from : NULL, TAKE_FD(call->second_loan)});
+    return JUDGE_CONTINUE;
+}
+
+static int judge_link(struct call *call)
+{
+    struct spot *from = &call->spot, *to = &call->second;
+    if (from->zone && !from->node.mode)
+        return -ENOENT;
+    if (to->zone && to->node.mode)
+        return -EEXIST;
+    if (!to->zone || (!from->unnamed && ground_of(call, from) != ground_of(call, to)))
+        return -EXDEV;
+    TRY(admit_check(call, to, false, -EPERM));
+    if (from->zone) {
+        TRY(admit_check(call, from, false, -EPERM));
+        /* A write through the new name changes this one too. */
+        TRY(admit_prepare(call, from, 0, LOSES_NOTHING));
+    }
+    TRY(admit_prepare(call, to, CHANGE_NAME, LOSES_NOTHING));
+    OR_REFUSE(call, to, log_flush());
+    if (from->zone) {
+        TRY(admit_borrow(call, from, &call->loan));
+        admit_expect(call, from, (struct expected){0, .loan = TAKE_FD(call->loan)});
+    }
+    /* Someone may still be writing to a file that had no name. */
+    admit_expect(
+        call, to,
+        (struct expected){from->zone ? CHANGE_NAME : CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES,
+                          from->zone ? &from->node : NULL, .loan = -1});
+    return JUDGE_CONTINUE;
+}
+
+/* Only we set the tag. Copying a file of its own with its xattrs is to work all the same. */
+static int judge_xattr(struct call *call)
+{
+    char name[PATH_MAX];
+    TRY(tracee_read_text(call->thread, call->value, name));
+    if (!is_our_xattr(name))
+        return admit(call, 0, LOSES_NOTHING, -EACCES);
+    return tracker_is_own(&call->spot.node) ? 0 : -EPERM;
+}
+
+/* Where rights come with the first change, a program that asks first must hear yes. */
+static int judge_access(const struct call *call)
+{
+    const struct spot *spot = &call->spot;
+    const struct node *node = &spot->node;
+    const bool directory = S_ISDIR(node->mode);
+    const unsigned wanted = call->value & MAY_ALL;
+    bool on_demand =
+        spot->zone->method != METHOD_VIEW && node->uid == call->warden->who.owner.uid &&
+        (spot->zone->kind == ZONE_WRITE || spot->zone->kind == ZONE_ASK
+             ? directory || (S_ISREG(node->mode) && identity_can_lend(&call->warden->who, node))
+             : directory && zone_is_protected(spot->zone->kind));
+    return on_demand && (node->mode >> 6 & wanted) == wanted ? 0 : JUDGE_CONTINUE;
+}
+
+struct mode_change {
+    int fd;
+    uint64_t mode;
+};
+
+static int change_mode(void *data)
+{
+    const struct mode_change *change = data;
+    return or_errno(chmod(FD_NAME(change->fd), change->mode & ALLPERMS));
+}
+
+/* The descriptor is on the agent's own mount, so the kernel still refuses what is read-only. */
+static int set_special_mode_outside(const struct call *call)
+{
+    char path[PATH_MAX] = "";
+    const struct name_arguments name = call->form->name;
+    if (name.path)
+        TRY(tracee_read_text(call->thread, call_argument(call, name.path), path));
+    if (name.path && !*path)
+        return -ENOENT;
+    const int start = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
+    AUTO_CLOSE int fd = locate_open(call->warden, call->thread, start, path);
+    struct node node;
+    TRY(fd);
+    if (node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode) || !is_agents(call, &node))
+        return -EPERM;
+    return as_agent(change_mode, &(struct mode_change){fd, call->value});
+}
+
+/* A setgid bit is harmless on a directory. But the kernel must not see the call, whose path may
+ * lead to a program by then: we make it ourselves, on a descriptor, with the owner's rights. */
+static int judge_special_mode(struct call *call)
+{
+    const struct spot *spot = &call->spot;
+    if (!spot->zone)
+        return set_special_mode_outside(call);
+    AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
+    struct node node;
+    if (fd < 0 || node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode))
+        return -EPERM;
+    TRY(admit(call, 0, LOSES_NOTHING, -EPERM));
+    TRY(node_stat(fd, "", &node));
+    if (node.uid != (spot->zone->method == METHOD_VIEW ? call->warden->who.owner.uid
+                                                       : call->warden->who.account.uid))
+        return -EPERM;
+    struct mode_change change = {fd, call->value};
+    /* The bit stays only for a member of the directory's group. */
+    if (spot->zone->method != METHOD_VIEW && node.gid == call->warden->who.account.uid)
+        return as_agent(change_mode, &change);
+    ACTING_AS(node.uid);
+    return change_mode(&change);
+}
+
+/* A descriptor still leads to a file whose name was removed. That file may be its own saved version
+ * now, or have other names. */
+static int judge_stray(struct call *call)
+{
+    struct spot *spot = &call->spot;
+    const enum operation operation = call->form->operation;
+    TRY(tracker_unshare(&spot->stray));
+    TRY(node_stat(spot->stray_fd, "", &spot->stray));
+    if (spot->stray.links == 0)
+        return JUDGE_CONTINUE;
+    if (operation == OP_OPEN || operation == OP_TRUNCATE)
+        return -ESTALE; /* There is no name to save its bytes under. */
+    if (operation == OP_XATTR) {
+        char name[PATH_MAX];
+        TRY(tracee_read_text(call->thread, call->value, name));
+        if (is_our_xattr(name))
+            return -EPERM;
+    }
+    changes_add_nameless(call->thread, TAKE_FD(spot->stray_fd), &spot->stray);
+    return JUDGE_CONTINUE;
+}
+
+static int judge_located(struct call *call, bool special_mode)
+{
+    const enum operation operation = call->form->operation;
+    const bool exists = call->spot.node.mode;
+    if (special_mode)
+        return judge_special_mode(call);
+    if (call->spot.stray.mode && operation != OP_ACCESS && operation != OP_LINK &&
+        tracker_knows_inode(&call->spot.stray))
+        return judge_stray(call);
+    const bool has_second = operation == OP_RENAME || operation == OP_LINK;
+    if (!call->spot.zone && !(has_second && call->second.zone))
+        return JUDGE_CONTINUE;
+    switch (operation) {
+    case OP_OPEN:
+        return judge_open(call);
+    case OP_CREATE:
+    case OP_BIND:
+        if (exists)
+            return operation == OP_BIND ? -EADDRINUSE : -EEXIST;
+        return admit(call, CHANGE_NAME | CHANGE_CREATES, LOSES_NOTHING, 0);
+    case OP_RENAME:
+        return judge_rename(call);
+    case OP_LINK:
+        return judge_link(call);
+    case OP_ACCESS:
+        return judge_access(call);
+    case OP_REMOVE:
+        return exists ? judge_remove(call) : -ENOENT;
+    case OP_TRUNCATE:
+        return exists ? admit(call, 0, LOSES_CONTENT, -EACCES) : -ENOENT;
+    case OP_XATTR:
+        return exists ? judge_xattr(call) : -ENOENT;
+    default:
+        return exists ? admit(call, 0, LOSES_NOTHING, -EPERM) : -ENOENT;
+    }
+}
+
+/* The kernel would refuse a new program; we only give the user the chance to allow it. */
+static int judge_exec(struct call *call)
+{
+    char path[PATH_MAX];
+    struct trap *trap = call->trap;
+    const int start =
+        call->form->name.fd ? (int)call_argument(call, call->form->name.fd) : AT_FDCWD;
+    if (trap->approved[0] ||
+        tracee_read_text(call->thread, call_argument(call, call->form->name.path), path) < 0)
+        return JUDGE_CONTINUE;
+    trap->program = locate_open(call->warden, call->thread, start, path);
+    if (trap->program >= 0 && program_needs_approval(trap->program, &trap->program_node) &&
+        trap->program_node.mode & S_IXUSR) {
+        changes_settle_all(); /* A tag that is still due would look like a change. */
+        node_stat(trap->program, "", &trap->program_node);
+        AUTO_FREE char *shown = read_link(AT_FDCWD, FD_NAME(trap->program));
+        call->waits = shown && question_ask(call->warden, trap, "exec", shown);
+    }
+    close_at(&trap->program);
+    return call->waits ? JUDGE_WAITS : JUDGE_CONTINUE;
+}
+
+int judge(struct warden *warden, struct trap *trap)
+{
+    const struct call_form *form = call_form_of(trap->call.data.nr);
+    if (!form)
+        return -ENOSYS;
+    CLEANUP(call_free)
+    struct call call = {warden,     (pid_t)trap->call.pid, form, trap->call.data.args, .trap = trap,
+                        .loan = -1, .second_loan = -1};
+    const enum operation operation = form->operation;
+    call.flags = (unsigned)call_argument(&call, form->flags);
+    call.value = call_argument(&call, form->value);
+    if (operation == OP_OPEN && !form->flags)
+        call.flags = O_WRONLY | O_CREAT | O_TRUNC;
+    changes_returned(call.thread);
+    if (operation == OP_EXEC)
+        return judge_exec(&call);
+    if (operation == OP_OPEN && call.flags & O_PATH)
+        return JUDGE_CONTINUE;
+
+    /* Through the view a new file is the user's, so it must never be setuid or setgid. The mode is
+     * in a register, where no other thread can change it. */
+    const bool creates =
+        operation == OP_CREATE ||
+        (operation == OP_OPEN && call.flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)));
+    const bool special_mode =
+        (creates || operation == OP_CHMOD) && call.value & (S_ISUID | S_ISGID);
+    if (special_mode && creates)
+        return -EPERM;
+
+    changes_settle_for(NULL, 0);
+    if ((operation == OP_ATTRIBUTES || (operation == OP_CHMOD && !special_mode)) &&
+        !call_argument(&call, form->name.path) &&
+        changes_extend(call.thread, (int)call_argument(&call, form->name.fd)))
+        return JUDGE_CONTINUE;
+    TRY(call_locate(&call));
+    int verdict = judge_located(&call, special_mode);
+    if (verdict < 0)
+        admit_withdraw(&call);
+    return call.waits ? JUDGE_WAITS : verdict;
+}

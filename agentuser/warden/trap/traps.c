@@ -1,0 +1,201 @@
+#include "warden/trap/traps.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "warden/look/tracee.h"
+#include "warden/record/changes.h"
+#include "warden/record/log.h"
+#include "warden/record/names.h"
+#include "warden/record/tracker.h"
+#include "warden/record/versions.h"
+#include "warden/trap/judge.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* For so long a directory that the user moves may be journaled under its old path. */
+#define MEMORY (NANOSECONDS / 50)
+#define SOON (NANOSECONDS / 1000)
+
+enum { PATIENT_TRIES = 300 };
+
+static struct warden *warden;
+static int listener = -1, wakeup = -1;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool main_is_idle = true;
+static int64_t forgotten;
+
+/* It is mostly held for microseconds, and waking a sleeper would cost its holder more than that. */
+void traps_lock(void)
+{
+    for (int tries = 0; warden && pthread_mutex_trylock(&lock) != 0; tries++) {
+        if (tries == PATIENT_TRIES) {
+            pthread_mutex_lock(&lock);
+            return;
+        }
+        sched_yield();
+    }
+}
+
+void traps_unlock(void)
+{
+    if (warden)
+        pthread_mutex_unlock(&lock);
+}
+
+int traps_wakeup(void)
+{
+    return wakeup;
+}
+
+static void respond(const struct trap *trap, int verdict)
+{
+    struct seccomp_notif_resp response = {
+        .id = trap->call.id,
+        .error = verdict < 0 ? verdict : 0,
+        .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+    };
+    if (verdict != JUDGE_WAITS)
+        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void traps_hear_broker(void)
+{
+    struct trap trap;
+    for (int result; (result = question_take(warden, &trap)) != 0;) {
+        tracee_attend(listener, trap.call.id);
+        if (result > 0 && tracee_still_waits())
+            result = judge(warden, &trap);
+        tracee_attend(-1, 0);
+        respond(&trap, result);
+        if (warden->broker >= 0)
+            break;
+    }
+}
+
+static void answer_trap(struct trap *trap)
+{
+    traps_lock();
+    int64_t now = time_steady();
+    if (now - forgotten > MEMORY) {
+        locate_forget();
+        forgotten = now;
+    }
+    tracee_attend(listener, trap->call.id);
+    int verdict = judge(warden, trap);
+    tracee_attend(-1, 0);
+    unanswered = (pid_t)trap->call.pid;
+    bool wake = changes_were_added() && TAKE(main_is_idle, false);
+    pthread_mutex_unlock(&lock);
+    respond(trap, verdict);
+    unanswered = 0;
+    if (wake)
+        eventfd_write(wakeup, 1);
+}
+
+static void *watch(void *unused)
+{
+    for (;;) {
+        struct trap trap = {.program = -1};
+        struct pollfd gone = {.fd = listener};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap.call) == 0)
+            answer_trap(&trap);
+        else if (errno != EINTR && errno != ENOENT)
+            abort();
+        else if (poll(&gone, 1, 0) > 0)
+            return unused;
+    }
+}
+
+int traps_start(struct warden *context, int fd)
+{
+    listener = fd;
+    wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wakeup < 0 || proc_fd() < 0)
+        return fail(errno, "cannot start the warden: %m");
+    /* Where the kernel can, it then switches straight between the agent's thread and ours. */
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+    warden = context;
+    tracker_start(warden);
+    changes_start(warden);
+    traps_lock();
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, watch, NULL);
+    return error ? fail(error, "cannot start the warden: %m") : pthread_detach(thread);
+}
+
+int64_t traps_work(void)
+{
+    if (!warden)
+        return -1;
+    eventfd_t ignored;
+    eventfd_read(wakeup, &ignored);
+    int64_t next = changes_take_due();
+    if (next == 0) {
+        traps_unlock();
+        bool more = changes_examine();
+        traps_lock();
+        changes_conclude();
+        /* Letting them gather keeps us off the lock. */
+        main_is_idle = false;
+        return more ? 0 : SOON / 2;
+    }
+    log_flush();
+    main_is_idle = next < 0 || next > SOON;
+    if (next < 0)
+        locate_forget(); /* We are not to keep a file system busy. */
+    return next;
+}
+
+int traps_sync(bool *ret_open_files)
+{
+    *ret_open_files = false;
+    if (!warden)
+        return 0;
+    *ret_open_files = changes_settle_all();
+    return log_flush();
+}
+
+int traps_finish(void)
+{
+    if (!warden)
+        return 0;
+    changes_finish();
+    return log_flush();
+}
+
+static int begin_epoch(void)
+{
+    tracker_new_epoch();
+    TRY(changes_for_open_files(tracker_carry_over));
+    return log_flush();
+}
+
+int traps_checkpoint(const char *name)
+{
+    locate_forget();
+    TRY(log_check_room());
+    int result = changes_for_open_files(tracker_save_ahead);
+    if (result == 0)
+        result = log_mark(MARK_CHECKPOINT, name);
+    if (result == 0)
+        result = begin_epoch();
+    tracker_drop_ahead();
+    return result;
+}
+
+int traps_start_over(void)
+{
+    if (!warden)
+        return 0;
+    locate_forget();
+    names_forget();
+    versions_recount();
+    log_start_over();
+    return begin_epoch();
+}

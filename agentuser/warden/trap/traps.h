@@ -1,0 +1,27 @@
+/* A thread that the kernel wakes for each call by which the agent could change a file. One lock
+ * covers it and all of `struct warden`; the main thread holds that lock unless it sleeps. Until
+ * traps_start, all these do nothing. */
+#pragma once
+
+#include "warden/access/state.h"
+
+/* Takes the seccomp listener. The caller holds the lock from here on. Fails with a message. */
+int traps_start(struct warden *warden, int listener);
+/* Readable when the main thread has new work, or -1. */
+int traps_wakeup(void);
+void traps_lock(void);
+void traps_unlock(void);
+
+/* Takes the broker's next message, and lets a waiting call go on or fail. */
+void traps_hear_broker(void);
+/* Settles what is due. Returns in how many nanoseconds to come again, or -1. */
+int64_t traps_work(void);
+/* Brings the journal up to date, and says whether files are open for writing. */
+int traps_sync(bool *ret_open_files);
+/* The same for the last time, once the agent is dead. */
+int traps_finish(void);
+/* After these two all is noted and saved anew. The agent must be frozen if it has files open. Both
+ * fail with a message. The first needs traps, and writes no mark unless it can save those files;
+ * the second follows the user's own commands. */
+int traps_checkpoint(const char *name);
+int traps_start_over(void);
