@@ -41,13 +41,8 @@ static int hand_all_back(struct keeper *keeper, const struct ledger_content *con
         TRY(user_assume_groups(&content->owner));
     }
     closed_set_owners(&keeper->who);
-    int result = warden_spawn(keeper, NULL, NULL);
-    if (result == 0)
-        result = warden_brief(keeper, content->store, -1);
-    if (result < 0) {
-        child_kill(&keeper->warden, -1);
-        return result;
-    }
+    TRY(warden_spawn(keeper, NULL, NULL));
+    TRY(warden_brief(keeper, content->store, -1));
     TRY(warden_dismiss(keeper));
     return keeper->phase == PHASE_SWEPT ? 0 : sweep(keeper, true, NULL);
 }

@@ -62,7 +62,11 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
     const int fds[] = {sealed, keeper->connection, plan};
     const int result =
         sealed < 0 ? sealed : channel_offer(keeper->channel, &start, fds, plan < 0 ? 2 : 3);
-    return result < 0 ? fail(result, "cannot start the warden: %m") : 0;
+    /* That it has died shows when we wait for its first request. */
+    if (result == 0 || result == -EPIPE || result == -ECONNRESET)
+        return 0;
+    child_kill(&keeper->warden, DYING_MS);
+    return fail(result, "cannot start the warden: %m");
 }
 
 static bool is_stopped(const struct child *warden)
