@@ -73,7 +73,7 @@ HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
-SCRIPTS += tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
+SCRIPTS += tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 

@@ -127,7 +127,7 @@ int channel_peer(int socket, uid_t *ret)
 
 enum { SEALS = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK };
 
-int parcel_make(const struct buf *text)
+int sealed_file_make(const struct buf *text)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create("agentuser", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     const bool sealable = fd != -ENOSYS;
@@ -140,13 +140,14 @@ int parcel_make(const struct buf *text)
     return TAKE_FD(fd);
 }
 
-int parcel_read(int fd, size_t limit, struct buf *out)
+int sealed_file_read(int fd, size_t limit, struct buf *out)
 {
     int seals = fcntl(fd, F_GET_SEALS);
-    return seals < 0 || (seals & SEALS) != SEALS ? -EBADMSG : parcel_read_unsealed(fd, limit, out);
+    return seals < 0 || (seals & SEALS) != SEALS ? -EBADMSG
+                                                 : sealed_file_read_unsealed(fd, limit, out);
 }
 
-int parcel_read_unsealed(int fd, size_t limit, struct buf *out)
+int sealed_file_read_unsealed(int fd, size_t limit, struct buf *out)
 {
     /* Only a regular file in memory answers this. */
     if (fcntl(fd, F_GET_SEALS) < 0 || lseek(fd, 0, SEEK_SET) < 0)

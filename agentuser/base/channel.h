@@ -44,8 +44,8 @@ int channel_peer(int socket, uid_t *ret);
 
 /* A sealed memory file that holds `text`. A context that may run no new programs has none, and gets
  * a nameless file in /dev/shm. */
-int parcel_make(const struct buf *text);
+int sealed_file_make(const struct buf *text);
 /* Appends its content. Anything but a sealed memory file is refused, so this never blocks. */
-int parcel_read(int fd, size_t limit, struct buf *out);
+int sealed_file_read(int fd, size_t limit, struct buf *out);
 /* The same, but the file need not be sealed. For what an agent sends; never for root. */
-int parcel_read_unsealed(int fd, size_t limit, struct buf *out);
+int sealed_file_read_unsealed(int fd, size_t limit, struct buf *out);

@@ -1,4 +1,4 @@
-/* The parcel of a request for a child: see broker/children.h. Pure. */
+/* The sealed file of a request for a child: see broker/children.h. Pure. */
 #pragma once
 
 #include "policy/subset.h"

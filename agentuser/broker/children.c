@@ -240,7 +240,7 @@ int children_serve(struct broker *broker, int connection, struct message *reques
 {
     AUTO_BUF struct buf text = {0};
     CLEANUP(child_free) struct child child = {.services = services, .keeper = -1};
-    if (request->fd_count != 1 || parcel_read(request->fd[0], CHILD_ORDER_BYTES, &text) < 0)
+    if (request->fd_count != 1 || sealed_file_read(request->fd[0], CHILD_ORDER_BYTES, &text) < 0)
         return fail(E2BIG, "a child's command and options have at most %d bytes",
                     CHILD_ORDER_BYTES);
     TRY(child_order_read(&text, &child.order));

@@ -1,11 +1,11 @@
 /* Child contexts, which an agent starts with `agentuser run`:
  *
- *   child + a parcel     -> variable NAME=VALUE ...          for the child's environment
+ *   child + a sealed file     -> variable NAME=VALUE ...          for the child's environment
  *                        -> ready ACCOUNT DIRECTORY + a connection to its usher
  *                        -> notice TEXT ...
  *                        -> done                             once the child has ended
  *
- * The parcel holds records: `setting SECTION KEY VALUE` (see policy/subset.h), `no-files`,
+ * The sealed file holds records: `setting SECTION KEY VALUE` (see policy/subset.h), `no-files`,
  * `name NAME`, `directory PATH` and `argument TEXT`. The child ends when the requester sends
  * anything more or goes away, and when its parent ends.
  *

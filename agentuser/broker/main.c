@@ -11,12 +11,12 @@
 
 enum { CONTROL = STDIN_FILENO };
 
-static int read_parcels(const struct message *begin, struct plan *plan, struct terms *terms)
+static int read_sealed_files(const struct message *begin, struct plan *plan, struct terms *terms)
 {
     AUTO_BUF struct buf plan_text = {0};
     AUTO_BUF struct buf terms_text = {0};
-    if (begin->fd_count != 3 || parcel_read(begin->fd[0], PLAN_BYTES, &plan_text) < 0 ||
-        parcel_read(begin->fd[1], PLAN_BYTES, &terms_text) < 0)
+    if (begin->fd_count != 3 || sealed_file_read(begin->fd[0], PLAN_BYTES, &plan_text) < 0 ||
+        sealed_file_read(begin->fd[1], PLAN_BYTES, &terms_text) < 0)
         return fail(EBADMSG, "only agentuser starts the broker");
     TRY(plan_read(&plan_text, plan));
     return terms_read(&terms_text, terms);
@@ -32,7 +32,7 @@ static int begin(struct broker **ret)
     if (channel_receive(CONTROL, &first) <= 0 || record_get(&first.record, 1, "i", &late) < 0 ||
         (!late && (channel_receive(CONTROL, &channels) <= 0 || channels.fd_count != 2)))
         return fail(EBADMSG, "only agentuser starts the broker");
-    TRY(read_parcels(&first, &plan, &terms));
+    TRY(read_sealed_files(&first, &plan, &terms));
     *ret = broker_new(NULL, &plan, &terms, TAKE_FD(first.fd[2]), TAKE_FD(channels.fd[0]),
                       TAKE_FD(channels.fd[1]));
     if (!*ret)

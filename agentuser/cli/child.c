@@ -67,12 +67,12 @@ static int send_order(const struct request *request, char *const *command)
         record_add(&text, "directory", "s", here);
     for (; *command; command++)
         record_add(&text, "argument", "s", *command);
-    AUTO_CLOSE int parcel = parcel_make(&text);
-    if (parcel < 0)
-        return fail(parcel, "cannot send the request: %m");
+    AUTO_CLOSE int sealed = sealed_file_make(&text);
+    if (sealed < 0)
+        return fail(sealed, "cannot send the request: %m");
     buf_cut(&text, 0);
     record_add(&text, "child", "");
-    return client_send(&text, &parcel, 1);
+    return client_send(&text, &sealed, 1);
 }
 
 /* Like any process it inherits our variables, but with its own home in place of ours. */

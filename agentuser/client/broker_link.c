@@ -35,10 +35,10 @@ static int send_begin(const struct broker_link *link, const struct launch *launc
 {
     AUTO_BUF struct buf text = {0};
     plan_write(&launch->plan, &text);
-    AUTO_CLOSE int plan = parcel_make(&text);
+    AUTO_CLOSE int plan = sealed_file_make(&text);
     buf_cut(&text, 0);
     terms_write(&launch->terms, &text);
-    AUTO_CLOSE int terms = parcel_make(&text);
+    AUTO_CLOSE int terms = sealed_file_make(&text);
     const bool late = link->channels[0] < 0;
     TRY(plan);
     TRY(terms);

@@ -83,16 +83,16 @@ static int send_request(int keeper, const char *request, const char *argument,
                         const struct plan *plan, const int *channels)
 {
     AUTO_BUF struct buf text = {0};
-    AUTO_CLOSE int parcel = -1;
+    AUTO_CLOSE int sealed = -1;
     if (plan) {
         plan_write(plan, &text);
-        parcel = parcel_make(&text);
-        if (parcel < 0)
-            return fail(parcel, "cannot pass the plan to the helper: %m");
+        sealed = sealed_file_make(&text);
+        if (sealed < 0)
+            return fail(sealed, "cannot pass the plan to the helper: %m");
         buf_cut(&text, 0);
     }
     record_add(&text, request, argument ? "s" : "", argument);
-    const int fds[] = {parcel, channels ? channels[0] : -1, channels ? channels[1] : -1};
+    const int fds[] = {sealed, channels ? channels[0] : -1, channels ? channels[1] : -1};
     int result = channel_send(keeper, &text, fds, fds[1] >= 0 ? 3 : plan ? 1 : 0);
     /* A helper that has already left may have said why, and keeper_next will find that. */
     if (result < 0 && result != -EPIPE && result != -ECONNRESET)

@@ -19,16 +19,16 @@ int session_connect(const struct account *account)
     return usher < 0 ? fail(usher, "cannot enter %s: %m", account->name) : usher;
 }
 
-/* Sends `request` with a parcel of `content`, and then the streams' descriptors, if any. */
-static int send_parcel(int usher, const struct buf *request, const struct buf *content,
-                       const struct streams *streams)
+/* Sends `request` with a sealed file of `content`, and then the streams' descriptors, if any. */
+static int send_sealed_file(int usher, const struct buf *request, const struct buf *content,
+                            const struct streams *streams)
 {
-    AUTO_CLOSE int parcel = parcel_make(content);
-    int fds[MESSAGE_FDS] = {parcel};
+    AUTO_CLOSE int sealed = sealed_file_make(content);
+    int fds[MESSAGE_FDS] = {sealed};
     size_t count = 1;
     for (size_t i = 0; streams && i < streams->passed_count; i++)
         fds[count++] = streams->passed[i];
-    int result = parcel < 0 ? parcel : channel_send(usher, request, fds, count);
+    int result = sealed < 0 ? sealed : channel_send(usher, request, fds, count);
     /* A leader that has already left may have said why, and the next read will find that. */
     if (result < 0 && result != -EPIPE && result != -ECONNRESET)
         return fail(result, "cannot talk to the context: %m");
@@ -52,7 +52,7 @@ int session_seed(int usher, const char *name, const char *content, bool is_link)
     AUTO_BUF struct buf bytes = {0};
     record_add(&request, is_link ? "link" : "seed", "s", name);
     buf_text(&bytes, content);
-    return send_parcel(usher, &request, &bytes, NULL);
+    return send_sealed_file(usher, &request, &bytes, NULL);
 }
 
 static void write_here(struct buf *out)
@@ -79,7 +79,7 @@ int session_set_defaults(int usher, const struct surroundings *surroundings)
     AUTO_BUF struct buf setting = {0};
     record_add(&request, "defaults", "");
     write_surroundings(surroundings, &setting);
-    TRY(send_parcel(usher, &request, &setting, NULL));
+    TRY(send_sealed_file(usher, &request, &setting, NULL));
     AUTO_MESSAGE struct message message = {0};
     return await(usher, "done", &message);
 }
@@ -121,7 +121,7 @@ static int start(struct relay *relay)
     AUTO_BUF struct buf setting = {0};
     record_add(&request, "start", "si", relay->streams.kinds, relay->foreground);
     write_setting(relay->session, &setting);
-    TRY(send_parcel(relay->usher, &request, &setting, &relay->streams));
+    TRY(send_sealed_file(relay->usher, &request, &setting, &relay->streams));
     streams_sent(&relay->streams);
     return 0;
 }

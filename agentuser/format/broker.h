@@ -3,7 +3,7 @@
  *
  * Its standard input is a socket to the command that started the context:
  *
- *   begin UUID LATE + a plan's parcel + a parcel of terms + the account's broker socket
+ *   begin UUID LATE + a plan's file   + a sealed file of terms + the account's broker socket
  *   channels + the warden's + the gate's      Only if LATE is 0: see format/helper.h.
  *                             -> variable NAME=VALUE ...    for the context's environment
  *                             -> done, or error TEXT

@@ -3,7 +3,7 @@
  * The helper is setuid root, takes no arguments and ignores its environment. Its standard input is
  * one end of a socket pair, on which it reads one request:
  *
- *   start + a plan's parcel   It becomes the context's keeper. Unless the plan is detached, the
+ *   start + a plan's file     It becomes the context's keeper. Unless the plan is detached, the
  *                             context ends when this connection closes.
  *                             -> ready NAME UID LEVEL EXPIRES     LEVEL is "full" or "basic"
  *                             + the listening socket for its broker
@@ -25,9 +25,9 @@
  *                             The agent may ask both.
  *   freeze                    Stops the agent, hands its files back and leaves the journal to the
  *                             caller, until `thaw` or until this connection closes.
- *   rezone + a plan's parcel  While frozen: adds the plan's zones, or puts them in place of
+ *   rezone + a plan's file    While frozen: adds the plan's zones, or puts them in place of
  *                             those at the same paths.
- *   thaw + a plan's parcel    Lends the plan's `lent` files, and lets the agent go on.
+ *   thaw + a plan's file      Lends the plan's `lent` files, and lets the agent go on.
  *   approve PATH SINCE        Lets the agent run a file that it can write, unless the file has
  *                             changed since that time (nanoseconds since 1970). PATH is as the
  *                             agent sees it.

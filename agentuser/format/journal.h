@@ -1,4 +1,4 @@
-/* The journal: what a context did to files, as states rather than operations. The keeper appends
+/* The journal: what a context did to files, as states rather than operations. The warden appends
  * to it while the context is live, and the user's commands (revert, redo, keep) otherwise.
  *
  * It lives in the context's store, with the saved versions:
@@ -35,7 +35,7 @@ enum entry_kind {
      * user's hand. So a BEFORE's content is the next SAVED of its inode; if none follows, the inode
      * still has it, perhaps under another name. With blob 0, it was changed and not saved. */
     ENTRY_SAVED,
-    /* A sweep found that the account owns `path`. Without a warden this is all that is known. It
+    /* A sweep found that the account owns `path`. With no traps this is all that is known. It
      * counts as an AFTER; and first, if the path has no entry yet, as a BEFORE of nothing, or with
      * ENTRY_EXISTED of a file of the user's of which nothing is known or saved. */
     ENTRY_FOUND,

@@ -15,7 +15,7 @@ enum { FIRST_FD = 3, SECOND_FD = 4 };
 /* Above the numbers that it is to get, so that setting one does not close the other. */
 static int open_input(const struct buf *bytes)
 {
-    AUTO_CLOSE int fd = parcel_make(bytes);
+    AUTO_CLOSE int fd = sealed_file_make(bytes);
     return fd < 0 ? fd : or_errno(fcntl(fd, F_DUPFD_CLOEXEC, SECOND_FD + 1));
 }
 

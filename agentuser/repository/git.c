@@ -117,7 +117,7 @@ int git_run(struct git *git, struct git_call call, const char *const *words)
 {
     AUTO_BUF struct buf said = {0};
     buf_text(&said, "");
-    AUTO_CLOSE int input = parcel_make(call.input && call.input->size ? call.input : &said);
+    AUTO_CLOSE int input = sealed_file_make(call.input && call.input->size ? call.input : &said);
     AUTO_CLOSE int output = or_errno(memfd_create("output", MFD_CLOEXEC));
     AUTO_CLOSE int errors = or_errno(memfd_create("errors", MFD_CLOEXEC));
     pid_t child = -1;

@@ -327,7 +327,7 @@ static int take_event(struct timeline *timeline, const struct timeline_event *ev
         TRY(close_span(timeline));
     if (is_new || !course->before)
         course->before = event->version;
-    /* With no warden, the journal has some outcomes and nothing else. */
+    /* With no traps, the journal has some outcomes and nothing else. */
     repository->unseen |= !repository->stored[event->file].is_index &&
                           (event->moment->found || (!event->before && !course->latest));
     course->latest = event->then ? event->then : event->version;

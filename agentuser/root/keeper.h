@@ -31,7 +31,7 @@ struct keeper {
     int *held; /* granted directories, where no handle could find them if the user moves them */
     size_t held_count;
 
-    struct child init, gate, warden;
+    struct process init, gate, warden;
     int channel;             /* to the warden */
     int connection;          /* where notices go */
     int broker, gate_broker; /* the channels of format/helper.h, until they are passed on */

@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 /* Our ends of the usher's channels, and the socket that the warden is to listen on. */
-struct start {
+struct launching {
     struct usher_start usher;
     int lifeline, traps, report, listener;
 };
@@ -49,7 +49,7 @@ static int make_channel(int *ret_ours, int *ret_other)
 }
 
 /* The usher is the warden's child, since Yama lets a process read only its descendants. */
-static int spawn(struct keeper *keeper, struct start *start)
+static int spawn(struct keeper *keeper, struct launching *start)
 {
     const pid_t usher = warden_spawn(keeper, usher_spawn, &start->usher);
     TRY(usher);
@@ -63,7 +63,7 @@ static int open_zones(struct keeper *keeper)
     return zones_hide_closed(&keeper->who.owner, &keeper->zones);
 }
 
-static int fall_back_to_basic(struct keeper *keeper, struct start *start)
+static int fall_back_to_basic(struct keeper *keeper, struct launching *start)
 {
     if (plan_needs_namespaces(keeper->plan))
         return fail(
@@ -110,7 +110,7 @@ static bool is_refusal(int error)
            error == -EINVAL;
 }
 
-static int brief(struct keeper *keeper, const struct start *start, int plan)
+static int brief(struct keeper *keeper, const struct launching *start, int plan)
 {
     const int fds[] = {start->listener, start->traps, keeper->broker};
     AUTO_BUF struct buf text = {0};
@@ -123,7 +123,7 @@ static int brief(struct keeper *keeper, const struct start *start, int plan)
 }
 
 /* Until their exec, the usher and the gate are copies of us. No request is served before that. */
-static int await_execs(struct start *start)
+static int await_execs(struct launching *start)
 {
     AUTO_MESSAGE struct message reply = {0};
     const char *text = "the context's first process died";
@@ -134,7 +134,7 @@ static int await_execs(struct start *start)
     return fail(EIO, "%s", text);
 }
 
-static int start_context(struct keeper *keeper, struct start *start, int plan)
+static int start_context(struct keeper *keeper, struct launching *start, int plan)
 {
     keeper->watched = keeper->plan->undo && listener_is_available();
     if (plan_wants_view(keeper->plan))
@@ -158,7 +158,7 @@ static int start_context(struct keeper *keeper, struct start *start, int plan)
     return 0;
 }
 
-static void start_free(struct start *start)
+static void start_free(struct launching *start)
 {
     strings_free(&start->usher.environment);
     for (int i = 0; i < USHER_DESCRIPTORS; i++)
@@ -172,7 +172,7 @@ static void start_free(struct start *start)
 int launch(struct keeper *keeper, int plan)
 {
     CLEANUP(start_free)
-    struct start start = {{keeper, .fds = {-1, -1, -1, -1, -1}}, -1, -1, -1, -1};
+    struct launching start = {{keeper, .fds = {-1, -1, -1, -1, -1}}, -1, -1, -1, -1};
     const struct account *account = &keeper->who.account;
     int *fds = start.usher.fds;
     TRY(login_check(keeper));

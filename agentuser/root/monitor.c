@@ -18,7 +18,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-struct order {
+struct demand {
     struct keeper *keeper;
     int64_t number;
     const char *name, *text, *more;
@@ -31,7 +31,7 @@ struct order {
     int opened;
 };
 
-static int give(struct order *it, int fd)
+static int give(struct demand *it, int fd)
 {
     it->opened = fd;
     return fd < 0 ? fail(fd, "%m") : 0;
@@ -42,18 +42,18 @@ static int checked(int result)
     return result < 0 ? fail(result, "%m") : result;
 }
 
-static int list_zones(struct order *it)
+static int list_zones(struct demand *it)
 {
     zones_write(&it->keeper->zones, &it->answer);
     return 0;
 }
 
-static int copy_ledger(struct order *it)
+static int copy_ledger(struct demand *it)
 {
     return ledger_copy(&it->keeper->ledger, &it->answer);
 }
 
-static int find_moved(struct order *it)
+static int find_moved(struct demand *it)
 {
     CLEANUP(ledger_content_free) struct ledger_content content = {0};
     TRY(ledger_read(&it->keeper->ledger, &content));
@@ -64,22 +64,22 @@ static int find_moved(struct order *it)
     return fail(EINVAL, "that is no tree");
 }
 
-static int step(struct order *it)
+static int step(struct demand *it)
 {
     return give(it, closed_step(it->file.fd, it->name));
 }
 
-static int open_closed(struct order *it)
+static int open_closed(struct demand *it)
 {
     return give(it, closed_reopen(it->file.fd));
 }
 
-static int read_xattrs(struct order *it)
+static int read_xattrs(struct demand *it)
 {
     return checked(node_read_extra(it->file.fd, &it->file.node, &it->answer));
 }
 
-static int label(struct order *it)
+static int label(struct demand *it)
 {
     if (strcmp(it->name, TAG_XATTR) != 0 && strcmp(it->name, MARK_XATTR) != 0)
         return fail(EPERM, "that is no xattr of ours");
@@ -89,7 +89,7 @@ static int label(struct order *it)
         or_errno(setxattr(FD_NAME(it->file.fd), it->name, it->text, strlen(it->text), 0)));
 }
 
-static int try_lease(struct order *it)
+static int try_lease(struct demand *it)
 {
     const struct identity *who = &it->keeper->who;
     ACTING_AS(who->owner.uid);
@@ -100,44 +100,44 @@ static int try_lease(struct order *it)
     return checked(or_errno(fcntl(it->file.fd, F_SETLEASE, F_UNLCK)));
 }
 
-static int read_plain(struct order *it)
+static int read_plain(struct demand *it)
 {
     return checked(acl_read_plain(it->keeper, &it->file, &it->answer));
 }
 
-static int peek(struct order *it)
+static int peek(struct demand *it)
 {
     return give(it, processes_peek(it->keeper->who.account.uid, it->number, it->name));
 }
 
-static int list_processes(struct order *it)
+static int list_processes(struct demand *it)
 {
     return processes_list(it->keeper->who.account.uid, &it->answer);
 }
 
-static int note(struct order *it)
+static int note(struct demand *it)
 {
     return loans_note(it->keeper, &it->list);
 }
 
-static int grant(struct order *it)
+static int grant(struct demand *it)
 {
     return grants_set(it->keeper, it->zone, &it->list, &it->answer);
 }
 
-static int lend_files(struct order *it)
+static int lend_files(struct demand *it)
 {
     if (it->number < LOAN_CALL || it->number > LOAN_OWN)
         return fail(EINVAL, "that is no kind of loan");
     return loans_make(it->keeper, (enum loan)it->number, &it->list, &it->opened);
 }
 
-static int return_file(struct order *it)
+static int return_file(struct demand *it)
 {
     return checked(hand_back(&it->keeper->who, &it->file));
 }
 
-static int hand_all_back(struct order *it)
+static int hand_all_back(struct demand *it)
 {
     const bool for_good = it->keeper->phase == PHASE_DEAD;
     TRY(sweep(it->keeper, for_good, it->number ? &it->answer : NULL));
@@ -146,12 +146,12 @@ static int hand_all_back(struct order *it)
     return 0;
 }
 
-static int wake(struct order *it)
+static int wake(struct demand *it)
 {
     return rezone_wake(it->keeper, it->zone);
 }
 
-static int expose(struct order *it)
+static int expose(struct demand *it)
 {
     if (!it->keeper->plan->allow_basic)
         return fail(EPERM, "this way in is at the basic level, which the profile forbids (enter "
@@ -162,7 +162,7 @@ static int expose(struct order *it)
     return grants_expose(it->keeper);
 }
 
-static int add_zones(struct order *it)
+static int add_zones(struct demand *it)
 {
     AUTO_PLAN struct plan plan = {0};
     bool broken = false;
@@ -176,29 +176,29 @@ static int add_zones(struct order *it)
     return result;
 }
 
-static int find_replaced(struct order *it)
+static int find_replaced(struct demand *it)
 {
     return rezone_replaced(it->keeper);
 }
 
-static int attach(struct order *it)
+static int attach(struct demand *it)
 {
     return rezone_attach(it->keeper);
 }
 
-static int cover(struct order *it)
+static int cover(struct demand *it)
 {
     return program_cover(it->keeper, it->file.fd, it->second, it->number);
 }
 
-static int uncover(struct order *it)
+static int uncover(struct demand *it)
 {
     program_uncover(it->keeper, it->number);
     return 0;
 }
 
 /* Only root says that a context starts or ends, or which zones it has. */
-static int add_event(struct order *it)
+static int add_event(struct demand *it)
 {
     static const char events[] = "@(refuse|grant|checkpoint|freeze|enter|leave|"
                                  "broker-@(allow|deny|answer|narrow|child|rule|run))";
@@ -207,7 +207,7 @@ static int add_event(struct order *it)
     return audit_limited(&it->keeper->who.account, it->name, it->text, it->more);
 }
 
-static int say_ready(struct order *it)
+static int say_ready(struct demand *it)
 {
     struct keeper *keeper = it->keeper;
     const struct account *account = &keeper->who.account;
@@ -221,7 +221,7 @@ static int say_ready(struct order *it)
     return 0;
 }
 
-static int end(struct order *it)
+static int end(struct demand *it)
 {
     struct keeper *keeper = it->keeper;
     if (!keeper->why)
@@ -244,7 +244,7 @@ enum {
 /* Each is served up to its `last` phase. */
 static const struct request_kind {
     const char *key;
-    int (*serve)(struct order *order);
+    int (*serve)(struct demand *order);
     unsigned terms;
     enum phase last;
 } requests[] = {
@@ -285,7 +285,7 @@ static const struct request_kind {
 };
 
 /* Gives NULL for one that is unknown or malformed. */
-static const struct request_kind *parse(const struct message *message, struct order *it)
+static const struct request_kind *parse(const struct message *message, struct demand *it)
 {
     const struct request_kind *kind = requests;
     while (!record_is(&message->record, kind->key))
@@ -297,7 +297,7 @@ static const struct request_kind *parse(const struct message *message, struct or
     it->second = message->fd_count > 1 ? message->fd[1] : -1;
     if (kind->terms & (A_FILE | A_LIST) && it->file.fd < 0)
         return NULL;
-    if (kind->terms & A_LIST && parcel_read(it->file.fd, PLAN_BYTES, &it->list) < 0)
+    if (kind->terms & A_LIST && sealed_file_read(it->file.fd, PLAN_BYTES, &it->list) < 0)
         return NULL;
     if (kind->terms & A_ZONE && (uint64_t)it->number >= it->keeper->zones.count)
         return NULL;
@@ -305,7 +305,7 @@ static const struct request_kind *parse(const struct message *message, struct or
     return kind;
 }
 
-static int serve(const struct request_kind *kind, struct order *it)
+static int serve(const struct request_kind *kind, struct demand *it)
 {
     if (it->keeper->phase > kind->last)
         return fail(ESHUTDOWN, "the context is ending");
@@ -317,13 +317,13 @@ static int serve(const struct request_kind *kind, struct order *it)
         TRY(ledger_check_room(&it->keeper->ledger));
     const int result = kind->serve(it);
     if (result >= 0 && it->answer.size > 0)
-        TRY(give(it, parcel_make(&it->answer)));
+        TRY(give(it, sealed_file_make(&it->answer)));
     return result;
 }
 
 bool monitor_serve(struct keeper *keeper, struct message *message)
 {
-    struct order order = {keeper, .opened = -1};
+    struct demand order = {keeper, .opened = -1};
     const struct request_kind *kind = parse(message, &order);
     const int result =
         kind ? serve(kind, &order) : fail(EBADMSG, "the keeper knows no such request");

@@ -69,7 +69,7 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
 {
     AUTO_BUF struct buf text = {0};
     const int result =
-        request->fd_count > 0 ? parcel_read(request->fd[0], PLAN_BYTES, &text) : -EBADMSG;
+        request->fd_count > 0 ? sealed_file_read(request->fd[0], PLAN_BYTES, &text) : -EBADMSG;
     if (result < 0)
         return fail(result, "cannot read the plan: %m");
     if (request->fd_count == 3) {
@@ -85,11 +85,7 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
         return fail(errno, "cannot make a timer: %m (raise ulimit -i)");
     TRY(admin_config_admit(config, &keeper->who.owner));
     contexts_collect(keeper->connection, &keeper->who.owner, false, false, false);
-    TRY(launch(keeper, request->fd[0]));
-    serve(keeper);
-    if (keeper->broker_socket < 0)
-        return 0;
-    return fail(EIO, "the context's first process died");
+    return launch(keeper, request->fd[0]);
 }
 
 static int stop(struct keeper *keeper)
@@ -102,14 +98,16 @@ static int stop(struct keeper *keeper)
     return context_end(keeper, keeper->why ? keeper->why : "failed");
 }
 
-static int refuse(struct keeper *keeper, int error)
+/* With no cause yet, the warden may still tell one while it is seen off. */
+static int refuse(struct keeper *keeper)
 {
-    AUTO_FREE char *cause = xstrdup(keeper->cause ? keeper->cause : failure());
-    audit(&keeper->who.account, "refuse", "start", "%s", cause);
+    static const char unknown[] = "the context's first process died";
+    audit(&keeper->who.account, "refuse", "start", "%s", keeper->cause ? keeper->cause : unknown);
     if (stop(keeper) < 0)
         notify(keeper->connection, "%s", failure());
-    answer(keeper->connection, fail(error, "%s", keeper->cause ? keeper->cause : cause));
-    return error;
+    const int result = fail(EIO, "%s", keeper->cause ? keeper->cause : unknown);
+    answer(keeper->connection, result);
+    return result;
 }
 
 int keep(int connection, const struct user *caller, struct message *request)
@@ -125,7 +123,11 @@ int keep(int connection, const struct user *caller, struct message *request)
     keeper.connection = connection;
     int result = start(&keeper, request, &plan, &config);
     if (result < 0)
-        return refuse(&keeper, result);
+        keeper.cause = xstrdup(failure());
+    else
+        serve(&keeper);
+    if (result < 0 || keeper.broker_socket >= 0)
+        return refuse(&keeper);
     result = stop(&keeper);
     /* The creator may ask for the end only because SIGTERM killed its command, so it is told why.
      */

@@ -58,7 +58,7 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
     identity_write(&keeper->who, &identity);
     record_add(&start, "start", "iiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
                keeper->watched, store);
-    AUTO_CLOSE int sealed = parcel_make(&identity);
+    AUTO_CLOSE int sealed = sealed_file_make(&identity);
     const int fds[] = {sealed, keeper->connection, plan};
     const int result =
         sealed < 0 ? sealed : channel_offer(keeper->channel, &start, fds, plan < 0 ? 2 : 3);
@@ -69,7 +69,7 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
     return fail(result, "cannot start the warden: %m");
 }
 
-static bool is_stopped(const struct child *warden)
+static bool is_stopped(const struct process *warden)
 {
     siginfo_t news = {0};
     return waitid(P_PID, (id_t)warden->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&

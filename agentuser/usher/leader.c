@@ -31,12 +31,12 @@ static int say_done(int client)
     return result < 0 ? fail(result, "cannot answer: %m") : 0;
 }
 
-static int set_defaults(int client, int usher, int parcel, struct setting *setting)
+static int set_defaults(int client, int usher, int sealed, struct setting *setting)
 {
     if (usher < 0)
         return fail(EPERM, "only the context's owner may set its defaults");
-    TRY(setting_read_defaults(parcel, setting));
-    TRY(send_descriptor(usher, "defaults", parcel));
+    TRY(setting_read_defaults(sealed, setting));
+    TRY(send_descriptor(usher, "defaults", sealed));
     return say_done(client);
 }
 
@@ -116,19 +116,19 @@ static int serve(struct job *job, int usher, struct setting *setting)
     const char *name;
     int version;
     while (channel_receive(job->client, &message) > 0) {
-        bool has_parcel = message.fd_count > 0;
+        bool has_sealed_file = message.fd_count > 0;
         if (record_is(record, "terminal") && job->terminal < 0) {
             TRY(open_terminal(job));
         } else if (record_is(record, "environment")) {
             return send_environment(job->client, setting);
         } else if (record_is(record, "socket") && record_get(record, 0, "i", &version) >= 0) {
             return send_socket(job->client, usher, version);
-        } else if (has_parcel && record_is(record, "defaults")) {
+        } else if (has_sealed_file && record_is(record, "defaults")) {
             TRY(set_defaults(job->client, usher, message.fd[0], setting));
-        } else if (has_parcel && (record_is(record, "seed") || record_is(record, "link")) &&
+        } else if (has_sealed_file && (record_is(record, "seed") || record_is(record, "link")) &&
                    record_get(record, 0, "s", &name) >= 0) {
             TRY(seed_plant(name, message.fd[0], record_is(record, "link")));
-        } else if (has_parcel && record_is(record, "start")) {
+        } else if (has_sealed_file && record_is(record, "start")) {
             close_at(&usher);
 
             return start(job, &message, setting);

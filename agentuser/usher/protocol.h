@@ -1,8 +1,8 @@
 /* How commands are started inside a context. Messages are those of base/channel.h, on the
  * account's usher socket. One connection is one session, served by a leader of its own.
  *
- *   seed NAME + a parcel       Replaces the file NAME, below the home, with the parcel's bytes.
- *   link NAME + a parcel       The same, with a symlink to the path in the parcel.
+ *   seed NAME + a sealed file       Replaces the file NAME, below the home, with the sealed file's
+ * bytes. link NAME + a sealed file       The same, with a symlink to the path in the sealed file.
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
  *   environment                What a command would get. Ends the session.
@@ -13,7 +13,7 @@
  *   start KINDS FOREGROUND + a setting + descriptors
  *                              KINDS has a stream_kind for each of descriptors 0 to 2.
  *
- * A setting is a parcel of records: `directory PATH`, `variable NAME=VALUE`, `argument TEXT`,
+ * A setting is a sealed file of records: `directory PATH`, `variable NAME=VALUE`, `argument TEXT`,
  * `umask NUMBER` and `ignore SIGNAL`. `here PATH DEVICE INODE` is a `directory` that counts only if
  * the context has that very one. Once the command has started:
  *

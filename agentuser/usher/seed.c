@@ -49,24 +49,24 @@ static int replace(int directory, const char *name, const struct buf *content, b
     return result;
 }
 
-static int plant(const char *home, const char *name, int parcel, bool is_link)
+static int plant(const char *home, const char *name, int sealed, bool is_link)
 {
     AUTO_FREE char *rooted = xprintf("/%s", name);
     if (!*name || !path_is_clean(rooted))
         return -EINVAL;
     AUTO_BUF struct buf content = {0};
-    TRY(parcel_read_unsealed(parcel, SETTING_BYTES, &content));
+    TRY(sealed_file_read_unsealed(sealed, SETTING_BYTES, &content));
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
     return replace(directory, path_name(rooted), &content, is_link);
 }
 
-int seed_plant(const char *name, int parcel, bool is_link)
+int seed_plant(const char *name, int sealed, bool is_link)
 {
     const char *home = getenv("HOME");
     if (!home)
         return fail(ENOENT, "cannot write %s: the agent has no home", name);
-    int result = plant(home, name, parcel, is_link);
+    int result = plant(home, name, sealed, is_link);
     if (result == -EISDIR || result == -ENOTDIR || result == -ELOOP)
         return fail(result, "cannot write %s/%s: %m (remove what is in its way)", home, name);
     return result < 0 ? fail(result, "cannot write %s/%s: %m", home, name) : 0;

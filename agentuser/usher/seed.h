@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-/* Replaces `name`, below $HOME, with a parcel's bytes in one step, and makes missing parents. An
- * earlier agent may have prepared that home, so no link is followed. Fails with a message. */
-int seed_plant(const char *name, int parcel, bool is_link);
+/* Replaces `name`, below $HOME, with a sealed file's bytes in one step, and makes missing parents.
+ * An earlier agent may have prepared that home, so no link is followed. Fails with a message. */
+int seed_plant(const char *name, int sealed, bool is_link);

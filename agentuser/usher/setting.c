@@ -46,10 +46,10 @@ static int read_record(const struct record *record, struct setting *setting)
     return 0;
 }
 
-int setting_read(int parcel, struct setting *setting)
+int setting_read(int sealed, struct setting *setting)
 {
     AUTO_BUF struct buf text = {0};
-    int result = parcel_read_unsealed(parcel, SETTING_BYTES, &text);
+    int result = sealed_file_read_unsealed(sealed, SETTING_BYTES, &text);
     if (result < 0)
         return fail(result, "cannot read the command and its environment: %m");
     struct record_reader reader = record_reader(&text, false);
@@ -60,12 +60,12 @@ int setting_read(int parcel, struct setting *setting)
     return 0;
 }
 
-int setting_read_defaults(int parcel, struct setting *setting)
+int setting_read_defaults(int sealed, struct setting *setting)
 {
     free(setting->directory);
     strings_free(&setting->variables);
     *setting = (struct setting){0};
-    int result = setting_read(parcel, setting);
+    int result = setting_read(sealed, setting);
     strings_free(&setting->arguments);
     setting->directory_is_default = true;
     return result;

@@ -13,10 +13,10 @@ struct setting {
     sigset_t ignored;
 };
 
-/* Adds a parcel's records on top of what `setting` holds. */
-int setting_read(int parcel, struct setting *setting);
-/* Replaces `setting` with a parcel's directory and variables. */
-int setting_read_defaults(int parcel, struct setting *setting);
+/* Adds a sealed file's records on top of what `setting` holds. */
+int setting_read(int sealed, struct setting *setting);
+/* Replaces `setting` with a sealed file's directory and variables. */
+int setting_read_defaults(int sealed, struct setting *setting);
 /* Gives this process the variables. */
 int setting_export(const struct setting *setting);
 /* Gives this process the directory, variables and umask. 1 if the home had to stand in for the

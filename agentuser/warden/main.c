@@ -31,7 +31,7 @@ static int hear_start(void)
         return -EBADMSG;
     TRY(record_get(&start.record, 0, "iiiis", &warden.usher, &warden.gate, &basic, &watched,
                    &store));
-    TRY(parcel_read(start.fd[0], PLAN_BYTES, &text));
+    TRY(sealed_file_read(start.fd[0], PLAN_BYTES, &text));
     struct record_reader reader = record_reader(&text, false);
     struct record record;
     while (record_next(&reader, &record) > 0)
@@ -55,15 +55,17 @@ static int check_plan(void)
         const struct open_zone *zone = warden.zones.item[i];
         if (zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED))
             return fail(EINVAL,
-                        "%s holds sensitive files, and only a warden can mark what is made of them "
+                        "%s holds sensitive files, and only a watched context can mark what is "
+                        "made of them "
                         "(run with undo)",
                         zone->path);
         if (zone->kind == ZONE_ASK)
-            notify(warden.connection, "with no warden nobody can be asked, so %s is protected",
-                   zone->path);
+            notify(warden.connection,
+                   "with no calls trapped nobody can be asked, so %s is protected", zone->path);
     }
     if (!warden.watched && plan->exec == EXEC_ASK)
-        notify(warden.connection, "with no warden nobody can be asked, so new programs are denied");
+        notify(warden.connection,
+               "with no calls trapped nobody can be asked, so new programs are denied");
     if (!scope_is_supported() && !plan->own_network)
         notify(warden.connection, "this kernel has no Landlock scopes (Linux 6.12), so the agent "
                                   "can reach abstract sockets such as X11's");

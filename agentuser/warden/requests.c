@@ -32,7 +32,7 @@ void desk_fail(struct desk *desk)
 int request_plan(int fd, struct plan *ret)
 {
     AUTO_BUF struct buf text = {0};
-    const int result = parcel_read(fd, PLAN_BYTES, &text);
+    const int result = sealed_file_read(fd, PLAN_BYTES, &text);
     return result < 0 ? fail(result, "cannot read the plan: %m") : plan_read(&text, ret);
 }
 
@@ -113,7 +113,7 @@ static int serve_thaw(struct desk *desk, struct client *client, const struct mes
 static int serve_rezone(struct desk *desk, struct client *client, const struct message *request)
 {
     AUTO_BUF struct buf plan = {0};
-    int result = request->fd_count ? parcel_read(request->fd[0], PLAN_BYTES, &plan) : -EBADMSG;
+    int result = request->fd_count ? sealed_file_read(request->fd[0], PLAN_BYTES, &plan) : -EBADMSG;
     if (result < 0)
         return fail(result, "cannot read the plan: %m");
     TRY(ASK("rezone", .list = &plan));
@@ -146,7 +146,7 @@ static int enter(struct desk *desk, struct client *client, const struct message 
         (direct && client->uid != ROOT))
         return fail(EINVAL,
                     "only root starts a direct session, and a connection holds one session");
-    const enum session kind = direct ? SESSION_DIRECT : SESSION_INSIDE;
+    const enum session_kind kind = direct ? SESSION_DIRECT : SESSION_INSIDE;
     TRY(session_enter(desk->warden, kind));
     client->session = kind;
     audit_session(client, "enter");
@@ -173,9 +173,8 @@ static int approve(struct desk *desk, struct client *client, const struct messag
     bool open_files;
     if (record_get(&request->record, 0, "sl", &path, &since) < 0 || *path != '/' ||
         !warden->watched)
-        return fail(
-            EINVAL,
-            "only a context with a warden can have a program approved, by its absolute path");
+        return fail(EINVAL,
+                    "only a context with undo can have a program approved, by its absolute path");
     TRY(traps_sync(&open_files));
     AUTO_CLOSE int fd = locate_open(warden, warden->usher, AT_FDCWD, path);
     if (fd < 0)

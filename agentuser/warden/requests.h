@@ -8,7 +8,7 @@
 struct client {
     int connection;
     uid_t uid;
-    enum session session;
+    enum session_kind session;
 };
 
 /* What the requests and the loop share. */

@@ -58,7 +58,7 @@ static int expose(struct warden *warden)
     return result;
 }
 
-int session_enter(struct warden *warden, enum session kind)
+int session_enter(struct warden *warden, enum session_kind kind)
 {
     if (kind == SESSION_DIRECT && !warden->exposed)
         TRY(expose(warden));
@@ -90,7 +90,7 @@ int sessions_rest(struct warden *warden)
     return traps_start_over();
 }
 
-int session_leave(struct warden *warden, enum session kind, bool now)
+int session_leave(struct warden *warden, enum session_kind kind, bool now)
 {
     warden->direct -= kind == SESSION_DIRECT;
     if (--present == 0 && warden->plan->detached)

@@ -4,13 +4,13 @@
 
 #include "warden/access/state.h"
 
-enum session { NO_SESSION, SESSION_INSIDE, SESSION_DIRECT };
+enum session_kind { NO_SESSION, SESSION_INSIDE, SESSION_DIRECT };
 
 /* A direct session runs outside the namespaces and unseen by us, so it gets the grants of
  * the basic level. Both fail with a message. */
-int session_enter(struct warden *warden, enum session kind);
+int session_enter(struct warden *warden, enum session_kind kind);
 /* Unless `now`, the files are left for later, as the journal is another's. */
-int session_leave(struct warden *warden, enum session kind, bool now);
+int session_leave(struct warden *warden, enum session_kind kind, bool now);
 /* Hands back if that is due and the processes that were left behind have ended by now. */
 int sessions_rest(struct warden *warden);
 /* After a thaw, which lends by a list of its own. */

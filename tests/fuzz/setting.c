@@ -5,9 +5,9 @@
 
 static void fuzz(struct buf *input)
 {
-    AUTO_CLOSE int parcel = parcel_make(input);
+    AUTO_CLOSE int sealed = sealed_file_make(input);
     struct setting setting = {0};
-    if (setting_read(parcel, &setting) == 0)
+    if (setting_read(sealed, &setting) == 0)
         for (size_t i = 0; i < setting.variables.count; i++)
             CHECK(strchr(setting.variables.item[i], '='));
     free(setting.directory);

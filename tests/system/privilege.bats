@@ -110,8 +110,9 @@ profile() {
     local ledger=$STATE/ledgers/$ACCOUNT_UID size
     size=$(stat -c %s "$ledger")
     truncate -s 1G "$ledger"
-    run step 'touch second'
+    # A new file is noted once it is there, so it is the next change that is refused.
+    run step 'touch second; sleep 0.1; touch third'
     truncate -s "$size" "$ledger"
     assert_output_has 'quota'
-    step 'touch second'
+    step 'touch third'
 }

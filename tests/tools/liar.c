@@ -17,7 +17,7 @@ static int open_attachment(const char *text)
     if (*text == '/')
         return open(text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     buf_printf(&list, "%s\n", text);
-    return parcel_make(&list);
+    return sealed_file_make(&list);
 }
 
 int main(int argc, char **argv)

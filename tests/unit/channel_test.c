@@ -25,23 +25,23 @@ static void pair_close(struct pair *pair)
     close_at(&pair->far);
 }
 
-TEST(a_message_carries_a_record_and_a_parcel)
+TEST(a_message_carries_a_record_and_a_sealed_file)
 {
     CLEANUP(pair_close) struct pair pair = pair_make();
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf got = {0};
     AUTO_MESSAGE struct message message = {0};
     record_add(&text, "start", "s", "a b");
-    AUTO_CLOSE int parcel = parcel_make(&text);
-    assert_int_equal(channel_send(pair.near, &text, &parcel, 1), 0);
+    AUTO_CLOSE int sealed = sealed_file_make(&text);
+    assert_int_equal(channel_send(pair.near, &text, &sealed, 1), 0);
     assert_int_equal(channel_receive(pair.far, &message), 1);
     assert_string_equal(message.record.field[0], "a b");
     assert_int_equal(message.fd_count, 1);
     assert_int_equal(fcntl(message.fd[0], F_GETFD), FD_CLOEXEC);
-    assert_int_equal(parcel_read(message.fd[0], text.size, &got), 0);
+    assert_int_equal(sealed_file_read(message.fd[0], text.size, &got), 0);
     assert_string_equal(got.data, text.data);
     buf_cut(&got, 0);
-    assert_int_equal(parcel_read(message.fd[0], text.size - 1, &got), -EFBIG);
+    assert_int_equal(sealed_file_read(message.fd[0], text.size - 1, &got), -EFBIG);
 }
 
 TEST(a_peers_last_words_arrive_though_it_left_ours_unread)
@@ -73,13 +73,13 @@ TEST(oversized_and_malformed_packets_are_refused)
         assert_int_equal(channel_receive(pair.far, &message), -EBADMSG);
 }
 
-TEST(a_parcel_that_could_change_or_block_is_refused)
+TEST(a_sealed_file_that_could_change_or_block_is_refused)
 {
     CLEANUP(pair_close) struct pair pair = pair_make();
     AUTO_CLOSE int unsealed = memfd_create("test", MFD_ALLOW_SEALING);
     AUTO_BUF struct buf got = {0};
-    assert_int_equal(parcel_read(unsealed, 100, &got), -EBADMSG);
-    assert_int_equal(parcel_read(pair.near, 100, &got), -EBADMSG);
+    assert_int_equal(sealed_file_read(unsealed, 100, &got), -EBADMSG);
+    assert_int_equal(sealed_file_read(pair.near, 100, &got), -EBADMSG);
 }
 
 TEST(a_listener_learns_who_connected)
@@ -99,10 +99,10 @@ TEST(a_listener_learns_who_connected)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_message_carries_a_record_and_a_parcel),
+        cmocka_unit_test(a_message_carries_a_record_and_a_sealed_file),
         cmocka_unit_test(a_peers_last_words_arrive_though_it_left_ours_unread),
         cmocka_unit_test(oversized_and_malformed_packets_are_refused),
-        cmocka_unit_test(a_parcel_that_could_change_or_block_is_refused),
+        cmocka_unit_test(a_sealed_file_that_could_change_or_block_is_refused),
         cmocka_unit_test(a_listener_learns_who_connected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,10 +13,11 @@
 
 enum { MOST_AT_ONCE = 4, STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
 
-static int read_words(int parcel, struct strings *words)
+static int read_words(int sealed, struct strings *words)
 {
     AUTO_BUF struct buf text = {0};
-    if (parcel_read(parcel, COMMAND_BYTES, &text) < 0 || !text.size || text.data[text.size - 1])
+    if (sealed_file_read(sealed, COMMAND_BYTES, &text) < 0 || !text.size ||
+        text.data[text.size - 1])
         return fail(E2BIG, "a command must have 1 to %d bytes", COMMAND_BYTES);
     for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
         strings_add(words, text.data + at);

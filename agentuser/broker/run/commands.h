@@ -1,12 +1,12 @@
 /* Commands that run as the user. The agent's request:
  *
- *   command DIRECTORY REASON TYPED + a parcel of words, each ended by a NUL
+ *   command DIRECTORY REASON TYPED + a sealed file of words, each ended by a NUL
  *                      TYPED is 1 if it was just typed, and 0 if it was asked for.
  *   -> local           Only if TYPED: no rule is about it, so the agent runs it itself.
  *   -> output + two pipes
  *   -> exited STATUS
- *   -> pack GIT_DIR + a pack, refs GIT_DIR + a parcel for update-ref, fetched GIT_DIR + FETCH_HEAD
- *                      What git brought. The agent stores it, with its own rights.
+ *   -> pack GIT_DIR + a pack, refs GIT_DIR + a sealed file for update-ref, fetched GIT_DIR +
+ * FETCH_HEAD What git brought. The agent stores it, with its own rights.
  *
  * The command is killed if the agent sends anything more, or hangs up. */
 #pragma once

@@ -145,7 +145,7 @@ static int hand_over_refs(const struct git_job *call, const char *verb, const st
 {
     AUTO_BUF struct buf script = {0};
     write_missing(verb, lines, other, end, &script);
-    return script.size ? hand_over(call, "refs", parcel_make(&script)) : 0;
+    return script.size ? hand_over(call, "refs", sealed_file_make(&script)) : 0;
 }
 
 static int hand_over_all(const struct git_job *call, const struct strings *before)
@@ -166,7 +166,7 @@ static int hand_over_all(const struct git_job *call, const struct strings *befor
     AUTO_BUF struct buf fetched = {0};
     if (read_file(call->fd, "FETCH_HEAD", PLAN_BYTES, &fetched) < 0)
         return 0;
-    return hand_over(call, "fetched", parcel_make(&fetched));
+    return hand_over(call, "fetched", sealed_file_make(&fetched));
 }
 
 static int run_in(struct git_job *call)

@@ -50,15 +50,15 @@ int in_child(int (*job)(const void *data), const void *data)
     return fail(EIO, "%s", message.size ? message.data : "a child process was killed");
 }
 
-int child_watch(struct child *child, pid_t pid)
+int child_watch(struct process *child, pid_t pid)
 {
     if (pid < 0)
         return fail(errno, "cannot start a process: %m");
-    *child = (struct child){pid, open_pidfd(pid)};
+    *child = (struct process){pid, open_pidfd(pid)};
     return child->pidfd < 0 ? fail(EIO, "cannot watch a process: %m") : 0;
 }
 
-bool child_kill(const struct child *child, int milliseconds)
+bool child_kill(const struct process *child, int milliseconds)
 {
     struct pollfd dead = {child->pidfd, POLLIN, 0};
     if (child->pidfd < 0)

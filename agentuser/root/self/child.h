@@ -5,15 +5,15 @@
 
 #include <sys/types.h>
 
-struct child {
+struct process {
     pid_t pid;
     int pidfd; /* -1 if there is none */
 };
 
 /* Takes what fork gave. Fails with a message. */
-int child_watch(struct child *child, pid_t pid);
+int child_watch(struct process *child, pid_t pid);
 /* Returns whether it was dead within that time; -1 is no limit. */
-bool child_kill(const struct child *child, int milliseconds);
+bool child_kill(const struct process *child, int milliseconds);
 /* Runs `job` in a child process, and fails with the child's message if the job does; or if it runs
  * a program that fails, with what that wrote to its standard error. */
 int in_child(int (*job)(const void *data), const void *data);

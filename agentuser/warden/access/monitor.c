@@ -22,7 +22,7 @@ int monitor_ask(struct plea plea)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_MESSAGE struct message reply = {0};
-    AUTO_CLOSE int list = plea.list ? parcel_make(plea.list) : -1;
+    AUTO_CLOSE int list = plea.list ? sealed_file_make(plea.list) : -1;
     const char *cause = "the keeper's answer is malformed";
     int result = EBADMSG;
     if (plea.opened)
@@ -41,8 +41,9 @@ int monitor_ask(struct plea plea)
         *plea.opened = TAKE_FD(reply.fd[0]);
     if (plea.answer)
         buf_cut(plea.answer, 0);
-    const int got =
-        plea.answer && reply.fd_count ? parcel_read(reply.fd[0], SIZE_MAX / 2, plea.answer) : 0;
+    const int got = plea.answer && reply.fd_count
+                        ? sealed_file_read(reply.fd[0], SIZE_MAX / 2, plea.answer)
+                        : 0;
     return got < 0 ? fail(got, "cannot read the keeper's answer: %m") : result;
 }
 

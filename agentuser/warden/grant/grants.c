@@ -26,7 +26,7 @@ struct grant {
     struct verdict verdict;
 };
 
-struct scan {
+struct zone_scan {
     struct warden *warden;
     const struct open_zone *zone;
     bool nested; /* another zone lies below it */
@@ -63,8 +63,8 @@ static bool is_frail(const struct warden *warden, const char *path)
     return below && (!*below || path_below(".ssh", below));
 }
 
-static struct verdict decide(const struct scan *scan, int dirfd, const char *name, const char *path,
-                             const struct node *node)
+static struct verdict decide(const struct zone_scan *scan, int dirfd, const char *name,
+                             const char *path, const struct node *node)
 {
     const struct warden *warden = scan->warden;
     const struct open_zone *zone = scan->zone;
@@ -89,14 +89,14 @@ static struct verdict decide(const struct scan *scan, int dirfd, const char *nam
     });
 }
 
-static void add_due(struct scan *scan, const char *path, const struct node *node,
+static void add_due(struct zone_scan *scan, const char *path, const struct node *node,
                     struct verdict verdict)
 {
     *PUSH(scan->due, scan->due_count) =
         (struct grant){xstrdup(path), node->mode, node->inode, inode_key(node), verdict};
 }
 
-static void scan_free(struct scan *scan)
+static void scan_free(struct zone_scan *scan)
 {
     while (scan->due_count > 0)
         free(scan->due[--scan->due_count].path);
@@ -105,7 +105,7 @@ static void scan_free(struct scan *scan)
 
 static int visit(const struct walk_entry *entry, void *data)
 {
-    struct scan *scan = data;
+    struct zone_scan *scan = data;
     struct warden *warden = scan->warden;
     struct node node;
     /* In a dormant zone the gate and the read-only mount cover all but directories. */
@@ -138,7 +138,7 @@ static int visit(const struct walk_entry *entry, void *data)
 
 static int unreadable(const char *path, int error, void *data)
 {
-    const struct scan *scan = data;
+    const struct zone_scan *scan = data;
     /* What the user cannot list there, the agent meets with the rights of any account. */
     if (error == -EACCES && kind_of(scan->zone) == ZONE_HIDE)
         return 0;
@@ -146,7 +146,7 @@ static int unreadable(const char *path, int error, void *data)
 }
 
 /* A right that cannot be added is only missed; one that cannot be taken away stops the run. */
-static int not_granted(struct scan *scan, const struct grant *file, int error)
+static int not_granted(struct zone_scan *scan, const struct grant *file, int error)
 {
     const struct verdict verdict = file->verdict;
     const struct open_zone *zone = scan->zone;
@@ -170,7 +170,7 @@ static int not_granted(struct scan *scan, const struct grant *file, int error)
 }
 
 /* Gives a result for each: above 0, 0 or -errno. */
-static int ask_for(const struct scan *scan, const struct grant *batch, size_t count, int *ret)
+static int ask_for(const struct zone_scan *scan, const struct grant *batch, size_t count, int *ret)
 {
     AUTO_BUF struct buf list = {0}, results = {0};
     for (const struct grant *it = batch; it < batch + count; it++) {
@@ -188,7 +188,7 @@ static int ask_for(const struct scan *scan, const struct grant *batch, size_t co
 int grants_update(struct warden *warden, const struct open_zone *zone, const struct file *file,
                   bool in_use)
 {
-    CLEANUP(scan_free) struct scan scan = {.warden = warden, .zone = zone, .in_use = in_use};
+    CLEANUP(scan_free) struct zone_scan scan = {.warden = warden, .zone = zone, .in_use = in_use};
     if (!zone || S_ISLNK(file->node.mode) || file->node.uid == warden->who.account.uid)
         return 0;
     const struct verdict verdict = decide(&scan, file->fd, "", file->path, &file->node);
@@ -202,7 +202,7 @@ int grants_update(struct warden *warden, const struct open_zone *zone, const str
     return result < 0 ? fail(result, "cannot set the ACL of %s: %m", file->path) : 0;
 }
 
-static int grant_due(struct scan *scan)
+static int grant_due(struct zone_scan *scan)
 {
     for (size_t done = 0, count; (count = scan->due_count - done) > 0; done += count) {
         int results[GRANT_BATCH];
@@ -228,7 +228,7 @@ int grants_scan(struct warden *warden, const struct open_zone *zone)
         kind_of(zone) == ZONE_HIDE ? !warden->exposed : zone->kind == ZONE_SCRATCH;
     if (needs_none || zone->fd < 0)
         return 0;
-    CLEANUP(scan_free) struct scan scan = {warden, zone, .lock = PTHREAD_MUTEX_INITIALIZER};
+    CLEANUP(scan_free) struct zone_scan scan = {warden, zone, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < warden->zones.count; i++)
         scan.nested |=
             warden->zones.item[i] != zone && path_below(zone->path, warden->zones.item[i]->path);

@@ -42,16 +42,16 @@ void locate_forget(void)
         directory_release(&cache[i]);
 }
 
-void spot_free(struct spot *spot)
+void spot_free(struct resolved_name *spot)
 {
     directory_release(&spot->directory);
     free(spot->path);
     if (spot->stray.mode)
         close_at(&spot->stray_fd);
-    *spot = (struct spot){0};
+    *spot = (struct resolved_name){0};
 }
 
-int spot_look(struct spot *spot)
+int spot_look(struct resolved_name *spot)
 {
     return spot->zone ? reach_stat(spot->directory->fd, spot->name, &spot->node) : 0;
 }
@@ -79,13 +79,13 @@ static struct directory *open_on_host(const struct warden *warden, char *path, b
     return directory;
 }
 
-int locate_path(const struct warden *warden, const char *path, struct spot *ret)
+int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret)
 {
     struct open_zone *zone = zones_at(&warden->zones, path);
     if (!zone_is_shown(zone) && !(zone && zone_is_shown(zones_around(&warden->zones, zone->path))))
         return 0;
-    *ret =
-        (struct spot){zone, open_on_host(warden, path_parent(path), true), .path = xstrdup(path)};
+    *ret = (struct resolved_name){zone, open_on_host(warden, path_parent(path), true),
+                                  .path = xstrdup(path)};
     ret->name = path_name(ret->path);
     int result = ret->directory->fd < 0 ? ret->directory->fd : spot_look(ret);
     if (result < 0)
@@ -199,12 +199,12 @@ static int directory_of(const struct warden *warden, int fd, struct directory **
 
 /* Takes `directory`. */
 static int spot_in(const struct warden *warden, struct directory *directory, const char *name,
-                   struct spot *ret)
+                   struct resolved_name *ret)
 {
     char *path = path_join(directory->path, name);
     struct open_zone *zone = zones_at(&warden->zones, path);
     if (directory->fd >= 0) {
-        *ret = (struct spot){zone, directory, path, .name = path_name(path)};
+        *ret = (struct resolved_name){zone, directory, path, .name = path_name(path)};
         return spot_look(ret);
     }
     /* A zone's own name lies in a directory that the agent sees only a stand-in for. */
@@ -216,7 +216,7 @@ static int spot_in(const struct warden *warden, struct directory *directory, con
 }
 
 /* `fd` is any file in the agent's tree. */
-static int spot_of(const struct warden *warden, int fd, struct spot *ret)
+static int spot_of(const struct warden *warden, int fd, struct resolved_name *ret)
 {
     struct node node;
     TRY(node_stat(fd, "", &node));
@@ -373,7 +373,7 @@ static struct directory *recall(pid_t thread, int fd, const char *path, const ch
 }
 
 int locate(const struct warden *warden, pid_t thread, int fd, const char *path, bool follow,
-           struct spot *ret)
+           struct resolved_name *ret)
 {
     const char *last = path ? path_name(path) : "";
     struct directory *directory = *last && !is_dots(last) ? recall(thread, fd, path, last) : 0;

@@ -17,7 +17,7 @@ struct directory {
 NEVER_NULL struct directory *directory_hold(struct directory *directory);
 void directory_release(struct directory **directory);
 
-struct spot {
+struct resolved_name {
     struct open_zone *zone; /* NULL outside the zones; the rest is then empty */
     struct directory *directory;
     char *path;
@@ -28,17 +28,17 @@ struct spot {
     bool unnamed;      /* outside, as a file that has no name (yet) */
     bool noted;        /* the journal has heard of this call, and so must hear its outcome */
 };
-void spot_free(struct spot *spot);
+void spot_free(struct resolved_name *spot);
 #define AUTO_SPOT CLEANUP(spot_free)
 /* Reads `node` again. -errno. */
-int spot_look(struct spot *spot);
+int spot_look(struct resolved_name *spot);
 
 /* `path` starts at the thread's descriptor `fd`; NULL means that descriptor itself. Returns the
  * error that the thread's own call would meet on the way to the last part. */
 int locate(const struct warden *warden, pid_t thread, int fd, const char *path, bool follow,
-           struct spot *ret);
+           struct resolved_name *ret);
 /* The same for a path on the host. */
-int locate_path(const struct warden *warden, const char *path, struct spot *ret);
+int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret);
 /* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
 int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path);
 /* Directories are remembered for a moment; forget them when one may have moved. */

@@ -104,7 +104,7 @@ static int quick_stat(pid_t thread, int fd, const char *path, struct statx *ret)
     return or_errno(statx(recent.directory, way, 0, WANTED, ret));
 }
 
-struct look {
+struct stat_job {
     pid_t thread;
     int fd;
     const char *path;
@@ -113,7 +113,7 @@ struct look {
 
 static int slow_stat(void *data)
 {
-    const struct look *look = data;
+    const struct stat_job *look = data;
     AUTO_CLOSE int start = tracee_open(look->thread, look->fd, *look->path == '/');
     TRY(start);
     const char *way = look->path + strspn(look->path, "/");
@@ -125,7 +125,7 @@ int tracee_stat(pid_t thread, int fd, const char *path, struct statx *ret)
     if (quick_stat(thread, fd, path, ret) == 0)
         return 0;
     recent.thread = 0;
-    return as_agent(slow_stat, &(struct look){thread, fd, path, ret});
+    return as_agent(slow_stat, &(struct stat_job){thread, fd, path, ret});
 }
 
 int tracee_read(pid_t thread, uint64_t address, void *ret, size_t size)

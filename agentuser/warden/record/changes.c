@@ -26,9 +26,9 @@ enum { BATCH = 32, MOST_BEHIND = 256 };
 
 enum stage { WAITING, TAKEN, EXAMINED };
 
-struct change {
-    struct spot spot, twin; /* spot.node is from before; their places may be gone by now */
-    char *other_name;       /* of a file that is open for writing, or NULL */
+struct unsettled {
+    struct resolved_name spot, twin; /* spot.node is from before; their places may be gone by now */
+    char *other_name;                /* of a file that is open for writing, or NULL */
     bool view;
     uint64_t path_key, inode_key;
     unsigned flags;
@@ -48,7 +48,7 @@ struct change {
 };
 
 static struct warden *warden;
-static struct change **list, *taken[BATCH];
+static struct unsettled **list, *taken[BATCH];
 static size_t count, taken_count;
 static bool added, agent_is_gone;
 
@@ -57,9 +57,9 @@ void changes_start(struct warden *context)
     warden = context;
 }
 
-static struct spot spot_copy(const struct spot *spot)
+static struct resolved_name spot_copy(const struct resolved_name *spot)
 {
-    struct spot copy = *spot;
+    struct resolved_name copy = *spot;
     copy.directory = directory_hold(spot->directory);
     copy.path = xstrdup(spot->path);
     copy.name = path_name(copy.path);
@@ -67,13 +67,13 @@ static struct spot spot_copy(const struct spot *spot)
 }
 
 /* Whether the call shows in the file system already. */
-static bool has_landed(const struct change *change)
+static bool has_landed(const struct unsettled *change)
 {
     return change->flags & CHANGE_NAME &&
            node_identity(&change->now) != node_identity(&change->spot.node);
 }
 
-static bool is_created(const struct change *change)
+static bool is_created(const struct unsettled *change)
 {
     return change->flags & CHANGE_CREATES && has_landed(change) && change->now.mode &&
            (change->view || change->now.uid == warden->who.account.uid);
@@ -81,9 +81,9 @@ static bool is_created(const struct change *change)
 
 /* Makes only system calls, so it needs no lock. The order matters: what is read last is final if
  * the call was over and the file closed before. */
-static void examine(struct change *change)
+static void examine(struct unsettled *change)
 {
-    const struct spot *spot = &change->spot;
+    const struct resolved_name *spot = &change->spot;
     change->over = flight_is_over(&change->flight);
     if (change->fd < 0) {
         bool surely_regular = change->flags & CHANGE_WRITES && change->over;
@@ -124,9 +124,9 @@ bool changes_keep_open(uint64_t inode_key)
     return false;
 }
 
-static bool take_name(struct change *change, const char *path)
+static bool take_name(struct unsettled *change, const char *path)
 {
-    struct spot moved = {0};
+    struct resolved_name moved = {0};
     if (locate_path(warden, path, &moved) < 0 || node_identity(&moved.node) != change->inode_key) {
         spot_free(&moved);
         return false;
@@ -138,7 +138,7 @@ static bool take_name(struct change *change, const char *path)
 }
 
 /* A file that is open for writing can be renamed or removed meanwhile. */
-static bool follow_name(struct change *change)
+static bool follow_name(struct unsettled *change)
 {
     AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(change->fd));
     return !path || strcmp(path, change->spot.path) == 0 || take_name(change, path) ||
@@ -146,10 +146,10 @@ static bool follow_name(struct change *change)
 }
 
 /* If the agent has the file open, this name may outlast the one that it was opened by. */
-static void offer_name(const struct change *named)
+static void offer_name(const struct unsettled *named)
 {
     for (size_t i = 0; i < count; i++) {
-        struct change *change = list[i];
+        struct unsettled *change = list[i];
         if (change->flags & CHANGE_WRITES && change->inode_key == named->inode_key &&
             change->path_key != named->path_key) {
             free(change->other_name);
@@ -158,7 +158,7 @@ static void offer_name(const struct change *named)
     }
 }
 
-static void call_in_loan(struct change *change)
+static void call_in_loan(struct unsettled *change)
 {
     struct file file = {change->loan, change->spot.path, {0}};
     /* A chmod may have masked the agent's entry. If any of this fails, the sweep at the end helps.
@@ -173,14 +173,14 @@ static void call_in_loan(struct change *change)
 }
 
 /* What the agent writes after it has read something sensitive may hold that too. */
-static void put_mark(struct change *change)
+static void put_mark(struct unsettled *change)
 {
     if (warden->mark && change->flags & CHANGE_WRITES && S_ISREG(change->now.mode) &&
         file_label(change->fd, &change->now, MARK_XATTR, warden->mark) == 0)
         reach_extra(change->fd, &change->now, &change->extra);
 }
 
-static void report(struct change *change, bool open)
+static void report(struct unsettled *change, bool open)
 {
     struct node *now = &change->now;
     const bool created = is_created(change), landed = has_landed(change);
@@ -218,7 +218,7 @@ static void report(struct change *change, bool open)
     }
 }
 
-static void report_nameless(struct change *change, bool open)
+static void report_nameless(struct unsettled *change, bool open)
 {
     /* As in report: another name may have been reported since we looked. */
     node_stat(change->fd, "", &change->now);
@@ -233,7 +233,7 @@ static void report_nameless(struct change *change, bool open)
 /* Journals what was examined, and takes the change off the list if nothing more is to come. */
 static void conclude(size_t index, bool report_anyway)
 {
-    struct change *change = list[index];
+    struct unsettled *change = list[index];
     const bool returned = change->over || (has_landed(change) && !(change->flags & CHANGE_WRITES));
     const bool finished = returned && !change->open;
     const int64_t now = time_steady();
@@ -276,7 +276,7 @@ static void conclude(size_t index, bool report_anyway)
 /* Brings the journal up to date with one change; with `wait`, once its call has taken effect. */
 static void settle(size_t index, bool wait)
 {
-    struct change *change = list[index];
+    struct unsettled *change = list[index];
     while (change->stage == TAKEN)
         sched_yield();
     if (change->stage == WAITING || change->open || !change->over)
@@ -293,24 +293,24 @@ static void settle(size_t index, bool wait)
     conclude(index, true);
 }
 
-void changes_add(pid_t thread, const struct spot *spot, struct expected expected)
+void changes_add(pid_t thread, const struct resolved_name *spot, struct expected expected)
 {
     /* Where the main thread falls behind, the agent must wait. */
     for (size_t i = count; count >= MOST_BEHIND && i-- > 0;)
         if (list[i]->stage == WAITING && !list[i]->reported && !list[i]->flight.thread)
             settle(i, false);
-    struct change *change = xcalloc(1, sizeof *change);
+    struct unsettled *change = xcalloc(1, sizeof *change);
     const int64_t now = time_steady();
-    *change = (struct change){.spot = spot_copy(spot),
-                              .path_key = hash_text(spot->path),
-                              .inode_key = node_identity(&spot->node),
-                              .flags = expected.flags,
-                              .loan = expected.loan,
-                              .opener = thread,
-                              .flight = {thread, now, 0},
-                              .due = now + SOON,
-                              .fd = -1,
-                              .view = spot->zone->method == METHOD_VIEW};
+    *change = (struct unsettled){.spot = spot_copy(spot),
+                                 .path_key = hash_text(spot->path),
+                                 .inode_key = node_identity(&spot->node),
+                                 .flags = expected.flags,
+                                 .loan = expected.loan,
+                                 .opener = thread,
+                                 .flight = {thread, now, 0},
+                                 .due = now + SOON,
+                                 .fd = -1,
+                                 .view = spot->zone->method == METHOD_VIEW};
     if (expected.twin)
         change->twin = spot_copy(expected.twin);
     if (expected.arriving)
@@ -323,15 +323,15 @@ void changes_add(pid_t thread, const struct spot *spot, struct expected expected
 
 void changes_add_nameless(pid_t thread, int fd, const struct node *node)
 {
-    struct change *change = xcalloc(1, sizeof *change);
+    struct unsettled *change = xcalloc(1, sizeof *change);
     const int64_t now = time_steady();
-    *change = (struct change){.spot = {.path = xstrdup("/"), .node = *node},
-                              .inode_key = node_identity(node),
-                              .flags = CHANGE_NAMELESS,
-                              .loan = -1,
-                              .flight = {thread, now, 0},
-                              .due = now + SOON,
-                              .fd = fd};
+    *change = (struct unsettled){.spot = {.path = xstrdup("/"), .node = *node},
+                                 .inode_key = node_identity(node),
+                                 .flags = CHANGE_NAMELESS,
+                                 .loan = -1,
+                                 .flight = {thread, now, 0},
+                                 .due = now + SOON,
+                                 .fd = fd};
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers */
     *PUSH(list, count) = change;
     added = true;
@@ -349,7 +349,7 @@ void changes_returned(pid_t thread)
             list[i]->flight.thread = 0;
 }
 
-static bool holds_file(const struct change *change, const struct statx *file)
+static bool holds_file(const struct unsettled *change, const struct statx *file)
 {
     if (change->flags & CHANGE_NAMELESS)
         return false;
@@ -368,7 +368,7 @@ bool changes_extend(pid_t thread, int fd)
     /* Only the latest few are worth a system call. Missing one merely takes the long way. */
     size_t looks = 0;
     for (size_t i = count; i-- > 0;) {
-        struct change *change = list[i];
+        struct unsettled *change = list[i];
         if (!(change->flags & CHANGE_WRITES) || change->flags & CHANGE_UNTRACKED ||
             change->flight.thread || (!change->spot.node.mode && looks++ >= 8) ||
             !holds_file(change, &file))
@@ -387,13 +387,13 @@ bool changes_extend(pid_t thread, int fd)
     return false;
 }
 
-bool changes_settle_for(const struct spot *spot, unsigned flags)
+bool changes_settle_for(const struct resolved_name *spot, unsigned flags)
 {
     const uint64_t path_key = spot ? hash_text(spot->path) : 0;
     const uint64_t inode_key = spot ? node_identity(&spot->node) : 0;
     bool any = false;
     for (size_t i = count; i-- > 0;) {
-        const struct change *change = list[i];
+        const struct unsettled *change = list[i];
         bool same =
             spot &&
             (change->path_key == path_key ||
@@ -422,10 +422,10 @@ void changes_finish(void)
     changes_settle_all();
 }
 
-int changes_for_open_files(int (*job)(const struct spot *spot))
+int changes_for_open_files(int (*job)(const struct resolved_name *spot))
 {
     for (size_t i = 0; i < count; i++) {
-        struct change *change = list[i];
+        struct unsettled *change = list[i];
         change->spot.zone = zones_at(&warden->zones, change->spot.path);
         if (change->flags & (CHANGE_UNTRACKED | CHANGE_NAMELESS) || change->fd < 0 ||
             !follow_name(change) || spot_look(&change->spot) < 0)
@@ -440,7 +440,7 @@ int64_t changes_take_due(void)
     const int64_t now = time_steady();
     int64_t next = -1;
     for (size_t i = 0; i < count; i++) {
-        struct change *change = list[i];
+        struct unsettled *change = list[i];
         int64_t left = change->due > now ? change->due - now : 0;
         if (left == 0 && change->stage == WAITING && taken_count < BATCH) {
             change->stage = TAKEN;

@@ -18,13 +18,13 @@ enum change_flag {
 
 struct expected {
     unsigned flags;
-    const struct node *arriving; /* the inode that a rename or a link brings, or NULL */
-    const struct spot *twin;     /* the other name of a directory's rename, or NULL */
-    int loan;                    /* a file lent for this call, which the change takes; or -1 */
+    const struct node *arriving;      /* the inode that a rename or a link brings, or NULL */
+    const struct resolved_name *twin; /* the other name of a directory's rename, or NULL */
+    int loan;                         /* a file lent for this call, which the change takes; or -1 */
 };
 
 void changes_start(struct warden *warden);
-void changes_add(pid_t thread, const struct spot *spot, struct expected expected);
+void changes_add(pid_t thread, const struct resolved_name *spot, struct expected expected);
 /* The same for a file whose name is gone. Takes `fd`. */
 void changes_add_nameless(pid_t thread, int fd, const struct node *node);
 /* Whether any were, since the last time of asking. */
@@ -37,13 +37,13 @@ bool changes_extend(pid_t thread, int fd);
 
 /* Waits for the calls that could bear on a new one, and settles their changes. Before a path is
  * resolved, pass no spot. Returns whether there were any. */
-bool changes_settle_for(const struct spot *spot, unsigned flags);
+bool changes_settle_for(const struct resolved_name *spot, unsigned flags);
 /* Settles all; files that are still open stay on the list. Returns whether any are. */
 bool changes_settle_all(void);
 /* The same once the agent is dead: no file is open to it, whatever a lease says. */
 void changes_finish(void);
 /* Runs `job` for each of those open files, at the name that it has now, until one fails. */
-int changes_for_open_files(int (*job)(const struct spot *spot));
+int changes_for_open_files(int (*job)(const struct resolved_name *spot));
 /* Whether the agent has that inode open for writing. */
 bool changes_keep_open(uint64_t inode_key);
 

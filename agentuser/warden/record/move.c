@@ -12,8 +12,8 @@
 /* Runs `job` for each name below `from`, as a spot there and as one below `to`. */
 struct move {
     struct warden *warden;
-    const struct spot *from, *to;
-    int (*job)(const struct move *move, struct spot *spot, const struct node *moving);
+    const struct resolved_name *from, *to;
+    int (*job)(const struct move *move, struct resolved_name *spot, const struct node *moving);
     bool (*is_open)(uint64_t identity);
 };
 
@@ -22,16 +22,16 @@ static int visit_moved(const struct walk_entry *entry, void *data)
     const struct move *move = data;
     struct directory here = {.users = 1, .fd = entry->dirfd};
     AUTO_FREE char *path = xstrdup(entry->path);
-    struct spot from = {move->from->zone, &here, path, .name = entry->name};
+    struct resolved_name from = {move->from->zone, &here, path, .name = entry->name};
     int result = spot_look(&from);
     if (result < 0)
         return fail(result, "cannot examine %s: %m", path);
     TRY(move->job(move, &from, &from.node));
     AUTO_FREE char *other = path_join(move->to->path, path_below(move->from->path, path));
-    AUTO_SPOT struct spot there = {0};
+    AUTO_SPOT struct resolved_name there = {0};
     if (S_ISDIR(move->to->node.mode))
         locate_path(move->warden, other, &there);
-    struct spot absent = {move->to->zone, &here, other, .name = entry->name};
+    struct resolved_name absent = {move->to->zone, &here, other, .name = entry->name};
     TRY(move->job(move, there.zone ? &there : &absent, NULL));
     return S_ISDIR(from.node.mode) ? WALK_ENTER : 0;
 }
@@ -47,7 +47,8 @@ static int walk_moved(struct move move)
                      &(struct walk){.visit = visit_moved, .open = reach, .data = &move});
 }
 
-static int note_before(const struct move *move, struct spot *spot, const struct node *moving)
+static int note_before(const struct move *move, struct resolved_name *spot,
+                       const struct node *moving)
 {
     (void)move;
     (void)moving;
@@ -55,12 +56,14 @@ static int note_before(const struct move *move, struct spot *spot, const struct 
     return tracker_before(spot, false);
 }
 
-int move_note_before(struct warden *warden, const struct spot *from, const struct spot *to)
+int move_note_before(struct warden *warden, const struct resolved_name *from,
+                     const struct resolved_name *to)
 {
     return walk_moved((struct move){warden, from, to, note_before, NULL});
 }
 
-static int note_after(const struct move *move, struct spot *spot, const struct node *moving)
+static int note_after(const struct move *move, struct resolved_name *spot,
+                      const struct node *moving)
 {
     AUTO_BUF struct buf extra = {0};
     struct node *node = &spot->node;
@@ -74,8 +77,8 @@ static int note_after(const struct move *move, struct spot *spot, const struct n
     return 0;
 }
 
-int move_note_after(struct warden *warden, const struct spot *from, const struct spot *to,
-                    bool (*is_open)(uint64_t identity))
+int move_note_after(struct warden *warden, const struct resolved_name *from,
+                    const struct resolved_name *to, bool (*is_open)(uint64_t identity))
 {
     return walk_moved((struct move){warden, from, to, note_after, is_open});
 }

@@ -4,7 +4,8 @@
 
 #include "warden/look/locate.h"
 
-int move_note_before(struct warden *warden, const struct spot *from, const struct spot *to);
+int move_note_before(struct warden *warden, const struct resolved_name *from,
+                     const struct resolved_name *to);
 /* `is_open` says whether the agent has a file open for writing. */
-int move_note_after(struct warden *warden, const struct spot *from, const struct spot *to,
-                    bool (*is_open)(uint64_t identity));
+int move_note_after(struct warden *warden, const struct resolved_name *from,
+                    const struct resolved_name *to, bool (*is_open)(uint64_t identity));

@@ -90,7 +90,7 @@ static int note_parent(struct directory *directory)
 }
 
 /* A pattern with no slash matches any one part of the path below the zone. */
-static bool is_exempt(const struct spot *spot)
+static bool is_exempt(const struct resolved_name *spot)
 {
     const struct strings *patterns = &warden->plan->no_undo;
     const char *below = path_below(spot->zone->path, spot->path);
@@ -116,13 +116,13 @@ static bool is_unchanged(const struct path_state *state, const struct node *node
 }
 
 /* Were we killed before its AFTER, the change would else pass for the user's. */
-static int note_again(const struct spot *spot)
+static int note_again(const struct resolved_name *spot)
 {
     log_add(&(struct entry){ENTRY_BEFORE, .flags = ENTRY_AGAIN, .path = spot->path});
     return 0;
 }
 
-int tracker_before(const struct spot *spot, bool name_changes)
+int tracker_before(const struct resolved_name *spot, bool name_changes)
 {
     if (name_changes)
         TRY(note_parent(spot->directory));
@@ -169,7 +169,7 @@ int tracker_unshare(const struct node *node)
     return 0;
 }
 
-int tracker_save(const struct spot *spot, bool loses_name)
+int tracker_save(const struct resolved_name *spot, bool loses_name)
 {
     if (!S_ISREG(spot->node.mode))
         return 0;
@@ -191,7 +191,7 @@ int tracker_save(const struct spot *spot, bool loses_name)
     return 0;
 }
 
-void tracker_keep_link(const struct spot *spot)
+void tracker_keep_link(const struct resolved_name *spot)
 {
     const struct node *node = &spot->node;
     if (node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
@@ -218,7 +218,7 @@ void tracker_drop_link(const struct node *node)
     }
 }
 
-int tracker_save_ahead(const struct spot *spot)
+int tracker_save_ahead(const struct resolved_name *spot)
 {
     struct inode_state *inode = map_put(&inodes, node_identity(&spot->node));
     if (!S_ISREG(spot->node.mode) || inode->ahead || (!inode->precious && is_exempt(spot)))
@@ -246,7 +246,7 @@ void tracker_drop_ahead(void)
     free_at(&saved_ahead);
 }
 
-int tracker_carry_over(const struct spot *spot)
+int tracker_carry_over(const struct resolved_name *spot)
 {
     TRY(tracker_before(spot, false));
     return tracker_save(spot, false);

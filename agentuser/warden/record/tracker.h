@@ -13,21 +13,21 @@ void tracker_new_epoch(void);
 
 /* These come before a change, and fail with a message; the change must then be refused. */
 /* Notes what the spot holds, and with `name_changes` its directory too. */
-int tracker_before(const struct spot *spot, bool name_changes);
+int tracker_before(const struct resolved_name *spot, bool name_changes);
 /* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */
-int tracker_save(const struct spot *spot, bool loses_name);
+int tracker_save(const struct resolved_name *spot, bool loses_name);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
 int tracker_unshare(const struct node *node);
 /* For a file that is to lose the last name by which the journal could find it, and has others:
  * keeps a hard link, so that a revert can join them again. That shows in their link count, so it is
  * dropped once the file is seen under a name. */
-void tracker_keep_link(const struct spot *spot);
+void tracker_keep_link(const struct resolved_name *spot);
 void tracker_drop_link(const struct node *node);
 
 /* For a file that is open for writing when an epoch ends. The first makes the copy before the mark,
  * and journals nothing; the second notes and saves the file after it. Both fail with a message. */
-int tracker_save_ahead(const struct spot *spot);
-int tracker_carry_over(const struct spot *spot);
+int tracker_save_ahead(const struct resolved_name *spot);
+int tracker_carry_over(const struct resolved_name *spot);
 /* Removes the copies that were made ahead and not carried over. */
 void tracker_drop_ahead(void);
 

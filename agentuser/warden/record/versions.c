@@ -106,7 +106,7 @@ static int open_regular(int dirfd, const char *name)
 }
 
 /* Only the bytes tell: a write through a mapping need not move a file's time. */
-static bool is_copy_of(const struct spot *spot, int64_t blob)
+static bool is_copy_of(const struct resolved_name *spot, int64_t blob)
 {
     AUTO_CLOSE int copy = open_regular(saved, blob_name(blob, "").text);
     AUTO_CLOSE int file = copy < 0 ? -1 : open_regular(spot->directory->fd, spot->name);
@@ -126,7 +126,7 @@ static int copy_to(int dirfd, const char *source, const char *name)
     return result;
 }
 
-static int link_to(const struct warden *warden, const struct spot *spot, const char *name)
+static int link_to(const struct warden *warden, const struct resolved_name *spot, const char *name)
 {
     /* A file of the agent's in the store would be out of the sweep's sight. */
     if (spot->node.uid == warden->who.account.uid)
@@ -140,7 +140,8 @@ static int64_t new_blob(void)
     return last_blob = now > last_blob ? now : last_blob + 1;
 }
 
-int version_save(const struct warden *warden, const struct spot *spot, bool *linked, int64_t *blob)
+int version_save(const struct warden *warden, const struct resolved_name *spot, bool *linked,
+                 int64_t *blob)
 {
     TRY(open_saved(warden));
     if (*blob && is_copy_of(spot, *blob)) {
@@ -167,7 +168,7 @@ int version_save(const struct warden *warden, const struct spot *spot, bool *lin
     return 0;
 }
 
-int64_t version_link(const struct warden *warden, const struct spot *spot, int64_t blob)
+int64_t version_link(const struct warden *warden, const struct resolved_name *spot, int64_t blob)
 {
     if (!blob)
         blob = new_blob();

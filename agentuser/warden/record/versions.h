@@ -7,10 +7,11 @@
 
 /* Saves the regular file at the spot. `blob` is an earlier copy of it or 0, and stays if that has
  * the same bytes. `linked` says whether a hard link would do, and then whether it was one. */
-int version_save(const struct warden *warden, const struct spot *spot, bool *linked, int64_t *blob);
+int version_save(const struct warden *warden, const struct resolved_name *spot, bool *linked,
+                 int64_t *blob);
 /* Keeps a hard link to the spot's file beside `blob`, or with 0 under a new number. Gives that
  * number, or 0 if there can be no link, which is no failure. */
-int64_t version_link(const struct warden *warden, const struct spot *spot, int64_t blob);
+int64_t version_link(const struct warden *warden, const struct resolved_name *spot, int64_t blob);
 void version_unlink(const struct warden *warden, int64_t blob);
 /* Removes a blob that no entry names. */
 void version_drop(const struct warden *warden, int64_t blob);

@@ -13,7 +13,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-int admit_refusal(const struct call *call, const struct spot *spot, int error)
+int admit_refusal(const struct trapped_call *call, const struct resolved_name *spot, int error)
 {
     static int64_t last_told;
     if (error == -ESHUTDOWN)
@@ -27,19 +27,19 @@ int admit_refusal(const struct call *call, const struct spot *spot, int error)
     return error;
 }
 
-bool spot_is_tracked(const struct spot *spot)
+bool spot_is_tracked(const struct resolved_name *spot)
 {
     return spot->zone && !(spot->zone->flags & ZONE_UNTRACKED);
 }
 
-bool is_agents(const struct call *call, const struct node *node)
+bool is_agents(const struct trapped_call *call, const struct node *node)
 {
     return node->uid == call->warden->who.account.uid;
 }
 
 /* The kernel refuses all this too, but for what the user did during the run. */
-static int find_objection(const struct call *call, const struct spot *spot, bool loses_name,
-                          int error)
+static int find_objection(const struct trapped_call *call, const struct resolved_name *spot,
+                          bool loses_name, int error)
 {
     const struct open_zone *zone = spot->zone;
     if (zone->kind == ZONE_HIDE || zone->kind == ZONE_READ) {
@@ -66,7 +66,8 @@ static const char *act_of(enum operation operation)
     return operation < COUNT(acts) && acts[operation] ? acts[operation] : "change";
 }
 
-int admit_check(struct call *call, const struct spot *spot, bool loses_name, int error)
+int admit_check(struct trapped_call *call, const struct resolved_name *spot, bool loses_name,
+                int error)
 {
     int objection = find_objection(call, spot, loses_name, error);
     /* A yes is carried out by a loan, so there is no use in asking about other files. */
@@ -80,7 +81,7 @@ int admit_check(struct call *call, const struct spot *spot, bool loses_name, int
     return objection;
 }
 
-int admit_to_directory(struct call *call, struct open_zone *zone, int fd, const char *path)
+int admit_to_directory(struct trapped_call *call, struct open_zone *zone, int fd, const char *path)
 {
     struct file file = {fd, path, {0}};
     if (!zone_is_shown(zone) || zone->method == METHOD_VIEW)
@@ -89,7 +90,7 @@ int admit_to_directory(struct call *call, struct open_zone *zone, int fd, const 
     return node_stat(fd, "", &file.node) < 0 ? 0 : grants_update(call->warden, zone, &file, true);
 }
 
-static int open_up(struct call *call, const struct spot *spot)
+static int open_up(struct trapped_call *call, const struct resolved_name *spot)
 {
     struct directory *directory = spot->directory;
     if (directory->opened_up)
@@ -103,7 +104,7 @@ static int open_up(struct call *call, const struct spot *spot)
 
 /* In an ACL write zone, makes a file of the user's the agent's for the one call: no entry lets
  * anyone chmod it, and none would leave its mode as it is. Another's file gets an entry. */
-int admit_borrow(struct call *call, const struct spot *spot, int *ret_loan)
+int admit_borrow(struct trapped_call *call, const struct resolved_name *spot, int *ret_loan)
 {
     struct warden *warden = call->warden;
     if (spot->zone->method == METHOD_VIEW ||
@@ -123,7 +124,7 @@ int admit_borrow(struct call *call, const struct spot *spot, int *ret_loan)
     return 0;
 }
 
-bool needs_loan_to_leave(const struct spot *spot)
+bool needs_loan_to_leave(const struct resolved_name *spot)
 {
     return spot->node.mode && spot->zone->method != METHOD_VIEW &&
            spot->directory->node.mode & S_ISVTX;
@@ -132,7 +133,7 @@ bool needs_loan_to_leave(const struct spot *spot)
 /* At its first change, overlayfs parts a lower file from its other names and gives it a new inode
  * number, which the journal would take for another file. Setting the access time to what it is has
  * that happen now. Elsewhere, a birth time tells us that there is no need. */
-static int fix_identity(struct spot *spot)
+static int fix_identity(struct resolved_name *spot)
 {
     const struct node *node = &spot->node;
     if (!node->mode || S_ISDIR(node->mode) || node->links < 2 || node->birth)
@@ -144,7 +145,8 @@ static int fix_identity(struct spot *spot)
     return spot_look(spot);
 }
 
-int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum loss loss)
+int admit_prepare(struct trapped_call *call, struct resolved_name *spot, unsigned flags,
+                  enum loss loss)
 {
     TRY(fix_identity(spot));
     if (spot_is_tracked(spot)) {
@@ -162,7 +164,8 @@ int admit_prepare(struct call *call, struct spot *spot, unsigned flags, enum los
     return 0;
 }
 
-void admit_expect(const struct call *call, const struct spot *spot, struct expected expected)
+void admit_expect(const struct trapped_call *call, const struct resolved_name *spot,
+                  struct expected expected)
 {
     /* What the agent may do in a directory changes when its loan is called in. */
     if (expected.loan >= 0 && S_ISDIR(spot->node.mode))
@@ -175,9 +178,9 @@ void admit_expect(const struct call *call, const struct spot *spot, struct expec
         changes_add(call->thread, spot, expected);
 }
 
-void admit_withdraw(const struct call *call)
+void admit_withdraw(const struct trapped_call *call)
 {
-    const struct spot *spots[] = {&call->spot, &call->second};
+    const struct resolved_name *spots[] = {&call->spot, &call->second};
     for (size_t i = 0; i < COUNT(spots); i++) {
         const bool tree = call->moves && (i == 0 || call->flags & RENAME_EXCHANGE);
         const unsigned flags = CHANGE_NAME | CHANGE_TREE | spot_way_flag(spots[i]);
@@ -187,9 +190,9 @@ void admit_withdraw(const struct call *call)
     }
 }
 
-int admit(struct call *call, unsigned flags, enum loss loss, int error)
+int admit(struct trapped_call *call, unsigned flags, enum loss loss, int error)
 {
-    struct spot *spot = &call->spot;
+    struct resolved_name *spot = &call->spot;
     TRY(admit_check(call, spot, loss == LOSES_NAME, error));
     TRY(admit_prepare(call, spot, flags, loss));
     OR_REFUSE(call, spot, log_flush());

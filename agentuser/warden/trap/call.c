@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-void call_free(struct call *call)
+void call_free(struct trapped_call *call)
 {
     loan_return(&call->loan);
     loan_return(&call->second_loan);
@@ -23,13 +23,13 @@ void call_free(struct call *call)
     spot_free(&call->second);
 }
 
-uint64_t call_argument(const struct call *call, unsigned position)
+uint64_t call_argument(const struct trapped_call *call, unsigned position)
 {
     return position ? call->arguments[position - 1] : 0;
 }
 
 /* A socket's address has a path only if it is a Unix one, and not abstract. */
-static int read_address(const struct call *call, uint64_t address, char *ret)
+static int read_address(const struct trapped_call *call, uint64_t address, char *ret)
 {
     struct sockaddr_un name = {0};
     size_t size = (uint32_t)call->value;
@@ -42,7 +42,8 @@ static int read_address(const struct call *call, uint64_t address, char *ret)
     return 0;
 }
 
-static int find(struct call *call, struct name_arguments name, bool follow, struct spot *ret)
+static int find(struct trapped_call *call, struct name_arguments name, bool follow,
+                struct resolved_name *ret)
 {
     char path[PATH_MAX] = "";
     const int fd = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
@@ -67,12 +68,12 @@ static int find(struct call *call, struct name_arguments name, bool follow, stru
     return result;
 }
 
-unsigned spot_way_flag(const struct spot *spot)
+unsigned spot_way_flag(const struct resolved_name *spot)
 {
     return S_ISDIR(spot->node.mode) || S_ISLNK(spot->node.mode) ? CHANGE_WAY : 0;
 }
 
-static bool follows(const struct call *call)
+static bool follows(const struct trapped_call *call)
 {
     switch (call->form->operation) {
     case OP_OPEN:
@@ -84,18 +85,18 @@ static bool follows(const struct call *call)
     }
 }
 
-static bool settle_for(const struct spot *spot, unsigned flags)
+static bool settle_for(const struct resolved_name *spot, unsigned flags)
 {
     return spot->zone && changes_settle_for(spot, flags | (flags ? spot_way_flag(spot) : 0));
 }
 
 /* Earlier calls on the same files must have happened before we look at them. If one of those gave a
  * name another file, the call may lead elsewhere. */
-int call_locate(struct call *call)
+int call_locate(struct trapped_call *call)
 {
     const struct call_form *form = call->form;
     const bool naming = form->operation >= OP_CREATE && form->operation <= OP_LINK;
-    struct spot *spot = &call->spot, *second = &call->second;
+    struct resolved_name *spot = &call->spot, *second = &call->second;
     for (;;) {
         TRY(find(call, form->name, follows(call), spot));
         if (form->operation == OP_LINK && spot->zone && !spot->node.mode)

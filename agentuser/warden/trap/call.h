@@ -7,25 +7,25 @@
 
 enum { JUDGE_CONTINUE = 1, JUDGE_WAITS };
 
-struct call {
+struct trapped_call {
     struct warden *warden;
     pid_t thread;
     const struct call_form *form;
     const __u64 *arguments;
     unsigned flags;
     uint64_t value;
-    struct spot spot, second;
+    struct resolved_name spot, second;
     int loan, second_loan; /* files lent for this call, or -1 */
     struct trap *trap;
     bool waits; /* for the user's answer */
     bool moves; /* what lies in a directory that it renames is in the journal */
 };
 /* Takes back the loans that no change has taken over. */
-void call_free(struct call *call);
+void call_free(struct trapped_call *call);
 
 /* Positions count from 1; a form gives 0 for an argument that it lacks. */
-uint64_t call_argument(const struct call *call, unsigned position);
+uint64_t call_argument(const struct trapped_call *call, unsigned position);
 /* Sets `spot` and `second`, or returns the error that the kernel would. */
-int call_locate(struct call *call);
+int call_locate(struct trapped_call *call);
 /* CHANGE_WAY, if other paths can lead through the spot. */
-unsigned spot_way_flag(const struct spot *spot);
+unsigned spot_way_flag(const struct resolved_name *spot);

@@ -24,9 +24,9 @@ static bool is_our_xattr(const char *name)
     return strcmp(name, TAG_XATTR) == 0 || strcmp(name, MARK_XATTR) == 0;
 }
 
-static int judge_open(struct call *call)
+static int judge_open(struct trapped_call *call)
 {
-    const struct spot *spot = &call->spot;
+    const struct resolved_name *spot = &call->spot;
     const unsigned flags = call->flags;
     if ((flags & O_TMPFILE) == O_TMPFILE) {
         AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
@@ -49,16 +49,16 @@ static int judge_open(struct call *call)
 }
 
 /* The kernel asks for the right to remove a name before it looks at the file's type. */
-static int wrong_type(const struct spot *spot, int error)
+static int wrong_type(const struct resolved_name *spot, int error)
 {
     struct node parent;
     return node_stat(spot->directory->fd, "", &parent) == 0 && !(parent.mode & S_IWUSR) ? -EACCES
                                                                                         : error;
 }
 
-static int judge_remove(struct call *call)
+static int judge_remove(struct trapped_call *call)
 {
-    const struct spot *spot = &call->spot;
+    const struct resolved_name *spot = &call->spot;
 #ifdef SYS_rmdir
     call->flags |= call->form->number == SYS_rmdir ? AT_REMOVEDIR : 0;
 #endif
@@ -75,14 +75,15 @@ static int judge_remove(struct call *call)
 }
 
 /* A file that was granted by itself lies in the directory of another zone. */
-static const struct open_zone *ground_of(const struct call *call, const struct spot *spot)
+static const struct open_zone *ground_of(const struct trapped_call *call,
+                                         const struct resolved_name *spot)
 {
     return spot->zone ? zones_at(&call->warden->zones, spot->directory->path) : NULL;
 }
 
 enum { LARGEST_REWRITE = 1 << 20 };
 
-static bool read_regular(const struct spot *spot, struct buf *out)
+static bool read_regular(const struct resolved_name *spot, struct buf *out)
 {
     struct node node;
     AUTO_CLOSE int file = reach(spot->directory->fd, spot->name, O_PATH);
@@ -93,9 +94,9 @@ static bool read_regular(const struct spot *spot, struct buf *out)
 }
 
 /* To rename or delete a branch, git saves its guarded config anew even if nothing in it changes. */
-static bool rewrites_guarded_file(const struct call *call)
+static bool rewrites_guarded_file(const struct trapped_call *call)
 {
-    const struct spot *from = &call->spot, *to = &call->second;
+    const struct resolved_name *from = &call->spot, *to = &call->second;
     if (call->flags || to->zone->kind != ZONE_READ || !(to->zone->flags & ZONE_GUARDED) ||
         from->zone->kind != ZONE_WRITE || !tracker_is_own(&from->node) ||
         node_identity(&from->directory->node) != node_identity(&to->directory->node))
@@ -107,15 +108,15 @@ static bool rewrites_guarded_file(const struct call *call)
 }
 
 /* All that such a rename would change is that its source is gone. */
-static int drop_rewrite(struct call *call)
+static int drop_rewrite(struct trapped_call *call)
 {
     TRY(admit(call, CHANGE_NAME, LOSES_NAME, -EPERM));
     return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
 }
 
-static int judge_rename(struct call *call)
+static int judge_rename(struct trapped_call *call)
 {
-    struct spot *from = &call->spot, *to = &call->second;
+    struct resolved_name *from = &call->spot, *to = &call->second;
     const bool exchange = call->flags & RENAME_EXCHANGE;
     if (from->zone && !from->node.mode)
         return -ENOENT;
@@ -157,9 +158,9 @@ static int judge_rename(struct call *call)
     return JUDGE_CONTINUE;
 }
 
-static int judge_link(struct call *call)
+static int judge_link(struct trapped_call *call)
 {
-    struct spot *from = &call->spot, *to = &call->second;
+    struct resolved_name *from = &call->spot, *to = &call->second;
     if (from->zone && !from->node.mode)
         return -ENOENT;
     if (to->zone && to->node.mode)
@@ -187,7 +188,7 @@ static int judge_link(struct call *call)
 }
 
 /* Only we set the tag. Copying a file of its own with its xattrs is to work all the same. */
-static int judge_xattr(struct call *call)
+static int judge_xattr(struct trapped_call *call)
 {
     char name[PATH_MAX];
     TRY(tracee_read_text(call->thread, call->value, name));
@@ -197,9 +198,9 @@ static int judge_xattr(struct call *call)
 }
 
 /* Where rights come with the first change, a program that asks first must hear yes. */
-static int judge_access(const struct call *call)
+static int judge_access(const struct trapped_call *call)
 {
-    const struct spot *spot = &call->spot;
+    const struct resolved_name *spot = &call->spot;
     const struct node *node = &spot->node;
     const bool directory = S_ISDIR(node->mode);
     const unsigned wanted = call->value & MAY_ALL;
@@ -223,7 +224,7 @@ static int change_mode(void *data)
 }
 
 /* The descriptor is on the agent's own mount, so the kernel still refuses what is read-only. */
-static int set_special_mode_outside(const struct call *call)
+static int set_special_mode_outside(const struct trapped_call *call)
 {
     char path[PATH_MAX] = "";
     const struct name_arguments name = call->form->name;
@@ -242,9 +243,9 @@ static int set_special_mode_outside(const struct call *call)
 
 /* A setgid bit is harmless on a directory. But the kernel must not see the call, whose path may
  * lead to a program by then: we make it ourselves, on a descriptor, with the owner's rights. */
-static int judge_special_mode(struct call *call)
+static int judge_special_mode(struct trapped_call *call)
 {
-    const struct spot *spot = &call->spot;
+    const struct resolved_name *spot = &call->spot;
     if (!spot->zone)
         return set_special_mode_outside(call);
     AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
@@ -266,9 +267,9 @@ static int judge_special_mode(struct call *call)
 
 /* A descriptor still leads to a file whose name was removed. That file may be its own saved version
  * now, or have other names. */
-static int judge_stray(struct call *call)
+static int judge_stray(struct trapped_call *call)
 {
-    struct spot *spot = &call->spot;
+    struct resolved_name *spot = &call->spot;
     const enum operation operation = call->form->operation;
     TRY(tracker_unshare(&spot->stray));
     TRY(node_stat(spot->stray_fd, "", &spot->stray));
@@ -286,7 +287,7 @@ static int judge_stray(struct call *call)
     return JUDGE_CONTINUE;
 }
 
-static int judge_located(struct call *call, bool special_mode)
+static int judge_located(struct trapped_call *call, bool special_mode)
 {
     const enum operation operation = call->form->operation;
     const bool exists = call->spot.node.mode;
@@ -324,7 +325,7 @@ static int judge_located(struct call *call, bool special_mode)
 }
 
 /* The kernel would refuse a new program; we only give the user the chance to allow it. */
-static int judge_exec(struct call *call)
+static int judge_exec(struct trapped_call *call)
 {
     char path[PATH_MAX];
     struct trap *trap = call->trap;
@@ -351,8 +352,9 @@ int judge(struct warden *warden, struct trap *trap)
     if (!form)
         return -ENOSYS;
     CLEANUP(call_free)
-    struct call call = {warden,     (pid_t)trap->call.pid, form, trap->call.data.args, .trap = trap,
-                        .loan = -1, .second_loan = -1};
+    struct trapped_call call = {
+        warden,     (pid_t)trap->call.pid, form, trap->call.data.args, .trap = trap,
+        .loan = -1, .second_loan = -1};
     const enum operation operation = form->operation;
     call.flags = (unsigned)call_argument(&call, form->flags);
     call.value = call_argument(&call, form->value);
