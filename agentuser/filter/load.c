@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,12 +31,15 @@ int filter_refuse_if_set(scmp_filter_ctx filter, int call, unsigned argument, ui
                             SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, bit, bit));
 }
 
+/* Through a pipe, since the agent's limit on the size of a file may be 0. */
 static int compile(scmp_filter_ctx filter, struct buf *ret)
 {
-    AUTO_CLOSE int file = or_errno(memfd_create("filter", MFD_CLOEXEC));
-    TRY(file);
-    TRY(seccomp_export_bpf(filter, file));
-    return lseek(file, 0, SEEK_SET) < 0 ? or_errno(-1) : read_all(file, 1 << 20, ret);
+    int ends[2];
+    TRY(or_errno(pipe2(ends, O_CLOEXEC | O_NONBLOCK)));
+    AUTO_CLOSE int from = ends[0], to = ends[1];
+    TRY(seccomp_export_bpf(filter, to));
+    close_at(&to);
+    return read_all(from, 1 << 20, ret);
 }
 
 /* Not by libseccomp, whose older releases cannot ask for a wait that signals do not interrupt. */

@@ -17,6 +17,7 @@ enum { MOMENT_MS = 100, DYING_MS = 30000 };
 
 static _Noreturn void become_warden(int channel, int (*first)(void *data), void *data)
 {
+    setsid(); /* We may still be in the caller's process group, and it can signal the warden. */
     const int result = first ? first(data) : 0;
     if (channel_say(channel, "done", "is", result, failure()) < 0 || result < 0)
         _exit(EXIT_OWN_FAILURE);

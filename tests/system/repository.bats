@@ -769,8 +769,8 @@ END'
 
 # plain_git_runs_it REPOSITORY
 plain_git_runs_it() {
-    user_sh 'cd "$1"; touch a; git status; git branch probe; git branch -d probe; git planted
-        git hash-object a; script -qec "git log -1" /dev/null' "$1" </dev/null >/dev/null 2>&1
+    user_sh 'set +e; cd "$1"; touch a; git status; git branch probe; git branch -d probe; git planted
+        git hash-object a; script -qec "git log -1" /dev/null; true' "$1" </dev/null >/dev/null 2>&1
     run cat "$USER_HOME/ran"
     for reason in reference-transaction fsmonitor filter alias pager; do
         assert_output_has $reason

@@ -1,8 +1,8 @@
 # The two contexts that upgrade.bats opens. The release at commit 1595d79 played them, and
 # upgrade.store has the project and the stores as it left them. To make that file again:
 #
-#   mkdir -p build/old && git archive 1595d79 | tar -C build/old -x && make -C build/old
-#   sudo tests/run shell env OLD_SOURCE=build/old RECORD=1 bats tests/system/upgrade.bats
+#   sudo tests/upgrade
+#   sudo tests/run shell env OLD_SOURCE=build/released/1595d79 RECORD=1 bats tests/system/upgrade.bats
 #
 # Without RECORD=1 the tests run on what that build writes, and the file is neither read nor written.
 # shellcheck shell=bash
