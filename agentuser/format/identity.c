@@ -18,8 +18,8 @@ void user_free(struct user *user)
 void identity_write(const struct identity *who, struct buf *out)
 {
     const struct user *owner = &who->owner;
-    record_add(out, "identity", "suuusu", who->account.context, who->account.uid, owner->uid,
-               owner->gid, owner->home, who->first_uid);
+    record_add(out, "identity", "suuusul", who->account.context, who->account.uid, owner->uid,
+               owner->gid, owner->home, who->first_uid, who->account.expires);
     for (size_t i = 0; i < owner->group_count; i++)
         record_add(out, "group", "u", owner->groups[i]);
     for (size_t i = 0; i < who->view_group_count; i++)
@@ -35,9 +35,11 @@ int identity_read(const struct record *record, struct identity *who)
     } else if (record_is(record, "stand-in")) {
         TRY(record_get(record, 0, "u", PUSH(who->view_groups, who->view_group_count)));
     } else if (record_is(record, "identity")) {
-        TRY(record_get(record, 0, "suuusu", &context, &who->account.uid, &owner->uid, &owner->gid,
-                       &home, &who->first_uid));
+        TRY(record_get(record, 0, "suuusul", &context, &who->account.uid, &owner->uid, &owner->gid,
+                       &home, &who->first_uid, &who->account.expires));
         snprintf(who->account.context, UUID_SIZE, "%s", context);
+        if (is_uuid(context))
+            account_name(context, who->account.name);
         who->account.owner = owner->uid;
         free(owner->home);
         owner->home = xstrdup(home);

@@ -43,9 +43,10 @@ static bool may_open(enum gate gate, int fd)
     char mark[1025] = "";
     if (gate == GATE_PRIVATE)
         return fstat(fd, &status) == 0 && status.st_uid == account;
-    /* What we cannot read, the agent cannot either: it is opening that to write. */
-    if (gate == GATE_WATCHED && fgetxattr(fd, MARK_XATTR, mark, sizeof mark - 1) < 0)
-        return errno == ENODATA || errno == EOPNOTSUPP || errno == EACCES;
+    /* The agent can close a file with chmod while it opens it. That counts as sensitive. */
+    if (gate == GATE_WATCHED && fgetxattr(fd, MARK_XATTR, mark, sizeof mark - 1) < 0 &&
+        errno != EACCES)
+        return errno == ENODATA || errno == EOPNOTSUPP;
     return broker_is_ready(watch[GATE_BROKER].fd, fd, mark);
 }
 
@@ -74,8 +75,9 @@ int main(void)
         fputs("agentuser-gate: only agentuser starts this program (try agentuser run)\n", stderr);
         return EXIT_OWN_FAILURE;
     }
-    const bool confined = filter_gate() == 0;
-    while (confined && poll(watch, GATE_BROKER, -1) > 0 && !watch[GATE_USHER].revents &&
+    if (filter_gate() < 0)
+        return EXIT_OWN_FAILURE; /* The keeper holds the gates, and ends the context. */
+    while (poll(watch, GATE_BROKER, -1) > 0 && !watch[GATE_USHER].revents &&
            !watch[GATE_KEEPER].revents)
         for (enum gate gate = 0; gate < GATES; gate++)
             if (watch[gate].revents)

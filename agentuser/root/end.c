@@ -23,7 +23,7 @@ int context_kill(struct keeper *keeper)
     /* A pid namespace's first process is the last to die. Only then may a gate lose a holder. */
     child_kill(&keeper->init, -1);
     child_kill(&keeper->gate, -1);
-    TRY(processes_kill(keeper->who.account.uid, keeper->exposed || !keeper->plan));
+    TRY(processes_kill(keeper->who.account.uid));
     keeper->phase = PHASE_DEAD;
     return 0;
 }
@@ -44,7 +44,11 @@ static int hand_all_back(struct keeper *keeper, const struct ledger_content *con
     TRY(warden_spawn(keeper, NULL, NULL));
     TRY(warden_brief(keeper, content->store, -1));
     TRY(warden_dismiss(keeper));
-    return keeper->phase == PHASE_SWEPT ? 0 : sweep(keeper, true, NULL);
+    if (keeper->phase == PHASE_SWEPT)
+        return 0;
+    notify(keeper->connection, "the journal may lack some of the files that %s made",
+           keeper->who.account.name);
+    return sweep(keeper, true, NULL);
 }
 
 static int take_all_back(struct keeper *keeper)

@@ -35,7 +35,7 @@ struct keeper {
     int channel;             /* to the warden */
     int connection;          /* where notices go */
     int broker, gate_broker; /* the channels of format/helper.h, until they are passed on */
-    int broker_socket;       /* until the context is ready */
+    bool ready;
 
     const char *why; /* set when the context is to end */
     char *cause;     /* what the warden says has failed, or NULL */
@@ -44,6 +44,5 @@ struct keeper {
 #define KEEPER_INIT                                                                                \
     {                                                                                              \
         .ledger.fd = -1, .mapping = -1, .gates = {-1, -1, -1}, .init.pidfd = -1, .gate.pidfd = -1, \
-        .warden.pidfd = -1, .channel = -1, .broker = -1, .gate_broker = -1, .broker_socket = -1,   \
-        .asker = -1                                                                                \
+        .warden.pidfd = -1, .channel = -1, .broker = -1, .gate_broker = -1, .asker = -1            \
     }

@@ -2,7 +2,6 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "format/reply.h"
 #include "root/account/accounts.h"
 #include "root/account/cgroup.h"
 #include "root/account/login.h"
@@ -19,13 +18,12 @@
 #include "root/warden.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-/* Our ends of the usher's channels, and the socket that the warden is to listen on. */
+/* Our ends of the usher's channels, and the sockets that go to the warden. */
 struct launching {
     struct usher_start usher;
-    int lifeline, traps, report, listener;
+    int lifeline, traps, report, listener, broker_socket;
 };
 
 /* The owner and the account may connect; the listener checks who did all the same. */
@@ -36,16 +34,6 @@ static int listen_at(const struct account *account, const char *name)
     if (fd < 0 || chown(path, account->owner, account->uid) < 0 || chmod(path, 0660) < 0)
         return fail(fd < 0 ? fd : errno, "cannot listen at %s: %m", path);
     return TAKE_FD(fd);
-}
-
-static int make_channel(int *ret_ours, int *ret_other)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail(errno, "cannot make a socket: %m");
-    *ret_ours = ends[0];
-    *ret_other = ends[1];
-    return 0;
 }
 
 /* The usher is the warden's child, since Yama lets a process read only its descendants. */
@@ -73,11 +61,6 @@ static int fall_back_to_basic(struct keeper *keeper, struct launching *start)
     if (!keeper->plan->allow_basic)
         return fail(EPERM, "namespaces are refused here, and the profile forbids the basic level "
                            "(give the container CAP_SYS_ADMIN, or allow that level)");
-    notify(keeper->connection,
-           "namespaces are refused here, so this runs at the basic level: the "
-           "agent shares /tmp, sees your processes, and can write where anyone can");
-    if (keeper->plan->limits.temporary)
-        notify(keeper->connection, "the tmp limit does not hold at the basic level");
     keeper->basic = true;
     close_at(&keeper->gates[GATE_PRIVATE]);
     keeper->who.view_group_count = 0;
@@ -112,11 +95,11 @@ static bool is_refusal(int error)
 
 static int brief(struct keeper *keeper, const struct launching *start, int plan)
 {
-    const int fds[] = {start->listener, start->traps, keeper->broker};
+    const int fds[] = {start->listener, start->traps, start->broker_socket, keeper->broker};
     AUTO_BUF struct buf text = {0};
     record_add(&text, "sockets", "");
     TRY(warden_brief(keeper, keeper->plan->store, plan));
-    const int result = channel_offer(keeper->channel, &text, fds, keeper->broker < 0 ? 2 : 3);
+    const int result = channel_offer(keeper->channel, &text, fds, keeper->broker < 0 ? 3 : 4);
     close_at(&keeper->broker);
     close_at(&keeper->gate_broker);
     return result < 0 ? fail(result, "cannot start the warden: %m") : 0;
@@ -167,12 +150,13 @@ static void start_free(struct launching *start)
     close_at(&start->traps);
     close_at(&start->report);
     close_at(&start->listener);
+    close_at(&start->broker_socket);
 }
 
 int launch(struct keeper *keeper, int plan)
 {
     CLEANUP(start_free)
-    struct launching start = {{keeper, .fds = {-1, -1, -1, -1, -1}}, -1, -1, -1, -1};
+    struct launching start = {{keeper, .fds = {-1, -1, -1, -1, -1}}, -1, -1, -1, -1, -1};
     const struct account *account = &keeper->who.account;
     int *fds = start.usher.fds;
     TRY(login_check(keeper));
@@ -184,7 +168,7 @@ int launch(struct keeper *keeper, int plan)
     TRY(user_assume_groups(&keeper->who.owner)); /* A module may have changed them. */
     TRY(fds[USHER_SOCKET] = listen_at(account, "usher"));
     TRY(start.listener = listen_at(account, "keeper"));
-    TRY(keeper->broker_socket = listen_at(account, "broker"));
+    TRY(start.broker_socket = listen_at(account, "broker"));
     /* By descriptor, since a zone may cover its path. */
     fds[USHER_PROGRAM] = open(USHER_PATH, O_PATH | O_CLOEXEC);
     if (fds[USHER_PROGRAM] < 0)

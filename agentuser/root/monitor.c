@@ -89,15 +89,19 @@ static int label(struct demand *it)
         or_errno(setxattr(FD_NAME(it->file.fd), it->name, it->text, strlen(it->text), 0)));
 }
 
+/* Whoever shares the descriptor of a lease can choose the signal that its holder gets. So this
+ * opens one of its own. */
 static int try_lease(struct demand *it)
 {
     const struct identity *who = &it->keeper->who;
+    const struct node *node = &it->file.node;
     ACTING_AS(who->owner.uid);
-    if (!(identity_user_may(who, it->file.fd, "", &it->file.node) & MAY_WRITE))
+    if (!S_ISREG(node->mode) || !(identity_user_may(who, it->file.fd, "", node) & MAY_WRITE))
         return fail(EACCES, "%m");
-    act_as(it->file.node.uid); /* Root in a plain container has no CAP_LEASE. */
-    TRY(checked(or_errno(fcntl(it->file.fd, F_SETLEASE, F_RDLCK))));
-    return checked(or_errno(fcntl(it->file.fd, F_SETLEASE, F_UNLCK)));
+    AUTO_CLOSE int own = reopen(it->file.fd, O_RDONLY | O_NONBLOCK);
+    TRY(checked(own));
+    act_as(node->uid); /* Root in a plain container has no CAP_LEASE. */
+    return checked(or_errno(fcntl(own, F_SETLEASE, F_RDLCK)));
 }
 
 static int read_plain(struct demand *it)
@@ -207,17 +211,9 @@ static int add_event(struct demand *it)
     return audit_limited(&it->keeper->who.account, it->name, it->text, it->more);
 }
 
-static int say_ready(struct demand *it)
+static int ready(struct demand *it)
 {
-    struct keeper *keeper = it->keeper;
-    const struct account *account = &keeper->who.account;
-    AUTO_BUF struct buf ready = {0};
-    record_add(&ready, "ready", "susl", account->name, account->uid,
-               keeper->basic ? "basic" : "full", account->expires);
-    const int result = channel_offer(keeper->connection, &ready, &keeper->broker_socket, 1);
-    if (result < 0)
-        return fail(result, "cannot tell the command that the context is ready: %m");
-    close_at(&keeper->broker_socket);
+    it->keeper->ready = true;
     return 0;
 }
 
@@ -278,7 +274,7 @@ static const struct request_kind {
     /* The context's life. */
     {"expose", expose, 0, PHASE_LIVE}, /* before a session outside the namespaces */
     {"audit", add_event, 0, PHASE_SWEPT},
-    {"ready", say_ready, 0, PHASE_LIVE},
+    {"ready", ready, 0, PHASE_LIVE}, /* the warden is about to say so */
     /* TEXT says what failed. A descriptor is the connection that waits; with NUMBER, the one that
      * started the context. -> whether the agent is dead by now. */
     {"end", end, 0, PHASE_SWEPT},

@@ -2,7 +2,6 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "base/landlock.h"
 #include "root/mount/mount_calls.h"
 #include "root/self/child.h"
 #include "root/self/config.h"
@@ -45,13 +44,6 @@ bool listener_is_available(void)
     return prctl(PR_GET_SECCOMP) == 0 || in_child(try_listener, NULL) == 0;
 }
 
-static int try_scope(void)
-{
-    if (!scope_is_supported())
-        return fail(ENOSYS, "agents can reach abstract sockets (needs Linux 6.12 with Landlock)");
-    return 0;
-}
-
 static int report(int connection, const char *feature, int result, const char *gives)
 {
     channel_say(connection, "feature", "sis", feature, result == 0, result ? failure() : gives);
@@ -72,6 +64,5 @@ int probe(int connection, const struct user *caller)
             : fail(EBUSY, "seccomp notification is not to be had: only new files can be reverted"),
         "every change can be reverted");
     report(connection, "fanotify", try_fanotify(), "private zones cover files that arrive later");
-    report(connection, "landlock", try_scope(), "abstract sockets are out of reach");
     return 0;
 }

@@ -126,7 +126,7 @@ int keep(int connection, const struct user *caller, struct message *request)
         keeper.cause = xstrdup(failure());
     else
         serve(&keeper);
-    if (result < 0 || keeper.broker_socket >= 0)
+    if (result < 0 || !keeper.ready)
         return refuse(&keeper);
     result = stop(&keeper);
     /* The creator may ask for the end only because SIGTERM killed its command, so it is told why.

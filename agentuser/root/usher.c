@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "format/reply.h"
 #include "root/account/cgroup.h"
+#include "root/mount/gate.h"
 #include "root/mount/tree.h"
 #include "root/self/caller.h"
 #include "root/self/state.h"
@@ -46,7 +47,7 @@ static int set_limits(const struct keeper *keeper)
 {
     struct limits limits = keeper->plan->limits;
     if (limits.processes > 0 && limits.processes < INT32_MAX)
-        limits.processes += WARDEN_THREADS;
+        limits.processes += WARDEN_THREADS + gates_exist(keeper);
     rlimits_for_agent();
     return limits_apply(&limits, keeper->cgroup);
 }

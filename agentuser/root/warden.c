@@ -6,7 +6,6 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,19 +29,17 @@ static _Noreturn void become_warden(int channel, int (*first)(void *data), void 
 
 int warden_spawn(struct keeper *keeper, int (*first)(void *data), void *data)
 {
-    int ends[2];
+    int other_end;
     /* What it starts comes to us when it dies. */
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return fail(errno, "cannot start the warden: %m");
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail(errno, "cannot make a socket: %m");
     close_at(&keeper->channel);
     close_at(&keeper->warden.pidfd);
-    keeper->channel = ends[0];
+    TRY(make_channel(&keeper->channel, &other_end));
     const pid_t child = fork();
     if (child == 0)
-        become_warden(ends[1], first, data);
-    close_at(&ends[1]);
+        become_warden(other_end, first, data);
+    close_at(&other_end);
     TRY(child_watch(&keeper->warden, child));
     /* It sends this while it is still root's. */
     AUTO_MESSAGE struct message reply = {0};
@@ -60,7 +57,11 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
     record_add(&start, "start", "iiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
                keeper->watched, store);
     AUTO_CLOSE int sealed = sealed_file_make(&identity);
-    const int fds[] = {sealed, keeper->connection, plan};
+    /* Root's gc is not to hear from another user's warden. Our standard input is /dev/null. */
+    uid_t caller;
+    const bool is_owners =
+        channel_peer(keeper->connection, &caller) == 0 && caller == keeper->who.owner.uid;
+    const int fds[] = {sealed, keeper->plan || is_owners ? keeper->connection : STDIN_FILENO, plan};
     const int result =
         sealed < 0 ? sealed : channel_offer(keeper->channel, &start, fds, plan < 0 ? 2 : 3);
     /* That it has died shows when we wait for its first request. */

@@ -48,6 +48,12 @@ static int hear_start(void)
 static int check_plan(void)
 {
     const struct plan *plan = warden.plan;
+    if (warden.basic)
+        notify(warden.connection,
+               "namespaces are refused here, so this runs at the basic level: the "
+               "agent shares /tmp, sees your processes, and can write where anyone can");
+    if (warden.basic && plan->limits.temporary)
+        notify(warden.connection, "the tmp limit does not hold at the basic level");
     if (plan->undo && !warden.watched)
         notify(warden.connection, "seccomp notification is not to be had here, so no old versions "
                                   "are saved: only new files can be reverted");
@@ -87,14 +93,25 @@ static int release_usher(int usher)
     return channel_say(usher, "go", "") < 0 ? fail(EIO, "%s", text) : 0;
 }
 
+static int say_ready(int broker_socket)
+{
+    const struct account *account = &warden.who.account;
+    AUTO_BUF struct buf ready = {0};
+    TRY(ASK("ready"));
+    record_add(&ready, "ready", "susl", account->name, account->uid,
+               warden.basic ? "basic" : "full", account->expires);
+    const int result = channel_offer(warden.connection, &ready, &broker_socket, 1);
+    return result < 0 ? fail(result, "cannot tell the command that the context is ready: %m") : 0;
+}
+
 /* Gives the keeper socket. */
 static int start(void)
 {
     static struct plan plan;
     AUTO_MESSAGE struct message sockets = {0};
-    if (channel_receive(WARDEN_CHANNEL, &sockets) <= 0 || sockets.fd_count < 2)
+    if (channel_receive(WARDEN_CHANNEL, &sockets) <= 0 || sockets.fd_count < 3)
         _exit(EXIT_OWN_FAILURE);
-    warden.broker = sockets.fd_count > 2 ? TAKE_FD(sockets.fd[2]) : -1;
+    warden.broker = sockets.fd_count > 3 ? TAKE_FD(sockets.fd[3]) : -1;
     warden.plan = &plan;
     TRY(request_plan(plan_file, &plan));
     close_at(&plan_file);
@@ -103,7 +120,7 @@ static int start(void)
     TRY(check_plan());
     TRY(zones_grant(&warden));
     TRY(release_usher(sockets.fd[1]));
-    TRY(ASK("ready"));
+    TRY(say_ready(sockets.fd[2]));
     return TAKE_FD(sockets.fd[0]);
 }
 

@@ -43,7 +43,7 @@ has_event() {
     eventually has_event "^end $account expired"
     assert_no_residue
     account=$(as_user agentuser create -q)
-    keeper=$(ss -xlpH src "$STATE/live/$account/keeper" | grep -oP 'pid=\K[0-9]+' | head -n 1)
+    keeper=$(one-call listener "$STATE/live/$account/keeper")
     kill -KILL "$keeper"
     eventually is_gone "$keeper"
     as_user agentuser gc

@@ -92,7 +92,8 @@ limited() {
 @test "a fork bomb stays inside, and its context ends cleanly" {
     limits 'processes = 24' 'cpu-time = 5s' 'memory = 64M' 'cpu = 10%'
     start_agent -p "$PROFILE" --ttl 30s
-    assert_equal "$(step 'ulimit -Hu')" 24
+    # The kernel counts three threads of the warden's too.
+    assert_equal "$(step 'ulimit -Hu')" 27
     step 'perl -e "alarm 20; \$end = time + 20;
         while (time < \$end) { defined fork or select undef, undef, undef, 0.01 }" &>/dev/null &'
     count_is_near_cap() { (($(pgrep -c -u "$ACCOUNT_UID") >= 20)); }

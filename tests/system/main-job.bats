@@ -18,13 +18,13 @@ names() {
     rm .gitignore
     make_repository
     getent passwd | cut -d : -f 3 >"$WORK/uids"
-    agent -- sh -c 'id -u >uid && make -s CFLAGS=-O0 build/libbase.a &&
+    agent -- sh -c 'id -u >uid && make -s CFLAGS=-O0 build/parts/base.a &&
         git add -A && git commit -q -m x'
     (($(<uid) >= 70000))
     refused grep -qx "$(<uid)" "$WORK/uids"
     refused getent passwd "$(<uid)"
     assert_equal "$(as_user git log -1 --format='%s by %an')" "x by tester"
-    as_user git cat-file -e HEAD:build/libbase.a
+    as_user git cat-file -e HEAD:build/parts/base.a
     as_user git fsck --strict
     assert_equal "$(as_user git status --porcelain)" ""
     assert_equal "$(find . ! -user tester -o ! -group tester)" ""

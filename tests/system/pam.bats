@@ -244,7 +244,7 @@ nobody_enters() {
     create
     enter runuser true
     local keeper
-    keeper=$(($(ps -o ppid= -p "$(pgrep -o -u "$ACCOUNT")")))
+    keeper=$(one-call listener "$STATE/live/$ACCOUNT/keeper")
     kill -KILL $keeper
     eventually is_gone $keeper
     nobody_enters

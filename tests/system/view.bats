@@ -88,8 +88,7 @@ teardown() {
     user_sh 'mkdir closed; echo secret >closed/file'
     start_agent --private closed
     keeper=$(one-call listener "$STATE/live/$ACCOUNT/keeper")
-    gate=$(ps -o pid=,uid= --ppid "$keeper" | awk '$2 < 70000 { print $1 }' |
-        while read -r pid; do [[ $(readlink "/proc/$pid/fd/"*) != *fanotify* ]] || echo "$pid"; done)
+    gate=$(pgrep -P "$keeper" -x agentuser-gate)
     pgrep -u "$ACCOUNT_UID"
     kill -KILL "$gate"
     eventually refused pgrep -u "$ACCOUNT_UID"

@@ -1,6 +1,7 @@
 /* agentuser doctor: what this machine supports, and how to mend the rest. It changes nothing. */
 #include "base/error.h"
 #include "base/file.h"
+#include "base/landlock.h"
 #include "base/path.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
@@ -134,6 +135,11 @@ static int ask_features(struct report *report)
         if (record_is(&message.record, "feature") &&
             record_get(&message.record, 0, "sis", &name, &works, &detail) >= 0)
             note(report, name, works ? VERDICT_OK : verdict_without(name), detail);
+    if (scope_is_supported())
+        note(report, "landlock", VERDICT_OK, "abstract sockets are out of reach");
+    else
+        note(report, "landlock", VERDICT_LIMITED,
+             "agents can reach abstract sockets (needs Linux 6.12 with Landlock)");
     return result;
 }
 

@@ -126,13 +126,12 @@ static int visit_to_remove(const struct walk_entry *entry, void *data)
 static int remove_live_directory(const struct account *account)
 {
     AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
-    struct stat status;
     if (rmdir(home) < 0 && errno != ENOENT) {
         AUTO_CLOSE int fd = open(home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (fd < 0 || fstat(fd, &status) < 0 || fchmod(fd, 0700) < 0)
+        if (fd < 0 || fchown(fd, account->uid, account->uid) < 0 || fchmod(fd, 0700) < 0)
             return fail(errno, "cannot open %s: %m", home);
         {
-            ACTING_AS(status.st_uid);
+            ACTING_AS(account->uid);
             TRY(walk_tree(fd, home, &(struct walk){.visit = visit_to_remove}));
         }
         if (rmdir(home) < 0)
@@ -198,7 +197,7 @@ int account_allocate(struct keeper *keeper)
 
 struct leavings {
     uid_t uid;
-    struct strings arguments;
+    char *directory;
 };
 
 /* As the account, so that nothing but its own can be lost. */
@@ -206,23 +205,16 @@ static int run_usher_to_clear(const void *data)
 {
     const struct leavings *leavings = data;
     TRY(become_account(leavings->uid, NULL, 0));
-    execve(USHER_PATH, leavings->arguments.item, (char *[]){NULL});
+    execve(USHER_PATH, (char *[]){"agentuser-usher", USHER_CLEAR, leavings->directory, NULL},
+           (char *[]){NULL});
     return fail(errno, "cannot run " USHER_PATH ": %m");
 }
 
 int account_withdraw(const struct account *account, const struct ledger_content *content)
 {
-    struct leavings leavings = {account->uid, {0}};
-    strings_add(&leavings.arguments, "agentuser-usher");
-    strings_add(&leavings.arguments, USHER_CLEAR);
-    const size_t fixed = leavings.arguments.count;
-    for (size_t i = 0; i < content->count; i++)
-        if (content->items[i].kind == ITEM_SCRATCH)
-            strings_add(&leavings.arguments, content->items[i].path);
-    const int result =
-        leavings.arguments.count > fixed ? in_child(run_usher_to_clear, &leavings) : 0;
-    strings_free(&leavings.arguments);
-    TRY(result);
+    for (const struct item *it = content->items; it < content->items + content->count; it++)
+        if (it->kind == ITEM_SCRATCH)
+            TRY(in_child(run_usher_to_clear, &(struct leavings){account->uid, (char *)it->path}));
     /* An empty ledger does not know the name, but the record may. */
     struct account named = *account;
     if (!*named.name && account_by_uid(account->uid, &named) < 0)

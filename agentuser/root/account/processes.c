@@ -74,15 +74,24 @@ int processes_list(uid_t uid, struct buf *list)
     return find(uid, false, list);
 }
 
-/* With no_new_privs and the account's ids alone, a thread can never come to hold more. */
+static long count_filters(const struct buf *status)
+{
+    static const char key[] = "\nSeccomp_filters:\t";
+    const char *line = strstr(status->data, key);
+    return line ? strtol(line + strlen(key), NULL, 10) : 0;
+}
+
+/* With no_new_privs and the account's ids alone, a thread can never come to hold more. The filters
+ * tell it from a child of sudo's that is on its way to an exec. */
 static bool is_confined(int directory, uid_t uid)
 {
-    AUTO_BUF struct buf status = {0};
+    AUTO_BUF struct buf status = {0}, own = {0};
     AUTO_FREE char *ids = xprintf("\nUid:\t%u\t%u\t%u\t%u\n", uid, uid, uid, uid);
-    if (read_file(directory, "status", 1 << 20, &status) < 0)
+    if (read_file(directory, "status", 1 << 20, &status) < 0 ||
+        read_file(AT_FDCWD, "/proc/self/status", 1 << 20, &own) < 0)
         return false;
     return strstr(status.data, ids) && strstr(status.data, "\nNoNewPrivs:\t1\n") &&
-           strstr(status.data, "\nSeccomp:\t2\n");
+           count_filters(&status) > count_filters(&own);
 }
 
 int processes_peek(uid_t uid, int64_t thread, const char *name)
@@ -114,17 +123,16 @@ static bool wait_more(int64_t start)
     return waited < PATIENCE;
 }
 
-int processes_kill(uid_t uid, bool may_hide)
+int processes_kill(uid_t uid)
 {
     int64_t start = time_steady();
     /* Each way covers the other's gap: the agent can kill that child first, and a process that
      * keeps forking can be missed in /proc. */
     for (;;) {
-        const bool none_hides = !may_hide || in_child(kill_own, &uid) == 0;
+        const bool none_hides = in_child(kill_own, &uid) == 0;
         const int left = find(uid, true, NULL);
         if (left < 0 || (left == 0 && none_hides))
             return left;
-        may_hide = true;
         if (!wait_more(start))
             return fail(EBUSY, "processes of uid %u do not die (is a file system stuck?)", uid);
     }

@@ -10,6 +10,5 @@
 int processes_list(uid_t uid, struct buf *list);
 /* Opens a name in a thread's part of /proc, if that thread is confined as the account. -errno. */
 int processes_peek(uid_t uid, int64_t thread, const char *name);
-/* Kills them all and waits until they are gone. `may_hide` says that some can have run outside a
- * pid namespace of ours. Fails with a message. */
-int processes_kill(uid_t uid, bool may_hide);
+/* Kills them all and waits until they are gone. Fails with a message. */
+int processes_kill(uid_t uid);

@@ -68,7 +68,10 @@ static int check_subset(const struct identity *who, struct pending *it)
     const struct node *node = &it->file.node;
     if (node->uid == who->owner.uid || node->uid == who->account.uid)
         return 0;
-    if (it->verdict.may & ~identity_user_may(who, it->file.fd, "", node))
+    unsigned most = identity_user_may(who, it->file.fd, "", node);
+    if (!S_ISDIR(node->mode) && (!S_ISREG(node->mode) || node->links > 1))
+        most &= node->mode;
+    if (it->verdict.may & ~most)
         return -EPERM;
     if (it->verdict.sticky && !(node->mode & S_ISVTX))
         return -EPERM;
@@ -84,13 +87,16 @@ static int prepare(struct keeper *keeper, const struct open_zone *zone, const st
     int sticky, needed;
     TRY(record_get(record, 0, "sluii", &it->file.path, &inode, &it->verdict.may, &sticky, &needed));
     it->verdict = (struct verdict){it->verdict.may & MAY_ALL, sticky, needed, false};
+    if (zones_at(&keeper->zones, it->file.path) != zone)
+        return -EPERM;
     const int result = grants_open(zone, &it->file);
     if (result == -ENOENT || result == -ENOTDIR || result == -ELOOP)
         return 0;
     TRY(result);
-    /* The verdict was for the file that the warden saw. */
-    if (it->file.node.inode != inode || S_ISLNK(it->file.node.mode))
+    if (S_ISLNK(it->file.node.mode))
         return 0;
+    if (it->file.node.inode != inode)
+        return -ESTALE; /* The verdict was for another file. */
     it->verdict.sticky &= S_ISDIR(it->file.node.mode);
     TRY(check_subset(&keeper->who, it));
     return acl_prepare(keeper, &it->file, it->verdict, &it->rights);

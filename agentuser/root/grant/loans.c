@@ -38,10 +38,11 @@ static int lend_all(struct keeper *keeper, enum loan loan, const struct strings 
         file->path = paths->item[i];
         if (!open_to_lend(keeper, loan, file))
             continue;
-        if (loan != LOAN_CALL && acl_take_back(keeper, file, false) < 0)
-            return fail(errno, "cannot lend %s to the agent: %m", file->path);
-        if (lend(&keeper->who, file) < 0)
-            return fail(errno, "cannot lend %s to the agent: %m", file->path);
+        int result = loan == LOAN_CALL ? 0 : acl_take_back(keeper, file, false);
+        if (result == 0)
+            result = lend(&keeper->who, file);
+        if (result < 0)
+            return fail(result, "cannot lend %s to the agent: %m", file->path);
         lent++;
     }
     return lent;

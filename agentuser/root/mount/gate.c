@@ -23,7 +23,7 @@ int gate_add(struct keeper *keeper, enum gate gate, int mount)
                                   FD_NAME(mount)));
 }
 
-static bool gates_exist(const struct keeper *keeper)
+bool gates_exist(const struct keeper *keeper)
 {
     return keeper->gates[GATE_PRIVATE] >= 0 || keeper->gates[GATE_SENSITIVE] >= 0 ||
            keeper->gates[GATE_WATCHED] >= 0;

@@ -8,6 +8,7 @@
 
 /* Puts a gate on a zone's mount, which must have no mounts below it. -errno. */
 int gate_add(struct keeper *keeper, enum gate gate, int mount);
+bool gates_exist(const struct keeper *keeper);
 /* Starts agentuser-gate, if there are gates. The kernel lets waiting opens through once a gate's
  * last descriptor closes, so it and the keeper each hold one, and each kills the context if the
  * other dies. Until its exec it holds `report`, on which it tells of a failure. Fails with a

@@ -57,11 +57,13 @@ static int merge(struct keeper *keeper, struct open_zone *new)
 static int check_all(const struct keeper *keeper, const struct plan *plan, struct zones *ret)
 {
     TRY(zones_open(keeper, plan, ret));
-    if (keeper->basic || keeper->gates[GATE_PRIVATE] >= 0)
-        return 0;
-    for (size_t i = 0; i < ret->count; i++)
-        if (ret->item[i]->kind == ZONE_PRIVATE)
-            return fail(EINVAL, "%s cannot become private during a run", ret->item[i]->path);
+    const bool has_gate = keeper->basic || keeper->gates[GATE_PRIVATE] >= 0;
+    for (size_t i = 0; i < ret->count; i++) {
+        const struct open_zone *it = ret->item[i];
+        if (it->kind == ZONE_SCRATCH || (it->kind == ZONE_PRIVATE && !has_gate))
+            return fail(EINVAL, "%s cannot become %s during a run", it->path,
+                        zone_kind_name(it->kind));
+    }
     return 0;
 }
 

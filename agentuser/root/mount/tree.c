@@ -123,6 +123,8 @@ int tree_build(const struct keeper *keeper)
 
 static int enter(const struct keeper *keeper)
 {
+    if (keeper->basic)
+        return fail(EPERM, "this context has no mounts of its own");
     act_as(ROOT);
     return setns(keeper->init.pidfd, CLONE_NEWNS) < 0 ? fail(errno, "cannot enter the context: %m")
                                                       : 0;

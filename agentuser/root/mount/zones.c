@@ -5,6 +5,7 @@
 #include "root/grant/closed.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 static int open_one(const struct user *owner, const struct zone *zone, struct zones *zones)
@@ -24,7 +25,7 @@ static int open_one(const struct user *owner, const struct zone *zone, struct zo
         return fail(result < 0 ? result : ELOOP, "cannot open the %s zone %s: %m", kind,
                     zone->path);
     if ((shown && (is_kernel_interface(fd) || S_ISCHR(node.mode) || S_ISBLK(node.mode))) ||
-        (zone->kind == ZONE_SCRATCH && !S_ISDIR(node.mode)))
+        (zone->kind == ZONE_SCRATCH && (!S_ISDIR(node.mode) || strlen(zone->path) >= PATH_MAX)))
         return fail(EINVAL, "%s cannot be a %s zone (only ordinary files can)", zone->path, kind);
     bool lone_private_file = zone->kind == ZONE_PRIVATE && !S_ISDIR(node.mode);
     zones_add(zones, lone_private_file ? ZONE_HIDE : zone->kind, zone->path, TAKE_FD(fd))->flags =

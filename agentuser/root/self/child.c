@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,6 +49,16 @@ int in_child(int (*job)(const void *data), const void *data)
     AUTO_BUF struct buf message = {0};
     read_all(from_child, PIPE_BUF, &message);
     return fail(EIO, "%s", message.size ? message.data : "a child process was killed");
+}
+
+int make_channel(int *ret_ours, int *ret_other)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail(errno, "cannot make a socket: %m");
+    *ret_ours = ends[0];
+    *ret_other = ends[1];
+    return 0;
 }
 
 int child_watch(struct process *child, pid_t pid)

@@ -10,6 +10,8 @@ struct process {
     int pidfd; /* -1 if there is none */
 };
 
+/* The two ends of a channel (base/channel.h). Fails with a message. */
+int make_channel(int *ret_ours, int *ret_other);
 /* Takes what fork gave. Fails with a message. */
 int child_watch(struct process *child, pid_t pid);
 /* Returns whether it was dead within that time; -1 is no limit. */

@@ -12,9 +12,11 @@
 #include "warden/grant/table.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 
+enum { MOST_TRIES = 20 };
 #define NO_ROOM "no room for an ACL entry on %s (end another context, or free some space)"
 
 /* An entry that is to be set, or brought up to date. */
@@ -197,9 +199,24 @@ int grants_update(struct warden *warden, const struct open_zone *zone, const str
     int result;
     add_due(&scan, file->path, &file->node, verdict);
     TRY(ask_for(&scan, scan.due, 1, &result));
+    if (result == -ESTALE)
+        return 0; /* It has lost that name. */
     if (result == -ENOSPC || result == -E2BIG)
         return fail(ENOSPC, NO_ROOM, file->path);
     return result < 0 ? fail(result, "cannot set the ACL of %s: %m", file->path) : 0;
+}
+
+/* For a name that has got another file since the scan. Gives its result, or fails. */
+static int grant_again(const struct zone_scan *scan, struct grant *it, int *ret)
+{
+    struct node node;
+    AUTO_CLOSE int fd = reach(scan->zone->fd, path_below(scan->zone->path, it->path), O_PATH);
+    *ret = 0;
+    if (fd < 0 || node_stat(fd, "", &node) < 0 || node.uid == scan->warden->who.account.uid)
+        return 0;
+    *it = (struct grant){it->path, node.mode, node.inode, inode_key(&node),
+                         decide(scan, fd, "", it->path, &node)};
+    return ask_for(scan, it, 1, ret);
 }
 
 static int grant_due(struct zone_scan *scan)
@@ -208,9 +225,12 @@ static int grant_due(struct zone_scan *scan)
         int results[GRANT_BATCH];
         count = count < GRANT_BATCH ? count : GRANT_BATCH;
         TRY(ask_for(scan, scan->due + done, count, results));
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            for (int tries = 0; results[i] == -ESTALE && tries < MOST_TRIES; tries++)
+                TRY(grant_again(scan, &scan->due[done + i], &results[i]));
             if (results[i] < 0)
                 TRY(not_granted(scan, &scan->due[done + i], results[i]));
+        }
     }
     AUTO_FREE char *detail = xprintf("%zu ACL entries", scan->due_count);
     if (scan->due_count)

@@ -176,8 +176,10 @@ int claim_files(struct warden *warden, enum claim_depth depth, struct holdings *
     (void)notes_flush(); /* The last flush tells of a failure. */
     TRY(read_ledger(&claimer));
     /* Narrower zones come first there, and so go by their own flags. */
+    AUTO_FREE char *cause = NULL;
     for (size_t i = 0; i < claimer.tree_count; i++)
-        TRY(take_tree(&claimer, &claimer.trees[i]));
+        if (take_tree(&claimer, &claimer.trees[i]) < 0 && !cause)
+            cause = xstrdup(failure());
     /* An earlier entry said that the context has these. */
     for (size_t i = claimer.own.count; depth >= CLAIM_JOURNAL && i-- > 0;) {
         AUTO_CLOSE int fd = reach(AT_FDCWD, claimer.own.item[i], O_PATH);
@@ -186,7 +188,7 @@ int claim_files(struct warden *warden, enum claim_depth depth, struct holdings *
     }
     if (log_flush() < 0)
         notify(warden->connection, "%s", failure());
-    return 0;
+    return cause ? fail(EIO, "%s", cause) : 0;
 }
 
 /* A change whose end a killed warden did not see is judged by the file's ctime. */
