@@ -2,7 +2,7 @@
  *
  * The keeper runs agentuser-warden with a channel (base/channel.h) as descriptor 3, and sends:
  *
- *   start USHER GATE BASIC WATCHED STORE    USHER and GATE are pids, or 0.
+ *   start USHER GATE BASIC WATCHED CGROUP STORE    USHER and GATE are pids, or 0.
  *         + the identity, as a sealed file (format/identity.h)
  *         + the connection that asked for the start, or for the end
  *         + the plan. With none, the context's keeper or warden is gone, and this one only

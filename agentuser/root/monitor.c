@@ -274,7 +274,7 @@ static const struct request_kind {
     /* The context's life. */
     {"expose", expose, 0, PHASE_LIVE}, /* before a session outside the namespaces */
     {"audit", add_event, 0, PHASE_SWEPT},
-    {"ready", ready, 0, PHASE_LIVE}, /* the warden is about to say so */
+    {"ready", ready, 0, PHASE_LIVE}, /* the warden has said so */
     /* TEXT says what failed. A descriptor is the connection that waits; with NUMBER, the one that
      * started the context. -> whether the agent is dead by now. */
     {"end", end, 0, PHASE_SWEPT},

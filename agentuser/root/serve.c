@@ -29,22 +29,13 @@ static void on_term(int number)
     errno = saved;
 }
 
-static void mask_term(int how)
-{
-    sigset_t term;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    sigprocmask(how, &term, NULL);
-}
-
 static void serve(struct keeper *keeper)
 {
     enum { AT_WARDEN, AT_INIT, AT_GATE, AT_CREATOR, WATCHES };
     const struct itimerspec expiry = {.it_value.tv_sec = keeper->who.account.expires};
     first_process = keeper->init.pidfd;
     timer_settime(deadline, TIMER_ABSTIME, &expiry, NULL);
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART}, NULL);
-    mask_term(SIG_UNBLOCK);
+    signal_hear(SIGTERM, on_term);
     while (!keeper->why && !terminated) {
         /* The warden reads the creator's connection. We only see it close. */
         struct pollfd watch[WATCHES] = {
@@ -59,7 +50,7 @@ static void serve(struct keeper *keeper)
         else if (watch[AT_CREATOR].revents)
             keeper->why = "destroyed";
     }
-    mask_term(SIG_BLOCK);
+    signal_hear(SIGTERM, NULL);
     if (terminated)
         keeper->why = time_now() / NANOSECONDS >= expiry.it_value.tv_sec ? "expired" : "destroyed";
 }

@@ -54,8 +54,8 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
 {
     AUTO_BUF struct buf identity = {0}, start = {0};
     identity_write(&keeper->who, &identity);
-    record_add(&start, "start", "iiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
-               keeper->watched, store);
+    record_add(&start, "start", "iiiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
+               keeper->watched, keeper->cgroup, store);
     AUTO_CLOSE int sealed = sealed_file_make(&identity);
     /* Root's gc is not to hear from another user's warden. Our standard input is /dev/null. */
     uid_t caller;
@@ -103,12 +103,8 @@ static void on_alarm(int number)
 static void repeat_alarm(bool on)
 {
     const struct timeval pause = {0, on ? MOMENT_MS * 1000 : 0};
-    sigset_t alarm;
-    sigemptyset(&alarm);
-    sigaddset(&alarm, SIGALRM);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    signal_hear(SIGALRM, on ? on_alarm : NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){pause, pause}, NULL);
-    sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
 }
 
 int warden_dismiss(struct keeper *keeper)

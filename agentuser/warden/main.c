@@ -19,6 +19,7 @@
 static struct warden warden = {.store = -1, .connection = -1, .broker = -1};
 static int plan_file = -1;
 static pid_t keeper;
+static int has_cgroup;
 
 /* This is all that is read as root, and root wrote it. */
 static int hear_start(void)
@@ -29,8 +30,8 @@ static int hear_start(void)
     int basic, watched;
     if (channel_receive(WARDEN_CHANNEL, &start) <= 0 || start.fd_count < 2)
         return -EBADMSG;
-    TRY(record_get(&start.record, 0, "iiiis", &warden.usher, &warden.gate, &basic, &watched,
-                   &store));
+    TRY(record_get(&start.record, 0, "iiiiis", &warden.usher, &warden.gate, &basic, &watched,
+                   &has_cgroup, &store));
     TRY(sealed_file_read(start.fd[0], PLAN_BYTES, &text));
     struct record_reader reader = record_reader(&text, false);
     struct record record;
@@ -48,6 +49,12 @@ static int hear_start(void)
 static int check_plan(void)
 {
     const struct plan *plan = warden.plan;
+    const struct limits *limits = &plan->limits;
+    if (!has_cgroup && (limits->memory || limits->cpu))
+        notify(warden.connection, "there is no cgroup v2 to use here, so %s%s%s",
+               limits->memory ? "the memory cap is for each process" : "",
+               limits->memory && limits->cpu ? ", and " : "",
+               limits->cpu ? "the agent runs at the lowest priority in place of its cpu cap" : "");
     if (warden.basic)
         notify(warden.connection,
                "namespaces are refused here, so this runs at the basic level: the "
@@ -97,7 +104,6 @@ static int say_ready(int broker_socket)
 {
     const struct account *account = &warden.who.account;
     AUTO_BUF struct buf ready = {0};
-    TRY(ASK("ready"));
     record_add(&ready, "ready", "susl", account->name, account->uid,
                warden.basic ? "basic" : "full", account->expires);
     const int result = channel_offer(warden.connection, &ready, &broker_socket, 1);
@@ -121,6 +127,7 @@ static int start(void)
     TRY(zones_grant(&warden));
     TRY(release_usher(sockets.fd[1]));
     TRY(say_ready(sockets.fd[2]));
+    TRY(ASK("ready"));
     return TAKE_FD(sockets.fd[0]);
 }
 

@@ -135,7 +135,8 @@ lie() {
     local changed
     changed=$(stat -c %z mine)
     run lie $'lend 0 % % %\tlend '"$PROJECT/mine" 'mount 0 % % %' 'zones 0 % % %'
-    assert_equal "$output" 'done error'
+    # It may be killed before it has written down the refusal.
+    [[ $output =~ ^done( error)?( gone)?$ ]]
     [[ $(stat -c %z mine) != "$changed" ]]
     assert_unchanged
 }

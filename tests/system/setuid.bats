@@ -262,13 +262,13 @@ assert_no_start() {
 }
 
 @test "a store that is another's, is open to others or lies behind a symlink is refused" {
-    user_sh 'mkdir -m 755 ~/open; ln -s "$1" ~/link' "$STORE"
+    user_sh 'mkdir -m 755 ~/stores{,/open}; ln -s "$1" ~/stores/link' "$STORE"
     local store
     for store in /root /tmp; do
         CONTEXT_LINE="$UUID $store %" plan
         assert_no_start 'saved versions are kept in /'
     done
-    for store in $FOREIGN/{root,peer}{,/closed,/public} "$USER_HOME"/{open,link,missing}; do
+    for store in $FOREIGN/{root,peer}{,/closed,/public} "$USER_HOME"/stores/{open,link,missing}; do
         CONTEXT_LINE="$UUID $store %" plan
         assert_no_start "$store"
     done

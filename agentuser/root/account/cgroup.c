@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "format/reply.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -48,10 +47,6 @@ bool cgroup_make(const struct keeper *keeper)
             set(own, "memory.swap.max", "0"); /* It is missing where there is no swap. */
         return true;
     }
-    notify(keeper->connection, "there is no cgroup v2 to use here, so %s%s%s",
-           limits->memory ? "the memory cap is for each process" : "",
-           limits->memory && limits->cpu ? ", and " : "",
-           limits->cpu ? "the agent runs at the lowest priority in place of its cpu cap" : "");
     return false;
 }
 

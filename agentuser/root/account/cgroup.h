@@ -3,8 +3,7 @@
 
 #include "root/keeper.h"
 
-/* Makes the cgroup, if the plan has such caps. Where it cannot, tells the user what holds instead.
- * Returns whether it did. */
+/* Makes the cgroup, if the plan has such caps. Returns whether it did. */
 bool cgroup_make(const struct keeper *keeper);
 /* Moves this process into it. Fails with a message. */
 int cgroup_join(const struct account *account);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "format/reply.h"
 #include "root/mount/gate.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/view.h"
@@ -20,7 +19,6 @@ unsigned mounts_writable(const struct keeper *keeper)
 /* What stands in for a hidden file. */
 static int clone_mask(const struct keeper *keeper)
 {
-    ACTING_AS(ROOT);
     AUTO_FREE char *path = state_live_path(&keeper->who.account, "mask");
     AUTO_CLOSE int fd = or_errno(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0));
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
@@ -57,16 +55,7 @@ static int make_gated(struct keeper *keeper, struct open_zone *zone)
     return TAKE_FD(mount);
 }
 
-static void say_no_view(const struct keeper *keeper, const struct open_zone *zone, int error)
-{
-    static bool told;
-    if (!TAKE(told, true))
-        notify(keeper->connection, "%s gets ACL grants, which start slower: %s", zone->path,
-               error == -E2BIG ? "the view has no gids for your groups"
-                               : "its file system allows no idmapped mount here");
-}
-
-/* Where the chosen method fails, the zone gets grants. */
+/* Where the chosen method fails, the zone gets grants. The warden tells the user. */
 static int make_mount(struct keeper *keeper, struct open_zone *zone)
 {
     const struct means means = {.view = plan_wants_view(keeper->plan) && !zone->internal,
@@ -81,19 +70,12 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone)
         if (gated >= 0)
             return gated;
         zone->method = METHOD_GRANTS;
-        notify(keeper->connection,
-               "fanotify is not to be had, so in %s a file that you add during "
-               "the run is only as private as its mode",
-               zone->path);
     }
     const unsigned attributes =
         zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
     const int mount = mount_clone(zone->fd, !is_watched(zone), attributes);
-    const int refusal = mount >= 0 && zone->method == METHOD_VIEW ? view_apply(keeper, mount) : 0;
-    if (refusal < 0) {
+    if (mount >= 0 && zone->method == METHOD_VIEW && view_apply(keeper, mount) < 0)
         zone->method = METHOD_GRANTS;
-        say_no_view(keeper, zone, refusal);
-    }
     return mount;
 }
 

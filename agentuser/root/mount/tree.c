@@ -125,7 +125,6 @@ static int enter(const struct keeper *keeper)
 {
     if (keeper->basic)
         return fail(EPERM, "this context has no mounts of its own");
-    act_as(ROOT);
     return setns(keeper->init.pidfd, CLONE_NEWNS) < 0 ? fail(errno, "cannot enter the context: %m")
                                                       : 0;
 }

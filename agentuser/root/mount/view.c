@@ -83,7 +83,6 @@ static int leave_at_once(void *unused)
 static int make_mapping(const struct keeper *keeper)
 {
     _Alignas(16) char stack[16384];
-    ACTING_AS(ROOT);
     pid_t pid = clone(leave_at_once, stack + sizeof stack,
                       CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, NULL);
     TRY(or_errno(pid));

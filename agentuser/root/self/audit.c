@@ -60,7 +60,6 @@ int audit(const struct account *account, const char *event, const char *subject,
     AUTO_FREE char *line = xprintf("owner=%u context=%s %s %.1024s: %s", account->owner,
                                    account->context, event, subject, text);
     AUTO_FREE char *escaped = text_escape(line);
-    ACTING_AS(ROOT);
     openlog("agentuser", LOG_PID, LOG_AUTHPRIV); /* A PAM module may have changed it. */
     syslog(LOG_AUTHPRIV | LOG_INFO, "%s", escaped);
 

@@ -23,6 +23,16 @@ int signal_pidfd(int pidfd, int number)
     return or_errno(syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0));
 }
 
+void signal_hear(int number, void (*handler)(int number))
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    if (handler)
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+    sigprocmask(handler ? SIG_UNBLOCK : SIG_BLOCK, &one, NULL);
+}
+
 int in_child(int (*job)(const void *data), const void *data)
 {
     int ends[2];

@@ -25,3 +25,5 @@ int place_descriptors(int *fds, int count, int inherited);
 
 int open_pidfd(pid_t pid);
 int signal_pidfd(int pidfd, int number);
+/* All signals are blocked. This lets one through to a handler, or with NULL blocks it again. */
+void signal_hear(int number, void (*handler)(int number));

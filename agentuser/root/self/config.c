@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/ini.h"
-#include "base/path.h"
 #include "base/text.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "root/self/state.h"
 
+#include "base/acting.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "root/self/creds.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

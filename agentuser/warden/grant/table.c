@@ -1,6 +1,7 @@
 #include "warden/grant/table.h"
 
 #include "base/error.h"
+#include "format/reply.h"
 #include "warden/access/files.h"
 #include "warden/access/monitor.h"
 
@@ -37,6 +38,25 @@ static int open_zone(struct warden *warden, struct open_zone *zone)
     return fail(error, "cannot open the %s zone %s: %m", zone_kind_name(zone->kind), zone->path);
 }
 
+/* Says so if root could not give a new mount the method that suits it. */
+static void say_fallback(const struct warden *warden, const struct open_zone *zone)
+{
+    static bool told_of_view;
+    const struct means all = {plan_wants_view(warden->plan), true, warden->watched};
+    const enum method wanted = method_choose(zone->kind, zone->flags, all);
+    if (warden->basic || zone->internal || zone->method == wanted)
+        return;
+    if (wanted == METHOD_GATE)
+        notify(warden->connection,
+               "fanotify is not to be had, so in %s a file that you add during "
+               "the run is only as private as its mode",
+               zone->path);
+    if (wanted == METHOD_VIEW && !TAKE(told_of_view, true))
+        notify(warden->connection, "%s gets ACL grants, which start slower: %s", zone->path,
+               warden->who.first_uid ? "its file system allows no idmapped mount here"
+                                     : "the view has no gids for your groups");
+}
+
 int table_load(struct warden *warden)
 {
     AUTO_BUF struct buf text = {0};
@@ -44,8 +64,11 @@ int table_load(struct warden *warden)
     TRY(ASK("zones", .answer = &text));
     if (zones_read(&text, &zones) < 0)
         return fail(EBADMSG, "the keeper's table of zones is malformed");
-    for (size_t i = 0; i < zones.count; i++)
+    for (size_t i = 0; i < zones.count; i++) {
         TRY(open_zone(warden, zones.item[i]));
+        if (zones.item[i]->fresh || !warden->zones.count)
+            say_fallback(warden, zones.item[i]);
+    }
     zones = TAKE(warden->zones, zones);
     return 0;
 }
