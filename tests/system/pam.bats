@@ -245,8 +245,8 @@ nobody_enters() {
     enter runuser true
     local keeper
     keeper=$(one-call listener "$STATE/live/$ACCOUNT/keeper")
-    kill -KILL $keeper
-    eventually is_gone $keeper
+    kill -KILL "$keeper"
+    eventually is_gone "$keeper"
     nobody_enters
     assert_output_has "agentuser gc"
 }
