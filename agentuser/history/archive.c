@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "history/beside.h"
+#include "history/gitdir.h"
 #include "history/left.h"
 #include "history/scan.h"
 #include "history/shared.h"
@@ -114,9 +115,10 @@ static void take_result(struct archive *archive, const struct entry *entry, int6
 static void take_entry(const struct entry *entry, int64_t offset, void *data)
 {
     struct archive *archive = data;
-    /* What a revert put back has its digest already. */
+    /* What a revert put back has its digest already. But git's state must be at hand later too. */
     const bool is_result = (entry->kind == ENTRY_AFTER || entry->kind == ENTRY_FOUND) &&
-                           !(entry->flags & (ENTRY_OPEN | ENTRY_NAMELESS)) && !entry->blob;
+                           !(entry->flags & (ENTRY_OPEN | ENTRY_NAMELESS)) &&
+                           (!entry->blob || gitdir_may_be_state(entry->path));
     if (entry->kind == ENTRY_MARK) {
         besides_flush(&archive->besides, &archive->left, &archive->out);
         left_hold(&archive->left, NULL);

@@ -149,7 +149,8 @@ static void take_before(const struct history *history, struct track *track,
 static void assume_before(struct track *track, const struct entry *entry)
 {
     bool was_there = track->left && track->left->node.mode;
-    if (entry->flags & ENTRY_EXISTED && !was_there)
+    /* After a change that was not seen to end, the journal knows what the path held. */
+    if (entry->flags & ENTRY_EXISTED && !was_there && !track->unsettled)
         track->first = track->base = &unknown_file;
     else if (!track->base && track->left)
         track->first = track->base = track_left(track);

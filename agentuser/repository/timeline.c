@@ -131,7 +131,8 @@ static const struct version *guess(const struct timeline *timeline, size_t file,
     const struct version *next = course->next ? timeline->events[course->next].version : NULL;
     const struct node *node = next ? &next->node : &timeline->repository->stored[file].node;
     const bool is_later = node->mode && node->mtime > timeline->last->time;
-    *ret_doubtful = is_later && !course->before;
+    /* An index from an earlier span says nothing against a HEAD that may have moved since. */
+    *ret_doubtful = is_later && (!course->before || timeline->repository->stored[file].is_index);
     return course->before && (is_later || !node->mode) ? course->before : next;
 }
 

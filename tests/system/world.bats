@@ -11,7 +11,7 @@ days() {
 }
 
 @test "no day breaks a repository or loses the user's work" {
-    for seed in ${SEED:-1 2 3 4 5 6 7 8 9 10 11 12}; do
+    for seed in ${SEED:-1 2 3 4 5 6 7 8 9 10 1674 1942}; do
         days "$seed" 1
     done
 }

@@ -202,6 +202,21 @@ TEST(a_change_with_no_saved_version_is_listed_and_never_deleted)
     HOLDS("swept", "agent");
 }
 
+TEST(a_file_that_is_found_after_a_killed_rename_keeps_what_the_journal_knew)
+{
+    put("name", "users");
+    agent_put("new", "agent");
+    agent_move("name", "aside");
+    note(ENTRY_BEFORE, ENTRY_AGAIN, "new", 0);
+    note(ENTRY_BEFORE, ENTRY_AGAIN, "name", 0);
+    OK(rename("new", "name"));
+    note(ENTRY_FOUND, ENTRY_EXISTED, "name", 0);
+    mark(MARK_END);
+    REVERT("", .force = false);
+    HOLDS("name", "users");
+    GONE("aside");
+}
+
 TEST(after_a_killed_keeper_only_a_prompt_change_counts_as_the_agents)
 {
     stage.clock_offset = -60 * NANOSECONDS;
@@ -431,6 +446,7 @@ int main(void)
         STAGED(a_name_shares_its_inode_again_with_one_that_the_journal_never_saw),
         STAGED(a_file_that_was_written_through_a_new_link_goes_back_to_before_that),
         STAGED(a_change_with_no_saved_version_is_listed_and_never_deleted),
+        STAGED(a_file_that_is_found_after_a_killed_rename_keeps_what_the_journal_knew),
         STAGED(after_a_killed_keeper_only_a_prompt_change_counts_as_the_agents),
         STAGED(a_damaged_line_is_named_and_the_rest_is_used),
         STAGED(a_file_of_the_users_stays_if_damage_hides_the_name_that_it_had),
