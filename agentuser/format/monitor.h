@@ -8,7 +8,7 @@
  *         + the plan. With none, the context's keeper or warden is gone, and this one only
  *           completes the journal.
  *   sockets    Follows a plan: the keeper socket, the usher's channel, the broker socket, and
- * perhaps the broker's channel. See format/helper.h.
+ *              perhaps the broker's channel. See format/helper.h.
  *
  * From then on only the warden asks, one request at a time:
  *

@@ -114,26 +114,28 @@ bool saved_versions_find_link(const struct saved_versions *versions, const struc
     return false;
 }
 
-bool saved_versions_differs(const struct saved_versions *versions, const struct version *version,
-                            struct dir_entry place)
+/* 1 or 0, or -1 if that cannot be told. */
+static int compare(const struct saved_versions *versions, const struct version *version,
+                   struct dir_entry place)
 {
     struct blob blob;
     if (!find(versions, version, true, &blob))
-        return false;
+        return -1;
     AUTO_CLOSE int saved = dir_entry_open(BLOB_ENTRY(versions, &blob), O_RDONLY);
     AUTO_CLOSE int live = dir_entry_open(place, O_RDONLY);
-    return saved >= 0 && live >= 0 && !contents_match(saved, live);
+    return saved < 0 || live < 0 ? -1 : contents_match(saved, live);
+}
+
+bool saved_versions_differs(const struct saved_versions *versions, const struct version *version,
+                            struct dir_entry place)
+{
+    return compare(versions, version, place) == 0;
 }
 
 bool saved_versions_matches(const struct saved_versions *versions, const struct version *version,
                             struct dir_entry place)
 {
-    struct blob blob;
-    if (!find(versions, version, true, &blob))
-        return false;
-    AUTO_CLOSE int saved = dir_entry_open(BLOB_ENTRY(versions, &blob), O_RDONLY);
-    AUTO_CLOSE int live = dir_entry_open(place, O_RDONLY);
-    return saved >= 0 && live >= 0 && contents_match(saved, live);
+    return compare(versions, version, place) == 1;
 }
 
 int copy_fd_to_new(int source, struct dir_entry to)

@@ -43,6 +43,8 @@ static void serve(struct keeper *keeper)
             [AT_GATE] = {keeper->gate.pidfd, POLLIN, 0},
             [AT_CREATOR] = {keeper->plan->detached ? -1 : keeper->connection, 0, 0}};
         const bool attends = warden_attend(keeper, watch, WATCHES);
+        if (!attends && keeper->ready)
+            notify(keeper->connection, "the context's warden was killed or has failed");
         if (!attends)
             signal_pidfd(keeper->warden.pidfd, SIGKILL);
         if (!attends || watch[AT_INIT].revents || watch[AT_GATE].revents)
@@ -68,7 +70,6 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
         keeper->gate_broker = TAKE_FD(request->fd[2]);
     }
     TRY(plan_read(&text, plan));
-    buf_free(&text);
     memcpy(keeper->who.account.context, plan->context, UUID_SIZE);
     TRY(admin_config_load(config));
     struct sigevent term = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};

@@ -71,11 +71,13 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
     return fail(result, "cannot start the warden: %m");
 }
 
-static bool is_stopped(const struct process *warden)
+/* The user can stop it, as with kill -STOP -1. The agent's calls and the end would wait for that.
+ */
+static bool keep_running(const struct process *warden)
 {
     siginfo_t news = {0};
-    return waitid(P_PID, (id_t)warden->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-           news.si_pid;
+    waitid(P_PID, (id_t)warden->pid, &news, WSTOPPED | WNOHANG);
+    return !news.si_pid || signal_pidfd(warden->pidfd, SIGCONT) == 0;
 }
 
 bool warden_attend(struct keeper *keeper, struct pollfd *watch, size_t count)
@@ -85,7 +87,7 @@ bool warden_attend(struct keeper *keeper, struct pollfd *watch, size_t count)
     if (poll(watch, count, MOMENT_MS) < 0 && errno != EINTR)
         return false;
     if (!watch[0].revents)
-        return !is_stopped(&keeper->warden);
+        return keep_running(&keeper->warden);
     return channel_receive(keeper->channel, &request) > 0 && monitor_serve(keeper, &request);
 }
 

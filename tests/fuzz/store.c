@@ -35,7 +35,7 @@ static void check_marked(const struct buf *input)
             CHECK(path_is_clean(plan.zones[i].path));
 }
 
-static void count_event(const struct event *event, void *count)
+static void count_event(const struct audit_event *event, void *count)
 {
     CHECK(event->context && event->name && event->subject && event->detail);
     ++*(size_t *)count;

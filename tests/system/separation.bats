@@ -70,20 +70,28 @@ lie() {
     fi
 }
 
-@test "a warden that the user stops or kills ends the context, and the run can be reverted" {
-    local signal
+@test "a warden that the user stops goes on, and one that is killed ends a run that can be reverted" {
     user_sh 'echo old | tee edited gone'
     remember --content .
-    for signal in STOP KILL; do
-        start_agent
-        step 'echo new | tee edited made; rm gone'
-        as_user kill -$signal "$(warden_pid)"
-        eventually is_gone "$CLI_PID"
-        stop_agent || true
-        assert_no_residue
-        as_user agentuser revert --yes
-        assert_unchanged
-    done
+    start_agent
+    as_user kill -STOP "$(warden_pid)"
+    step 'echo new | tee edited made; rm gone'
+    as_user kill -KILL "$(warden_pid)"
+    eventually is_gone "$CLI_PID"
+    stop_agent || true
+    grep 'warden was killed' "$WORK/main.log"
+    assert_no_residue
+    as_user agentuser revert --yes
+    assert_unchanged
+}
+
+@test "a warden that is stopped again and again does not put off the end" {
+    start_agent
+    become tester
+    "${BECOME[@]}" sh -c 'while kill -STOP "$0"; do sleep 0.3; done' "$(warden_pid)" 2>/dev/null 3>&- &
+    as_user agentuser destroy "$CONTEXT"
+    wait $!
+    assert_no_residue
 }
 
 @test "a stopped warden does not outlive its keeper" {
