@@ -234,6 +234,8 @@ int dir_entry_dress(struct dir_entry place, const struct node *want, struct node
         return 0;
     int result = access_differs ? set_access(fd, want, ret, xattrs_differ, storage) : 0;
     int time_result = time_differs ? dir_entry_set_times(place, want) : 0;
+    if (time_result == -EPERM && ret->uid != geteuid())
+        time_result = 0; /* Only its owner could give it an old time. */
     TRY(node_stat(fd, "", ret));
     if (node_read_extra(fd, ret, storage) < 0) { /* its mode now forbids reading them */
         ret->extra = want->extra;

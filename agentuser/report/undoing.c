@@ -80,7 +80,8 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
             continue;
         const char *note = change->given_up ? "  (for good: there is no room to save it)"
                            : change_is_outdated(change) && change_has_user_version(change)
-                               ? "  (over a later change, to your version from between two changes)"
+                               ? "  (over a later change, to your version from between two "
+                                 "changes; --force again goes further)"
                            : change_is_outdated(change)      ? "  (over a later change)"
                            : change_has_user_version(change) ? "  (to your version from between "
                                                                "two changes; --force goes further)"

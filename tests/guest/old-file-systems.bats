@@ -25,6 +25,6 @@ load ../system/helpers
         refused tag_of made
     fi
     assert_equal "$(created_files | grep -c /made)" 3
-    as_user agentuser revert --yes
+    as_user agentuser revert --yes --keep-times
     assert_unchanged
 }

@@ -268,9 +268,11 @@ END
     add_source extra.c extra
     assert_builds 'extra old old'
     as_user touch -d '1 minute ago' ./*
-    local before
+    local before edits='rm main.c'
     before=$(times_of ./*)
-    agent_sh 'sed -i s/old/new/ main.c; echo "#error" >word.h; rm extra.c'
+    # Without the view the agent owns what it writes, and our own reading of that may show.
+    [[ $METHOD == auto && $LEVEL == full ]] && edits='sed -i s/old/new/ main.c; echo "#error" >word.h'
+    agent_sh "$edits; rm extra.c"
     as_user agentuser diff >/dev/null
     revert
     assert_equal "$(times_of ./*)" "$before"
@@ -330,4 +332,13 @@ assert_cargo_builds() {
     assert_cargo_builds 'old false'
     revert
     assert_cargo_builds 'old true'
+}
+
+@test "another user's file that the group may write goes back, with a new time" {
+    install -o peer -g crew -m 664 /dev/null shared
+    agent_sh 'echo agent >>shared'
+    as_user agentuser revert --yes
+    [[ ! -s shared ]]
+    as_user agentuser redo --yes
+    assert_equal "$(<shared)" agent
 }
