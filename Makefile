@@ -72,7 +72,7 @@ TEST_SOURCES := $(wildcard tests/*/*.c)
 HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h)
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
-SCRIPTS += pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
+SCRIPTS += $(wildcard tests/bench/*.bash) pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
 SCRIPTS += tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
@@ -88,6 +88,7 @@ PROGRAMS := $(addprefix $(BUILD)/bin/,$(PROGRAM_NAMES))
 NSS := $(BUILD)/lib/libnss_agentuser.so.2
 PAM := $(BUILD)/lib/pam_agentuser.so
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+BENCH_TOOLS := $(patsubst tests/bench/%.c,$(BUILD)/tools/%,$(wildcard tests/bench/*.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
 all: $(PROGRAMS) $(NSS) $(PAM) check-layers ## build the programs, and the NSS and PAM modules
@@ -197,9 +198,9 @@ endif
 # Testing
 
 units: $(UNITS) ## build the unit tests (tests/run runs them)
-tools: $(TOOLS) $(BUILD)/tools/eintr ## build the programs that the system tests use
+tools: $(TOOLS) $(BENCH_TOOLS) ## build the programs that the system tests use
 
-bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start unpack" picks)
+bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start unpacking" picks)
 	packaging/install-packages bench
 	tests/run shell tests/bench/run $(ONLY)
 
@@ -210,7 +211,7 @@ $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(call archives,xattr-tools
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lacl -lutil
 
-$(BUILD)/tools/eintr: $(BUILD)/tests/bench/eintr.o
+$(BENCH_TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/bench/%.o
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^
 
