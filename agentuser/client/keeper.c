@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "client/listener.h"
 #include "format/helper.h"
 #include "terminal/output.h"
 #include "terminal/prompt.h"
@@ -108,7 +109,8 @@ int keeper_send(int keeper, const char *request, const char *argument, const str
 int keeper_start(int keeper, const struct plan *plan, const int channels[2])
 {
     AUTO_MESSAGE struct message message = {0};
-    TRY(send_request(keeper, "start", NULL, plan, channels));
+    TRY(send_request(keeper, "start", listener_is_available() ? NULL : "unwatched", plan,
+                     channels));
     TRY(keeper_next(keeper, &message));
     if (!record_is(&message.record, "ready") || message.fd_count != 1)
         return fail(EBADMSG, "the helper's answer is unknown here (try agentuser doctor)");

@@ -4,13 +4,14 @@
  * one end of a socket pair, on which it reads one request:
  *
  *   start + a plan's file     It becomes the context's keeper. Unless the plan is detached, the
- *                             context ends when this connection closes.
+ *                             context ends when this connection closes. `start unwatched` says
+ *                             that no seccomp listener is to be had.
  *                             -> ready NAME UID LEVEL EXPIRES     LEVEL is "full" or "basic"
  *                             + the listening socket for its broker
  *   destroy UUID              Ends the caller's context (root: anyone's), with or without a keeper.
  *   gc DRY_RUN                Ends the caller's expired and orphaned contexts (root: everyone's).
  *                             -> collected UUID NAME WHY ...      WHY is "expired" or "orphaned"
- *   probe                     -> feature NAME 0|1 DETAIL ...      what this machine supports
+ *   probe                     -> feature NAME 0|1 TROUBLE ...     what this machine supports
  *
  * The context's warden takes these on that connection, and from the owner on the account's keeper
  * socket. Root reads neither:
@@ -59,8 +60,8 @@
 
 /* The keeper has the usher started inside the context (as its process 1, where there are
  * namespaces), as the account. Its arguments are the owner's uid, 1 if changes are to be trapped,
- * and the plan's exec rule. Its environment has HOME, USER, LOGNAME, AGENTUSER_CONTEXT, at the
- * basic level TMPDIR, and what PAM's session set. */
+ * the plan's exec rule, the context's UUID, and the plan's home if it has one. Its environment is
+ * what PAM's session set. */
 #define USHER_PATH LIBEXEC_DIR "/agentuser-usher"
 /* With this argument, and directories after it, it only removes the account's leavings. */
 #define USHER_CLEAR "clear"

@@ -11,7 +11,6 @@
 #include "root/mount/mounts.h"
 #include "root/mount/view.h"
 #include "root/mount/zones.h"
-#include "root/probe.h"
 #include "root/self/audit.h"
 #include "root/self/state.h"
 #include "root/usher.h"
@@ -119,7 +118,6 @@ static int await_execs(struct launching *start)
 
 static int start_context(struct keeper *keeper, struct launching *start, int plan)
 {
-    keeper->watched = keeper->plan->undo && listener_is_available();
     if (plan_wants_view(keeper->plan))
         view_choose_groups(keeper);
     keeper->cgroup = cgroup_make(keeper);
@@ -143,7 +141,6 @@ static int start_context(struct keeper *keeper, struct launching *start, int pla
 
 static void start_free(struct launching *start)
 {
-    strings_free(&start->usher.environment);
     for (int i = 0; i < USHER_DESCRIPTORS; i++)
         close_at(&start->usher.fds[i]);
     close_at(&start->lifeline);
@@ -164,7 +161,7 @@ int launch(struct keeper *keeper, int plan)
     TRY(open_zones(keeper));
     TRY(account_allocate(keeper));
     closed_set_owners(&keeper->who);
-    TRY(login_open_session(keeper, &start.usher.environment));
+    TRY(login_open_session(keeper));
     TRY(user_assume_groups(&keeper->who.owner)); /* A module may have changed them. */
     TRY(fds[USHER_SOCKET] = listen_at(account, "usher"));
     TRY(start.listener = listen_at(account, "keeper"));

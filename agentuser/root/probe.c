@@ -6,12 +6,8 @@
 #include "root/self/child.h"
 #include "root/self/config.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/fanotify.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 static int try_namespaces(const void *unused)
 {
@@ -29,40 +25,18 @@ static int try_fanotify(void)
     return fd < 0 ? fail(errno, "%m: private zones get an ACL entry on each file instead") : 0;
 }
 
-static int try_listener(const void *unused)
+static int report(int connection, const char *feature, int result)
 {
-    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    const struct sock_fprog program = {1, &allow};
-    (void)unused;
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    return or_errno(
-        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program));
-}
-
-bool listener_is_available(void)
-{
-    return prctl(PR_GET_SECCOMP) == 0 || in_child(try_listener, NULL) == 0;
-}
-
-static int report(int connection, const char *feature, int result, const char *gives)
-{
-    channel_say(connection, "feature", "sis", feature, result == 0, result ? failure() : gives);
+    channel_say(connection, "feature", "sis", feature, result == 0, result ? failure() : "");
     return result;
 }
 
 int probe(int connection, const struct user *caller)
 {
     CLEANUP(admin_config_free) struct admin_config config = {0};
-    if (report(connection, "config", admin_config_load(&config), CONFIG_PATH " is sound") == 0)
-        report(connection, "access", admin_config_admit(&config, caller), "you may run agents");
-    report(connection, "namespaces", in_child(try_namespaces, NULL),
-           "contexts run at the full level");
-    report(
-        connection, "warden",
-        listener_is_available()
-            ? 0
-            : fail(EBUSY, "seccomp notification is not to be had: only new files can be reverted"),
-        "every change can be reverted");
-    report(connection, "fanotify", try_fanotify(), "private zones cover files that arrive later");
+    if (report(connection, "config", admin_config_load(&config)) == 0)
+        report(connection, "access", admin_config_admit(&config, caller));
+    report(connection, "namespaces", in_child(try_namespaces, NULL));
+    report(connection, "fanotify", try_fanotify());
     return 0;
 }

@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "format/reply.h"
 #include "root/account/cgroup.h"
+#include "root/account/login.h"
 #include "root/mount/gate.h"
 #include "root/mount/tree.h"
 #include "root/self/caller.h"
-#include "root/self/state.h"
 
 #include <net/if.h>
 #include <sched.h>
@@ -16,12 +16,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-static void add_variable(struct strings *environment, const char *name, const char *value)
-{
-    AUTO_FREE char *variable = xprintf("%s=%s", name, value);
-    strings_add(environment, variable);
-}
 
 static int raise_loopback(void)
 {
@@ -57,13 +51,6 @@ static int become_usher(struct usher_start *start)
 {
     const struct keeper *keeper = start->keeper;
     const struct identity *who = &keeper->who;
-    AUTO_FREE char *home = state_live_path(&who->account, "home");
-    add_variable(&start->environment, "HOME", keeper->plan->home ? keeper->plan->home : home);
-    add_variable(&start->environment, "USER", who->account.name);
-    add_variable(&start->environment, "LOGNAME", who->account.name);
-    add_variable(&start->environment, "AGENTUSER_CONTEXT", who->account.context);
-    if (keeper->basic)
-        add_variable(&start->environment, "TMPDIR", home);
     TRY(confine(keeper));
     TRY(place_descriptors(start->fds, USHER_DESCRIPTORS, USHER_PROGRAM));
     TRY(become_account(who->account.uid, who->view_groups, who->view_group_count));
@@ -71,9 +58,11 @@ static int become_usher(struct usher_start *start)
         return fail(errno, "cannot start the context's first process: %m");
     AUTO_FREE char *owner = xprintf("%u", who->account.owner);
     AUTO_FREE char *exec = xprintf("%u", keeper->plan->exec);
-    char *arguments[] = {"agentuser-usher", owner, keeper->watched ? "1" : "0", exec, NULL};
+    char *watched = keeper->watched ? "1" : "0", *context = (char *)who->account.context;
+    char *arguments[] = {"agentuser-usher",  owner, watched, exec, context,
+                         keeper->plan->home, NULL};
     if (set_limits(keeper) == 0)
-        fexecve(start->fds[USHER_PROGRAM], arguments, start->environment.item);
+        fexecve(start->fds[USHER_PROGRAM], arguments, login_environment());
     return fail(errno, "cannot run " USHER_PATH ": %m");
 }
 

@@ -11,7 +11,6 @@ enum { USHER_SOCKET, USHER_KEEPER, USHER_WARDEN, USHER_PROGRAM, USHER_REPORT, US
 
 struct usher_start {
     const struct keeper *keeper;
-    struct strings environment;
     int fds[USHER_DESCRIPTORS];
 };
 

@@ -29,7 +29,7 @@ struct usher {
 static bool started_by_keeper(int argc, char **argv, struct usher *ret)
 {
     int64_t owner, exec;
-    if (argc != 4 || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
+    if (argc < 5 || !is_uuid(argv[4]) || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
         parse_count(argv[3], &exec) < 0 || exec > EXEC_DENY)
         return false;
     ret->owner = (uid_t)owner;
@@ -39,6 +39,19 @@ static bool started_by_keeper(int argc, char **argv, struct usher *ret)
     socklen_t size = sizeof listening;
     return getsockopt(USHER_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 &&
            listening && fcntl(USHER_LIFELINE, F_GETFD) >= 0;
+}
+
+/* Only at the basic level are we not process 1. There /tmp is shared. */
+static int name_account(const char *context, const char *lasting_home)
+{
+    char name[ACCOUNT_NAME_SIZE];
+    account_name(context, name);
+    AUTO_FREE char *home = xprintf(LIVE_DIR "/%s/home", name);
+    TRY(or_errno(setenv("HOME", lasting_home ? lasting_home : home, 1)));
+    TRY(or_errno(setenv("USER", name, 1)));
+    TRY(or_errno(setenv("LOGNAME", name, 1)));
+    TRY(or_errno(setenv("AGENTUSER_CONTEXT", context, 1)));
+    return getpid() == 1 ? 0 : or_errno(setenv("TMPDIR", home, 1));
 }
 
 /* Returns whether the warden is ready for the agent. */
@@ -159,7 +172,7 @@ int main(int argc, char **argv)
     }
     if (!confine(&usher))
         return EXIT_OWN_FAILURE;
-    if (prepare(&usher) < 0) {
+    if (name_account(argv[4], argv[5]) < 0 || prepare(&usher) < 0) {
         perror("agentuser-usher: cannot start");
         return EXIT_OWN_FAILURE;
     }

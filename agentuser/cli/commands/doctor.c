@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
 #include "client/keeper.h"
+#include "client/listener.h"
 #include "format/helper.h"
 #include "store/store.h"
 #include "terminal/output.h"
@@ -117,10 +118,23 @@ static int check_pam(void)
     return fail(errno, PAM_SERVICE ": %m, so PAM's service \"other\" decides (" REINSTALL ")");
 }
 
-static enum health verdict_without(const char *feature)
+static void note_feature(struct report *report, const char *name, bool works, const char *trouble)
 {
-    bool needed = strcmp(feature, "config") == 0 || strcmp(feature, "access") == 0;
-    return needed ? VERDICT_BROKEN : VERDICT_LIMITED;
+    static const struct {
+        const char *name, *if_well;
+        enum health if_failed;
+    } features[] = {
+        {"config", CONFIG_DIR "/agentuser.conf is sound", VERDICT_BROKEN},
+        {"access", "you may run agents", VERDICT_BROKEN},
+        {"namespaces", "contexts run at the full level", VERDICT_LIMITED},
+        {"fanotify", "private zones cover files that arrive later", VERDICT_LIMITED},
+        {"warden", "every change can be reverted", VERDICT_LIMITED},
+        {"landlock", "abstract sockets are out of reach", VERDICT_LIMITED},
+    };
+    for (size_t i = 0; i < COUNT(features); i++)
+        if (strcmp(features[i].name, name) == 0)
+            note(report, name, works ? VERDICT_OK : features[i].if_failed,
+                 works ? features[i].if_well : trouble);
 }
 
 static int ask_features(struct report *report)
@@ -134,12 +148,11 @@ static int ask_features(struct report *report)
     while ((result = keeper_next(helper, &message)) > 0)
         if (record_is(&message.record, "feature") &&
             record_get(&message.record, 0, "sis", &name, &works, &detail) >= 0)
-            note(report, name, works ? VERDICT_OK : verdict_without(name), detail);
-    if (scope_is_supported())
-        note(report, "landlock", VERDICT_OK, "abstract sockets are out of reach");
-    else
-        note(report, "landlock", VERDICT_LIMITED,
-             "agents can reach abstract sockets (needs Linux 6.12 with Landlock)");
+            note_feature(report, name, works, detail);
+    note_feature(report, "warden", listener_is_available(),
+                 "seccomp notification is not to be had: only new files can be reverted");
+    note_feature(report, "landlock", scope_is_supported(),
+                 "agents can reach abstract sockets (needs Linux 6.12 with Landlock)");
     return result;
 }
 

@@ -66,7 +66,7 @@ int login_check(struct keeper *keeper)
     return checked(pam_acct_mgmt(handle, 0), "your account");
 }
 
-int login_open_session(const struct keeper *keeper, struct strings *environment)
+int login_open_session(const struct keeper *keeper)
 {
     TRY(checked(pam_set_item(handle, PAM_USER, keeper->who.account.name), "the session"));
     rlimits_for_session();
@@ -74,13 +74,12 @@ int login_open_session(const struct keeper *keeper, struct strings *environment)
     rlimits_for_helper();
     TRY(checked(status, "the session"));
     session_open = true;
-    char **variables = pam_getenvlist(handle);
-    for (char **variable = variables; variable && *variable; variable++) {
-        strings_add(environment, *variable);
-        free(*variable);
-    }
-    free(variables);
     return 0;
+}
+
+char **login_environment(void)
+{
+    return pam_getenvlist(handle);
 }
 
 void login_close(void)

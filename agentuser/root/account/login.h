@@ -6,6 +6,7 @@
 
 /* Both fail with a message. */
 int login_check(struct keeper *keeper);
-/* Adds the variables that the session's modules set to `environment`. */
-int login_open_session(const struct keeper *keeper, struct strings *environment);
+int login_open_session(const struct keeper *keeper);
+/* The variables that the session's modules have set, for an exec. */
+char **login_environment(void);
 void login_close(void);
