@@ -9,7 +9,7 @@ ExcludeArch:    %{ix86} %{arm}
 BuildRequires:  gcc make systemd-rpm-macros
 BuildRequires:  inih-devel libacl-devel libcurl-devel libseccomp-devel libuuid-devel pam-devel
 BuildRequires:  xxhash-devel
-Requires:       diffutils pam
+Requires:       diffutils libcurl pam
 Requires(post): coreutils grep sed shadow-utils
 Requires(preun): coreutils sed
 Recommends:     ca-certificates logrotate

@@ -11,7 +11,7 @@ struct broker_link {
 };
 #define BROKER_LINK_EMPTY ((struct broker_link){-1, -1, {-1, -1}})
 
-/* Whether the context needs its broker from the start. Loading one takes as long as a whole run. */
+/* Whether the context needs its broker from the start. */
 bool broker_is_needed(const struct launch *launch);
 /* Makes the two channels, and gives the keeper's ends. */
 int broker_link_channels(struct broker_link *link, int ret_keepers[2]);

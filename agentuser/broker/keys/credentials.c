@@ -264,8 +264,6 @@ int credentials_start(struct broker *broker, struct strings *variables)
         TRY(hold(broker, ring, &ring->lines.item[i]));
     if (!ring->count)
         return 0;
-    if (!broker->parent)
-        TRY(forward_prepare());
     int port = 0;
     const int listener = network_listen(broker, &port);
     TRY(listener);

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "broker/keys/libcurl.h"
 
-#include <curl/curl.h>
 #include <fnmatch.h>
 #include <poll.h>
 #include <string.h>
@@ -48,7 +48,7 @@ void client_refuse(struct http_client *client, int status, const char *text)
 void client_finish(struct http_client *client)
 {
     if (client->connections)
-        curl_multi_cleanup(client->connections);
+        libcurl.multi_cleanup(client->connections);
     /* Closing with input unread would reset the connection, and could lose our last answer. */
     shutdown(client->fd, SHUT_WR);
     for (int i = 0; i < LINGER_READS; i++) {
@@ -86,7 +86,7 @@ static bool add_header(struct curl_slist **list, const char *name, const char *s
                        const char *rest)
 {
     AUTO_FREE char *line = xprintf("%s%s%s%s", name, *start || *rest ? ": " : ";", start, rest);
-    struct curl_slist *longer = curl_slist_append(*list, line);
+    struct curl_slist *longer = libcurl.slist_append(*list, line);
     *list = longer ? longer : *list;
     return longer != NULL;
 }
@@ -100,7 +100,7 @@ static bool make_headers(const struct transfer *it, struct curl_slist **list)
         strcasecmp(name, carrier->name) == 0
             ? xmemdup(carrier->value, strlen(carrier->value) - strlen(passage->placeholder))
             : xstrdup(strcasecmp(name, "authorization") == 0 ? "Bearer " : "");
-    *list = curl_slist_append(NULL, "Expect:");
+    *list = libcurl.slist_append(NULL, "Expect:");
     bool good = *list && add_header(list, name, scheme, passage->key);
     for (size_t i = 0; good && i < it->request->header_count; i++) {
         const struct http_header *header = &it->request->header[i];
@@ -198,7 +198,7 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *data)
 }
 
 /* True on failure, so that these chain with ||. */
-#define SET(option, value) (curl_easy_setopt(it->curl, CURLOPT_##option, value) != CURLE_OK)
+#define SET(option, value) (libcurl.easy_setopt(it->curl, CURLOPT_##option, value) != CURLE_OK)
 
 static bool set_target(struct transfer *it, const struct curl_slist *headers)
 {
@@ -232,21 +232,21 @@ static bool set_streams(struct transfer *it)
 static CURLcode drive(struct transfer *it)
 {
     struct http_client *client = it->client;
-    for (int running, left; curl_multi_perform(client->connections, &running) == CURLM_OK;) {
+    for (int running, left; libcurl.multi_perform(client->connections, &running) == CURLM_OK;) {
         if (!running) {
-            const CURLMsg *message = curl_multi_info_read(client->connections, &left);
+            const CURLMsg *message = libcurl.multi_info_read(client->connections, &left);
             return message ? message->data.result : CURLE_FAILED_INIT;
         }
         struct curl_waitfd watch = {.fd = client->fd, .events = CURL_WAIT_POLLIN};
         const size_t before = client->in.size;
-        curl_multi_poll(client->connections, &watch, before < HTTP_HEAD_LIMIT, TICK_MS, NULL);
+        libcurl.multi_poll(client->connections, &watch, before < HTTP_HEAD_LIMIT, TICK_MS, NULL);
         if (!client_read(client, 0)) {
             it->gone = true;
             return CURLE_ABORTED_BY_CALLBACK;
         }
         if (it->paused && client->in.size > before) {
             it->paused = false;
-            curl_easy_pause(it->curl, CURLPAUSE_CONT);
+            libcurl.easy_pause(it->curl, CURLPAUSE_CONT);
         }
     }
     return CURLE_FAILED_INIT;
@@ -258,27 +258,26 @@ static CURLcode perform(struct transfer *it)
     struct curl_slist *headers = NULL;
     CURLcode code = CURLE_FAILED_INIT;
     if (!client->connections)
-        client->connections = curl_multi_init();
-    it->curl = curl_easy_init();
+        client->connections = libcurl.multi_init();
+    it->curl = libcurl.easy_init();
     if (client->connections && it->curl && make_headers(it, &headers) && set_target(it, headers) &&
-        set_streams(it) && curl_multi_add_handle(client->connections, it->curl) == CURLM_OK) {
+        set_streams(it) && libcurl.multi_add_handle(client->connections, it->curl) == CURLM_OK) {
         code = drive(it);
-        curl_multi_remove_handle(client->connections, it->curl);
+        libcurl.multi_remove_handle(client->connections, it->curl);
     }
-    curl_easy_cleanup(it->curl);
-    curl_slist_free_all(headers);
+    libcurl.easy_cleanup(it->curl);
+    libcurl.slist_free_all(headers);
     return code;
-}
-
-int forward_prepare(void)
-{
-    return curl_global_init(CURL_GLOBAL_DEFAULT) ? fail(EIO, "libcurl does not start") : 0;
 }
 
 int forward(struct http_client *client, struct http_request *request, const struct passage *passage)
 {
     static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n", last_chunk[] = "0\r\n\r\n";
     struct transfer it = {.client = client, .request = request, .passage = passage};
+    if (libcurl_load() < 0) {
+        client_refuse(client, 502, failure());
+        return -EIO;
+    }
     if (http_header(request, "expect") && !request->old)
         send_bytes(&it, go_on, strlen(go_on));
     const CURLcode code = perform(&it);
@@ -296,7 +295,7 @@ int forward(struct http_client *client, struct http_request *request, const stru
     /* Only libcurl's fixed texts: its detailed ones may quote the server. */
     const int result =
         fail(EIO, "cannot use %s at %s: %s%s", passage->credential->variable,
-             passage->credential->site, curl_easy_strerror(code ? code : CURLE_GOT_NOTHING),
+             passage->credential->site, libcurl.easy_strerror(code ? code : CURLE_GOT_NOTHING),
              code == CURLE_PEER_FAILED_VERIFICATION ? " (ca= names a private authority)" : "");
     client_refuse(client, 502, failure());
     return result;

@@ -25,8 +25,6 @@ struct passage {
     const struct http_header *carrier; /* the header in which the placeholder came */
 };
 
-/* Call it before any other thread uses this module. Fails with a message. */
-int forward_prepare(void);
 /* Answers the request in any case. 1 if the connection can take another, 0 if not; fails with a
  * message if the host gave no answer. */
 int forward(struct http_client *client, struct http_request *request,
