@@ -68,8 +68,8 @@ libraries = $(foreach name,$(call with_used,$(1)),$($(name).libs))
 
 PRODUCT_FILES := $(filter %.c %.h,$(foreach top,agentuser pam-module xattr-tools,$(call files_below,$(top))))
 SOURCES := $(filter %.c,$(PRODUCT_FILES))
-TEST_SOURCES := $(wildcard tests/*/*.c)
-HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h)
+TEST_SOURCES := $(wildcard tests/*/*.c tests/tools/*/*.c)
+HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h tests/tools/*/*.h)
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += $(wildcard tests/bench/*.bash) pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
@@ -198,7 +198,7 @@ endif
 # Testing
 
 units: $(UNITS) ## build the unit tests (tests/run runs them)
-tools: $(TOOLS) $(BENCH_TOOLS) ## build the programs that the system tests use
+tools: $(TOOLS) $(BENCH_TOOLS) $(BUILD)/tools/compare-calls ## build the programs that the system tests use
 
 bench: ## measure against the peers, in the tests' sandbox (as root; ONLY="start unpacking" picks)
 	packaging/install-packages bench
@@ -210,6 +210,11 @@ $(UNITS): %: %.o $(TEST_HOOKS) $(call archives,$(PARTS))
 $(TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(call archives,xattr-tools/tag)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lacl -lutil
+
+$(BUILD)/tools/compare-calls: $(call objects,$(wildcard tests/tools/compare-calls/*.c)) \
+		$(call archives,base)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^
 
 $(BENCH_TOOLS): $(BUILD)/tools/%: $(BUILD)/tests/bench/%.o
 	@mkdir -p $(@D)

@@ -1,0 +1,39 @@
+/* All that is compared of a tree. Root takes it, and moves no time but a symlink's atime. */
+#pragma once
+
+#include "facts.h"
+
+enum field {
+    FIELD_MODE,
+    FIELD_OWNER,
+    FIELD_CONTENT,
+    FIELD_LINKS,
+    FIELD_XATTRS,
+    FIELD_MTIME,
+    FIELD_ATIME,
+    FIELD_LINK_ATIME,
+    FIELD_CTIME,
+    FIELDS
+};
+
+struct listed {
+    char *path;
+    ino_t inode;
+    char *fields[FIELDS];
+};
+
+struct listing {
+    struct listed *item;
+    size_t count;
+};
+
+/* A time after `planted` is listed as "new". */
+struct listing listing_take(const char *tree, int64_t planted);
+void listing_free(struct listing *listing);
+#define AUTO_LISTING CLEANUP(listing_free)
+
+/* Describes the first difference, or gives NULL. `ignored` has a bit for each field. An atime or a
+ * ctime that is new in `expected` is not compared, nor the ctime of a file that a call has named.
+ */
+char *listing_compare(const struct listing *expected, const struct listing *found, unsigned ignored,
+                      const struct scene *scene);
