@@ -96,10 +96,15 @@ static bool came_from_elsewhere(const struct track *track, const struct inode *i
            origin->base->inode == inode;
 }
 
+static bool is_as_at_first(const struct version *left, const struct version *first)
+{
+    return same_version(left, first) && left->node.gid == first->node.gid;
+}
+
 static void rebase_track(struct track *track, const struct version *seen, bool foreign)
 {
     bool no_net_change = !track_unsettled(track) &&
-                         same_version(track_left(track), track_first(track)) &&
+                         is_as_at_first(track_left(track), track_first(track)) &&
                          (track_is_undone(track) || track->base == track->first);
     if (no_net_change && foreign)
         track->first = track->base = seen;
@@ -115,7 +120,7 @@ static void rebase_inode(const struct history *history, const struct track *trac
 {
     struct inode *inode = seen->inode;
     const struct spell *unsettled = inode_unsettled(inode);
-    if (!unsettled && same_version(inode->left, inode->first))
+    if (!unsettled && is_as_at_first(inode->left, inode->first))
         inode->first = inode->base = seen;
     else if (track->disowned || is_foreign(history, inode->left, unsettled, seen))
         inode->base = seen;

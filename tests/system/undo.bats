@@ -288,6 +288,18 @@ has_no_tag() {
     done
 }
 
+@test "a file gets its group back though the agent went on to change it" {
+    user_sh 'echo old >file; chgrp crew file'
+    remember --content .
+    start_agent
+    step 'chgrp "$(id -g)" file'
+    as_user agentuser checkpoint
+    step 'echo new >file'
+    stop_agent
+    assert_equal "$(stat -c %G file)" tester
+    assert_reverts
+}
+
 @test "hard links are joined again though their time has changed since, and keep a new one" {
     user_sh 'echo old >file; ln file twin; touch -d 2001-02-03 file'
     agent_sh 'rm twin'
