@@ -13,11 +13,11 @@ enum { MOST_LINKS = 41 };
 /* A walk along a path, which stops where the kernel's would fail. */
 struct way {
     struct scene *scene;
-    ino_t top;  /* the tree's */
-    int root;   /* with RESOLVE_IN_ROOT, or -1 */
-    int at;     /* O_PATH */
-    char *rest; /* to walk */
-    bool escapes;
+    ino_t top;      /* the tree's */
+    int root;       /* with RESOLVE_IN_ROOT, or -1 */
+    int at;         /* O_PATH */
+    char *rest;     /* to walk */
+    unsigned facts; /* of the directories so far */
 };
 
 static void way_free(struct way *way)
@@ -34,19 +34,24 @@ static struct statx status_of(int fd, const char *name)
     return status;
 }
 
-bool scene_has_named(const struct scene *scene, ino_t inode)
+unsigned facts_noted(const struct scene *scene, ino_t inode)
 {
     for (size_t i = 0; i < scene->named_count; i++)
-        if (scene->named[i] == inode)
-            return true;
-    return false;
+        if (scene->named[i].inode == inode)
+            return scene->named[i].facts;
+    return 0;
 }
 
-static void note_named(struct scene *scene, int fd)
+static void note(struct scene *scene, int fd, unsigned facts)
 {
     const ino_t inode = status_of(fd, "").stx_ino;
-    if (!scene_has_named(scene, inode) && scene->named_count < MOST_NAMED)
-        scene->named[scene->named_count++] = inode;
+    struct named *it = scene->named;
+    while (it < scene->named + scene->named_count && it->inode != inode)
+        it++;
+    if (it == scene->named + MOST_NAMED)
+        abort();
+    scene->named_count += it == scene->named + scene->named_count;
+    *it = (struct named){inode, it->facts | facts};
 }
 
 static int hold(int fd)
@@ -81,6 +86,14 @@ static void way_turn(struct way *way, const char *path)
     way->rest = rest;
 }
 
+static void way_look(struct way *way)
+{
+    const struct statx here = status_of(way->at, "");
+    if (S_ISDIR(here.stx_mode) && ~here.stx_mode & (S_IRUSR | S_IXUSR))
+        way->facts |= UNLISTED;
+    way->facts |= facts_noted(way->scene, here.stx_ino) & UNLISTED;
+}
+
 static void way_go(struct way *way, bool follow)
 {
     for (int links = 0; way->at >= 0 && links < MOST_LINKS;) {
@@ -88,17 +101,18 @@ static void way_go(struct way *way, bool follow)
         AUTO_FREE char *name = xmemdup(start, strcspn(start, "/"));
         if (!*name)
             return;
+        way_look(way);
         start += strlen(name);
         memmove(way->rest, start, strlen(start) + 1);
         if (!way->rest[strspn(way->rest, "/")])
-            note_named(way->scene, way->at);
+            note(way->scene, way->at, NAMED);
         else if (strcmp(name, ".") == 0)
             continue;
         if (strcmp(name, "..") == 0) {
             const ino_t here = status_of(way->at, "").stx_ino;
             if (here == status_of(way->root, "").stx_ino)
                 continue;
-            way->escapes |= here == way->top;
+            way->facts |= here == way->top ? UNSAFE : 0;
         }
         AUTO_FREE char *target = follow || *way->rest ? read_link(way->at, name) : NULL;
         if (target) {
@@ -139,12 +153,26 @@ static bool would_wait(const struct call *call, const struct statx *file)
            !(flags & (O_NONBLOCK | O_PATH));
 }
 
-static bool would_close(const struct call *call)
+static bool sets_acl(const struct call *call)
 {
     const struct argument *xattr = call_argument(call, XATTR_NAME);
-    if (xattr)
-        return strcmp(xattr->text, "system.posix_acl_access") == 0;
-    return forms[call->form].traits & SETS_MODE && ~call_mode(call) & S_IRWXU;
+    return xattr && strcmp(xattr->text, "system.posix_acl_access") == 0;
+}
+
+static bool would_close(const struct call *call)
+{
+    return sets_acl(call) || (forms[call->form].traits & SETS_MODE && ~call_mode(call) & S_IRWXU);
+}
+
+static unsigned facts_of_request(const struct call *call)
+{
+    const unsigned traits = forms[call->form].traits;
+    unsigned facts = traits & CHANGES_NAME ? ASKS_NAME : ASKS_FILE;
+    facts |= call_mode(call) & S_ISUID ? ASKS_SETUID : 0;
+    facts |= call_mode(call) & S_ISGID ? ASKS_SETGID : 0;
+    facts |= call_open_flags(call) & O_NOATIME ? ASKS_NOATIME : 0;
+    facts |= traits & SETS_MODE || sets_acl(call) ? ASKS_MODE : 0;
+    return facts;
 }
 
 static unsigned facts_of_file(const struct call *call, const struct way *way)
@@ -152,12 +180,13 @@ static unsigned facts_of_file(const struct call *call, const struct way *way)
     const struct statx file = status_of(way->at, "");
     const int64_t birth = file.stx_btime.tv_sec * NANOSECONDS + file.stx_btime.tv_nsec;
     const bool directory = S_ISDIR(file.stx_mode);
-    unsigned facts = 0;
+    unsigned facts = NAMED | facts_of_request(call);
     facts |= would_wait(call, &file) ? UNSAFE : 0;
     facts |= file.stx_ino == way->top && would_close(call) ? UNSAFE : 0;
     facts |= birth <= way->scene->planted ? PLANTED : 0;
     facts |= directory ? 0 : NO_DIRECTORY;
     facts |= !directory && file.stx_nlink > 1 ? SEVERAL_NAMES : 0;
+    facts |= !directory && file.stx_mode & (S_ISUID | S_ISGID) ? SETID_FILE : 0;
     facts |= S_ISFIFO(file.stx_mode) || S_ISSOCK(file.stx_mode) ? SPECIAL_FILE : 0;
     facts |= has_lost_name(way->at, &file) ? NAME_REMOVED : 0;
     return facts;
@@ -175,19 +204,18 @@ static unsigned facts_of_name(const struct call *call, struct scene *scene, int 
     AUTO_FREE char *path = call_expand(text, scene->tree);
     way_turn(&way, path);
     way_go(&way, follow);
-    if (way.escapes || way.at < 0)
-        return way.escapes ? UNSAFE : 0;
-    note_named(scene, way.at);
-    return facts_of_file(call, &way);
+    if (way.facts & UNSAFE || way.at < 0)
+        return way.facts;
+    way_look(&way);
+    const unsigned facts = way.facts | facts_of_file(call, &way);
+    note(scene, way.at, facts);
+    return facts;
 }
 
 unsigned facts_of(const struct call *call, struct scene *scene)
 {
     const enum type *types = forms[call->form].types;
-    unsigned facts = 0;
-    facts |= call_mode(call) & S_ISUID ? ASKS_SETUID : 0;
-    facts |= call_mode(call) & S_ISGID ? ASKS_SETGID : 0;
-    facts |= call_open_flags(call) & O_NOATIME ? ASKS_NOATIME : 0;
+    unsigned facts = facts_of_request(call);
     bool follow = follows(call);
     for (size_t i = 0; i < ARGUMENTS; i++) {
         const struct argument *it = &call->arguments[i];

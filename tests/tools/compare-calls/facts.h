@@ -6,18 +6,23 @@
 #include <sys/types.h>
 
 enum fact {
-    /* It could leave the tree, close it, or wait for ever. */
-    UNSAFE = 1 << 0,
-    /* The mode that it gives. */
+    UNSAFE = 1 << 0, /* it could leave the tree, close it, or wait for ever */
+    /* What it asks for. */
     ASKS_SETUID = 1 << 1,
     ASKS_SETGID = 1 << 2,
     ASKS_NOATIME = 1 << 3,
+    ASKS_MODE = 1 << 4, /* for a file that exists, by chmod or an ACL */
+    ASKS_NAME = 1 << 5, /* to come or go */
+    ASKS_FILE = 1 << 6, /* anything but a name */
     /* A file that it names. */
-    PLANTED = 1 << 4,
-    NO_DIRECTORY = 1 << 5,
-    SEVERAL_NAMES = 1 << 6,
-    SPECIAL_FILE = 1 << 7, /* a FIFO or a socket */
-    NAME_REMOVED = 1 << 8, /* it is named by a descriptor, whose own name is gone */
+    NAMED = 1 << 7, /* so is the directory that holds the name */
+    PLANTED = 1 << 8,
+    NO_DIRECTORY = 1 << 9,
+    SEVERAL_NAMES = 1 << 10,
+    SETID_FILE = 1 << 11,
+    SPECIAL_FILE = 1 << 12, /* a FIFO or a socket */
+    NAME_REMOVED = 1 << 13, /* it is named by a descriptor, whose own name is gone */
+    UNLISTED = 1 << 14,     /* it or a directory on its way was ever closed to listing or search */
 };
 
 enum { MOST_NAMED = 4096 };
@@ -25,11 +30,14 @@ enum { MOST_NAMED = 4096 };
 struct scene {
     const char *tree;
     int64_t planted; /* the time by which that was done */
-    /* The files that calls have named, and their directories. */
-    ino_t named[MOST_NAMED];
+    struct named {
+        ino_t inode;
+        unsigned facts;
+    } named[MOST_NAMED];
     size_t named_count;
 };
 
-bool scene_has_named(const struct scene *scene, ino_t inode);
-/* Also notes which files it names. */
+/* Also notes them for each file that the call names. */
 unsigned facts_of(const struct call *call, struct scene *scene);
+/* Those of all the calls that have named a file. */
+unsigned facts_noted(const struct scene *scene, ino_t inode);

@@ -13,8 +13,9 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-static const char *const field_names[FIELDS] = {"mode",  "owner", "content", "links", "xattrs",
-                                                "mtime", "atime", "atime",   "ctime"};
+static const char *const field_names[FIELDS] = {"mode",       "group bits", "owner",  "content",
+                                                "first name", "link count", "xattrs", "mtime",
+                                                "atime",      "atime",      "ctime"};
 
 static int by_text(const void *a, const void *b)
 {
@@ -46,7 +47,8 @@ static char *describe_content(const char *path, mode_t mode, const char *tree)
         if (!target)
             err(2, "%s", path);
         const bool absolute = strncmp(target, tree, strlen(tree)) == 0;
-        return absolute ? xprintf("@%s", target + strlen(tree)) : xstrdup(target);
+        AUTO_FREE char *shown = text_escape(target + (absolute ? strlen(tree) : 0));
+        return xprintf("%s%s", absolute ? "@" : "", shown);
     }
     if (!S_ISREG(mode))
         return xstrdup("");
@@ -115,13 +117,15 @@ static void add(struct listing *listing, const char *path, const char *tree, int
 {
     const struct stat status = status_of(path);
     struct listed *it = PUSH(listing->item, listing->count);
-    it->path = xprintf("@%s", path + strlen(tree));
+    AUTO_FREE char *below = text_escape(path + strlen(tree));
+    it->path = xprintf("@%s", below);
     it->inode = status.st_ino;
-    it->fields[FIELD_MODE] = xprintf("%06o", status.st_mode);
+    it->fields[FIELD_MODE] = xprintf("%06o", status.st_mode & ~S_IRWXG);
+    it->fields[FIELD_GROUP_BITS] = xprintf("%03o", status.st_mode & S_IRWXG);
     it->fields[FIELD_OWNER] = xprintf("%u:%u", status.st_uid, status.st_gid);
     it->fields[FIELD_CONTENT] = describe_content(path, status.st_mode, tree);
-    it->fields[FIELD_LINKS] =
-        xprintf("%ju, first %s", (uintmax_t)status.st_nlink, first_name(listing, it->inode));
+    it->fields[FIELD_FIRST_NAME] = xstrdup(first_name(listing, it->inode));
+    it->fields[FIELD_LINKS] = xprintf("%ju", (uintmax_t)status.st_nlink);
     it->fields[FIELD_XATTRS] = describe_xattrs(path);
     it->fields[FIELD_MTIME] = describe_time(status.st_mtim, planted);
     it->fields[S_ISLNK(status.st_mode) ? FIELD_LINK_ATIME : FIELD_ATIME] =
@@ -153,17 +157,14 @@ void listing_free(struct listing *listing)
     free(listing->item);
 }
 
-static bool is_compared(const struct listed *expected, enum field field, const struct scene *scene)
+static bool is_compared(const struct listed *expected, enum field field)
 {
-    if (!expected->fields[field])
+    if (!expected->fields[field] || expected->ignored >> field & 1)
         return false;
-    if (field >= FIELD_ATIME && strcmp(expected->fields[field], "new") == 0)
-        return false;
-    return field < FIELD_LINK_ATIME || !scene_has_named(scene, expected->inode);
+    return field < FIELD_ATIME || strcmp(expected->fields[field], "new") != 0;
 }
 
-char *listing_compare(const struct listing *expected, const struct listing *found, unsigned ignored,
-                      const struct scene *scene)
+char *listing_compare(const struct listing *expected, const struct listing *found)
 {
     for (size_t i = 0; i < expected->count || i < found->count; i++) {
         const int order = i == expected->count ? 1
@@ -174,10 +175,9 @@ char *listing_compare(const struct listing *expected, const struct listing *foun
                              : xprintf("%s is there too", found->item[i].path);
     }
     for (enum field field = 0; field < FIELDS; field++) {
-        for (size_t i = 0; i < expected->count && !(ignored >> field & 1); i++) {
+        for (size_t i = 0; i < expected->count; i++) {
             const struct listed *one = &expected->item[i], *other = &found->item[i];
-            if (is_compared(one, field, scene) &&
-                strcmp(one->fields[field], other->fields[field]) != 0)
+            if (is_compared(one, field) && strcmp(one->fields[field], other->fields[field]) != 0)
                 return xprintf("%s has the %s %s, not %s", one->path, field_names[field],
                                other->fields[field], one->fields[field]);
         }

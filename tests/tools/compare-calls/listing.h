@@ -1,12 +1,16 @@
 /* All that is compared of a tree. Root takes it, and moves no time but a symlink's atime. */
 #pragma once
 
-#include "facts.h"
+#include "base/mem.h"
+
+#include <sys/types.h>
 
 enum field {
     FIELD_MODE,
+    FIELD_GROUP_BITS,
     FIELD_OWNER,
     FIELD_CONTENT,
+    FIELD_FIRST_NAME,
     FIELD_LINKS,
     FIELD_XATTRS,
     FIELD_MTIME,
@@ -20,6 +24,7 @@ struct listed {
     char *path;
     ino_t inode;
     char *fields[FIELDS];
+    unsigned ignored; /* a bit for each field that is not compared */
 };
 
 struct listing {
@@ -32,8 +37,6 @@ struct listing listing_take(const char *tree, int64_t planted);
 void listing_free(struct listing *listing);
 #define AUTO_LISTING CLEANUP(listing_free)
 
-/* Describes the first difference, or gives NULL. `ignored` has a bit for each field. An atime or a
- * ctime that is new in `expected` is not compared, nor the ctime of a file that a call has named.
- */
-char *listing_compare(const struct listing *expected, const struct listing *found, unsigned ignored,
-                      const struct scene *scene);
+/* Describes the first difference, or gives NULL. An atime or a ctime that is new in `expected` is
+ * not compared: inside it may have stayed as it was. */
+char *listing_compare(const struct listing *expected, const struct listing *found);

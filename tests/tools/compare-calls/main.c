@@ -6,7 +6,7 @@
  * table in differences.c, and `agentuser revert` must give back the planted tree. Root runs it, in
  * a directory of the user's.
  *
- *   -e  takes any two errors for equal
+ *   -e  goes on past a call that fails in both, with different errors
  *   -m  the run's --method (auto)
  *   -n  how many calls (300)
  *   -o  one more option for the run

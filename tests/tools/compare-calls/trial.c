@@ -100,13 +100,12 @@ static void play_call(const struct settings *settings, struct trial *trial, cons
         return;
     AUTO_FREE char *text = call_describe(call);
     struct outcome inside = {0};
-    const struct difference *known = difference_for(is_acl(settings), facts, 0);
-    if (!known && !ask_inside(call, &inside)) {
+    if (!ask_inside(call, &inside)) {
         blame(trial, FAULT_IN_CALL, xprintf("%s does not return inside", text));
         return;
     }
-    if (inside.result < 0)
-        known = difference_for(is_acl(settings), facts, (int)-inside.result);
+    const struct difference *known =
+        inside.result < 0 ? difference_for(is_acl(settings), facts, (int)-inside.result) : NULL;
     AUTO_FREE char *got = outcome_describe(&inside);
     if (settings->verbose)
         fprintf(stderr, "  %s = %s\n", text, known ? known->words : got);
@@ -118,8 +117,11 @@ static void play_call(const struct settings *settings, struct trial *trial, cons
     AUTO_FREE char *expected = outcome_describe(&outside);
     trial->compared++;
     trial->succeeded += outside.result >= 0;
-    if (settings->any_error && inside.result < 0 && outside.result < 0)
+    if (settings->any_error && inside.result < 0 && outside.result < 0) {
+        if (strcmp(got, expected) != 0)
+            fprintf(stderr, "passed over: %s gives %s, not %s\n", text, got, expected);
         return;
+    }
     if (strcmp(got, expected) != 0)
         blame(trial, FAULT_IN_CALL, xprintf("%s gives %s, not %s", text, got, expected));
 }
@@ -191,18 +193,28 @@ static void revert(const struct settings *settings, struct trial *trial, const c
     blame(trial, FAULT_IN_REVERT, xstrdup("agentuser revert failed"));
 }
 
-static char *compare_trees(const char *expected, const char *found, unsigned ignored,
-                           const struct scene *scene)
+static void compare_after_run(const struct settings *settings, struct trial *trial,
+                              const char *tree)
 {
-    AUTO_LISTING struct listing one = listing_take(expected, scene->planted);
-    AUTO_LISTING struct listing other = listing_take(found, scene->planted);
-    AUTO_FREE char *text = listing_compare(&one, &other, ignored, scene);
-    return text ? text_escape(text) : NULL;
+    const struct scene *scene = &trial->scene;
+    AUTO_LISTING struct listing outside = listing_take(scene->tree, scene->planted);
+    AUTO_LISTING struct listing inside = listing_take(tree, scene->planted);
+    for (struct listed *it = outside.item; it < outside.item + outside.count; it++)
+        it->ignored = differing_fields(is_acl(settings), facts_noted(scene, it->inode));
+    blame(trial, FAULT_IN_TREE, listing_compare(&outside, &inside));
+}
+
+static void compare_after_revert(struct trial *trial, const char *planted, const char *tree)
+{
+    AUTO_LISTING struct listing before = listing_take(planted, trial->scene.planted);
+    AUTO_LISTING struct listing after = listing_take(tree, trial->scene.planted);
+    for (struct listed *it = before.item; it < before.item + before.count; it++)
+        it->ignored = 1 << FIELD_ATIME | 1 << FIELD_LINK_ATIME | 1 << FIELD_CTIME;
+    blame(trial, FAULT_IN_REVERT, listing_compare(&before, &after));
 }
 
 void trial_run(const struct settings *settings, struct trial *trial)
 {
-    const unsigned not_reverted = 1 << FIELD_ATIME | 1 << FIELD_LINK_ATIME | 1 << FIELD_CTIME;
     /* Of one length, so that a path is too long in both or in neither. */
     AUTO_FREE char *inside = xprintf("%s/agents", settings->directory);
     AUTO_FREE char *outside = xprintf("%s/native", settings->directory);
@@ -215,12 +227,11 @@ void trial_run(const struct settings *settings, struct trial *trial)
 
     play(settings, trial, inside);
     if (!trial->fault)
-        blame(trial, FAULT_IN_TREE,
-              compare_trees(outside, inside, differing_fields(is_acl(settings)), &trial->scene));
+        compare_after_run(settings, trial, inside);
     if (!trial->fault)
         revert(settings, trial, inside);
     if (!trial->fault)
-        blame(trial, FAULT_IN_REVERT, compare_trees(planted, inside, not_reverted, &trial->scene));
+        compare_after_revert(trial, planted, inside);
 
     for (size_t i = 0; i < COUNT(trees); i++)
         if (remove_tree(AT_FDCWD, trees[i]) < 0)
