@@ -65,8 +65,7 @@ static bool do_without(const struct settings *settings, struct trial *failed, st
         if (i < first || i >= first + count)
             spare->calls[spare->count++] = failed->calls[i];
     trial_run(settings, spare);
-    if (spare->fault != failed->fault ||
-        (spare->fault == FAULT_IN_CALL && strcmp(spare->text, failed->text) != 0))
+    if (spare->fault != failed->fault || strcmp(spare->text, failed->text) != 0)
         return false;
     failed->count = spare->count;
     memcpy(failed->calls, spare->calls, spare->count * sizeof *spare->calls);
