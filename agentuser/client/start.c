@@ -6,6 +6,7 @@
 #include "client/session.h"
 #include "history/archive.h"
 #include "history/lendable.h"
+#include "history/prune.h"
 #include "policy/environment.h"
 #include "store/lookup.h"
 #include "survey/prepare.h"
@@ -198,6 +199,8 @@ int start_end(struct start *start)
     int result = keeper_end(keeper);
     AUTO_FREE char *cause = xstrdup(failure());
     archive_stop(&start->follower);
+    if (result == 0)
+        history_note_if_spent(&start->context);
     fail_with(EIO, "%s", cause);
     if (result != -ECONNRESET)
         return result;

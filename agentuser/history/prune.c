@@ -6,39 +6,64 @@
 #include "history/review.h"
 #include "history/scan.h"
 #include "history/shared.h"
+#include "store/active.h"
 #include "store/family.h"
 #include "store/lookup.h"
+#include "store/reindex.h"
 
 #include <fcntl.h>
 
 /* A store exists before its account does, and a password may be asked for in between. */
 #define TIME_TO_START (600 * NANOSECONDS)
 
-static int count_changes(const struct context *context, struct scope scope, size_t *ret,
-                         bool *ret_damaged)
+enum { SHORT_JOURNAL = 4096 };
+
+struct tally {
+    size_t changes;
+    bool damaged;
+    bool may_vary; /* with the files, or while the context is live */
+};
+
+static int count_changes(const struct context *context, struct scope scope, struct tally *ret)
 {
     AUTO_HISTORY struct history history = {0};
     AUTO_REVIEW struct review review = {0};
     TRY(history_load(context, scope, &history));
     TRY(review_make(&history, (struct review_options){.glance = true, .lent = history.live},
                     &review));
-    *ret = 0;
-    for (size_t i = 0; i < review.count; i++)
-        *ret += change_is_listed(&review.changes[i]);
-    *ret_damaged = history.damaged_count > 0;
+    *ret = (struct tally){.damaged = history.damaged_count > 0, .may_vary = history.live};
+    for (size_t i = 0; i < review.count; i++) {
+        ret->changes += change_is_listed(&review.changes[i]);
+        ret->may_vary |= review.changes[i].present != NULL;
+    }
     return 0;
 }
 
 int history_remains(const struct context *context, struct remains *ret)
 {
+    const int64_t journal_size = context_journal_size(context);
     struct marks marks;
-    size_t to_redo = 0;
+    struct tally undo, redo = {0};
     *ret = (struct remains){0};
     TRY(scan_marks(context->store, &marks));
     if (marks.redo)
-        TRY(count_changes(context, (struct scope){marks.redo, true}, &to_redo, &ret->damaged));
-    ret->redo = to_redo > 0;
-    return count_changes(context, (struct scope){0}, &ret->changes, &ret->damaged);
+        TRY(count_changes(context, (struct scope){marks.redo, true}, &redo));
+    ret->redo = redo.changes > 0;
+    TRY(count_changes(context, (struct scope){0}, &undo));
+    ret->changes = undo.changes;
+    ret->damaged = undo.damaged;
+    const bool empty = !ret->changes && !ret->redo && !ret->damaged;
+    if (empty && marks.ended && !undo.may_vary && !redo.may_vary)
+        ret->spent_at = journal_size;
+    return 0;
+}
+
+void history_note_if_spent(const struct context *context)
+{
+    struct remains remains;
+    if (context_journal_size(context) <= SHORT_JOURNAL && history_remains(context, &remains) == 0 &&
+        remains.spent_at)
+        active_note_spent(&(struct spent){context, remains.spent_at}, 1);
 }
 
 /* Sets why it can go, or leaves that NULL. */
@@ -86,8 +111,10 @@ int history_prune(bool dry_run, int64_t age,
         if (result < 0 && result != -EWOULDBLOCK && result != -ENOENT && !first_failure)
             first_failure = xstrdup(failure());
     }
-    if (count && !dry_run)
+    if (count && !dry_run) {
         shared_prune(all[0].store);
+        reindex_all();
+    }
     context_list_free(all, count);
     return first_failure ? fail(EIO, "%s", first_failure) : 0;
 }

@@ -18,5 +18,9 @@ struct remains {
     size_t changes; /* as `files` would list them */
     bool redo;
     bool damaged; /* so there may be more */
+    /* If the context is spent (store/index.h), the size of its journal; else 0. */
+    int64_t spent_at;
 };
 int history_remains(const struct context *context, struct remains *ret);
+/* Tells the index if the context is spent, unless finding that out would take a while. */
+void history_note_if_spent(const struct context *context);

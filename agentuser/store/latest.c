@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/path.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,7 +20,7 @@ static char *hint_path(const char *stores, const char *key)
     char name[UUID_SIZE];
     uuid_generate_sha1(digest, no_namespace, key, strlen(key));
     uuid_unparse_lower(digest, name);
-    return xprintf("%s/latest/%s", stores, name);
+    return xprintf("%s/" LATEST_NAME "/%s", stores, name);
 }
 
 bool latest_get(const char *stores, const char *key, char ret[UUID_SIZE])
@@ -51,4 +53,34 @@ void latest_drop(const char *stores, const char *key, const char *uuid)
         return;
     AUTO_FREE char *path = hint_path(stores, key);
     unlink(path);
+}
+
+static bool remove_others(const char *stores, const struct map *names)
+{
+    AUTO_FREE char *path = path_join(stores, LATEST_NAME);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    bool removed = true;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (is_uuid(entry->d_name) && !map_get(names, hash_text(entry->d_name)))
+            removed &= unlinkat(dirfd(directory), entry->d_name, 0) == 0;
+    closedir(directory);
+    return removed;
+}
+
+bool latest_replace(const char *stores, const struct hint *hints, size_t count)
+{
+    CLEANUP(map_clear) struct map names = MAP_OF(bool);
+    for (size_t i = count; i-- > 0;) {
+        AUTO_FREE char *path = hint_path(stores, hints[i].key);
+        bool *done = map_put(&names, hash_text(path_name(path)));
+        if (TAKE(*done, true))
+            continue;
+        AUTO_FREE char *target = read_link(AT_FDCWD, path);
+        const bool holds = target && strcmp(target, hints[i].uuid) == 0;
+        if (!holds && latest_set(stores, hints[i].key, hints[i].uuid) < 0)
+            return false;
+    }
+    return remove_others(stores, &names);
 }

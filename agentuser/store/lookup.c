@@ -3,21 +3,13 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "store/latest.h"
+#include "store/reindex.h"
 
 #include <ctype.h>
-#include <dirent.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { NAME_LIMIT = 64 };
-
-static int compare_starts(const void *a, const void *b)
-{
-    const struct context *first = a, *second = b;
-    return (first->started > second->started) - (first->started < second->started);
-}
 
 /* The contexts whose UUID begins with `prefix`, oldest first. */
 static int list_matching(const char *prefix, struct context **ret, size_t *ret_count)
@@ -28,31 +20,12 @@ static int list_matching(const char *prefix, struct context **ret, size_t *ret_c
     int result = stores_find(false, &stores);
     if (result < 0)
         return result == -ENOENT ? 0 : result;
-    DIR *directory = opendir(stores);
-    if (!directory)
-        return fail(errno, "cannot read %s: %m", stores);
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        struct context context;
-        if (is_uuid(entry->d_name) && strncasecmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
-            store_load(stores, entry->d_name, &context) == 0)
-            *PUSH(*ret, *ret_count) = context;
-    }
-    closedir(directory);
-    if (*ret_count > 1)
-        qsort(*ret, *ret_count, sizeof **ret, compare_starts);
-    return 0;
+    return store_load_all(stores, prefix, ret, ret_count);
 }
 
 int context_list(struct context **ret, size_t *ret_count)
 {
     return list_matching("", ret, ret_count);
-}
-
-void context_list_free(struct context *contexts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        context_free(&contexts[i]);
-    free(contexts);
 }
 
 /* Takes the latest context with the highest score above zero. Returns how many had a score. */
@@ -127,14 +100,52 @@ static const char *uuid_prefix(const char *word)
     return length > 0 && length < UUID_SIZE ? word : NULL;
 }
 
+/* Follows the hint of the nearest directory that has one. -ESTALE if that no longer holds. */
+static int follow_nearest(const char *stores, const char *here, struct context *ret)
+{
+    AUTO_FREE char *directory = xstrdup(here);
+    char uuid[UUID_SIZE];
+    while (!latest_get(stores, directory, uuid)) {
+        if (strcmp(directory, "/") == 0)
+            return -ENOENT;
+        AUTO_FREE char *below = directory;
+        directory = path_parent(below);
+    }
+    return load_latest(directory, ret) ? 0 : -ESTALE;
+}
+
+/* The latest context of the nearest directory that has any. -ESTALE if the hints cannot tell. */
+static int load_nearest(const char *here, struct context *ret)
+{
+    AUTO_FREE char *stores = NULL;
+    AUTO_INDEX struct index index = INDEX_INIT;
+    if (stores_find(false, &stores) < 0 || index_lock(stores, &index) < 0)
+        return -ESTALE;
+    const int result = index.valid ? follow_nearest(stores, here, ret) : -ESTALE;
+    if (result != -ESTALE)
+        return result;
+    reindex(stores, &index);
+    return index.valid ? follow_nearest(stores, here, ret) : -ESTALE;
+}
+
+/* The one context that begins with the prefix, if the hints can tell. */
+static bool load_unique(const char *prefix, struct context *ret)
+{
+    AUTO_FREE char *stores = NULL, *digits = xmemdup(prefix, strnlen(prefix, SHORT_UUID));
+    AUTO_INDEX struct index index = INDEX_INIT;
+    char uuid[UUID_SIZE];
+    return stores_find(false, &stores) == 0 && index_lock(stores, &index) == 0 && index.valid &&
+           latest_get(stores, digits, uuid) && strncasecmp(uuid, prefix, strlen(prefix)) == 0 &&
+           store_load(stores, uuid, ret) == 0;
+}
+
 static int find_here(struct context *ret)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
     if (!here)
         return fail(errno, "cannot find the current directory: %m (name a context)");
-    if (load_latest(here, ret))
-        return 0;
-    int found = pick("", score_directory, here, ret);
+    const int hinted = load_latest(here, ret) ? 0 : load_nearest(here, ret);
+    const int found = hinted == -ESTALE ? pick("", score_directory, here, ret) : hinted == 0;
     if (found == 0)
         return fail(ENOENT, "no context was started in this directory (see agentuser list --all)");
     return found < 0 ? found : 0;
@@ -150,7 +161,7 @@ int context_find(const char *word, struct context *ret)
             return store_load(stores, word, ret);
     }
     const char *prefix = uuid_prefix(word);
-    if (!prefix && *word != '/' && load_latest(word, ret))
+    if (prefix ? load_unique(prefix, ret) : *word != '/' && load_latest(word, ret))
         return 0;
     int found = prefix ? pick(prefix, NULL, word, ret) : pick("", score_name, word, ret);
     if (found == 0)
@@ -199,18 +210,19 @@ static int check_name(const struct context *context)
 
 int context_save(const struct context *context, const struct plan *plan)
 {
-    AUTO_CLOSE int lock = -1;
+    /* Held until the record is in place, so that two runs cannot take one name. */
+    AUTO_FREE char *stores = path_parent(context->store);
+    AUTO_INDEX struct index index = INDEX_INIT;
+    TRY(index_lock(stores, &index));
     if (context->name) {
-        /* Held until the record is in place, so that two runs cannot take one name. */
-        AUTO_FREE char *stores = path_parent(context->store);
-        lock = open(stores, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (lock < 0 || flock(lock, LOCK_EX) < 0)
-            return fail(errno, "cannot lock %s: %m", stores);
         TRY(check_name(context));
         TRY(latest_set(stores, context->name, context->uuid));
     }
     /* Before the record, so that no hint ever leads to an older context than it should. */
     if (!context->parent && context->directory)
         TRY(note_directory(context));
+    if (context->parent)
+        index_note_child(&index, context->uuid, context->parent);
+    index_commit(&index);
     return store_write(context, plan);
 }

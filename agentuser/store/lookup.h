@@ -11,7 +11,6 @@ int context_find(const char *word, struct context *ret);
 int context_prefix(const char *word, char ret[UUID_SIZE]);
 /* All of the user's, oldest first. */
 int context_list(struct context **ret, size_t *ret_count);
-void context_list_free(struct context *contexts, size_t count);
 
 /* Writes its record and its plan, each atomically. Refuses a name that is taken or that could be
  * read as a UUID or an account's name. */

@@ -5,8 +5,10 @@
 #include "base/path.h"
 #include "base/record.h"
 #include "base/walk.h"
+#include "store/index.h"
 #include "store/latest.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <string.h>
@@ -18,7 +20,7 @@
 #define RECORD_FORMAT "agentuser-context"
 #define RECORD_NAME "context"
 #define PLAN_NAME "plan"
-enum { RECORD_VERSION = 1, RECORD_BYTES = 64 << 20, SHORT_UUID = 8 };
+enum { RECORD_VERSION = 1, RECORD_BYTES = 64 << 20 };
 
 static int make_directories(char *path)
 {
@@ -57,16 +59,48 @@ int stores_find(bool make, char **ret)
     return *ret ? 0 : fail(errno, "cannot keep records in %s: %m (set XDG_STATE_HOME)", path);
 }
 
+static bool holds_no_store(const char *stores)
+{
+    DIR *directory = opendir(stores);
+    if (!directory)
+        return false;
+    const struct dirent *entry = readdir(directory);
+    while (entry && !is_uuid(entry->d_name))
+        entry = readdir(directory);
+    const bool none = !entry;
+    closedir(directory);
+    return none;
+}
+
+/* One whose first digits are no other context's, as far as the hints tell. */
+static void choose_uuid(const char *stores, char ret[UUID_SIZE], char ret_digits[SHORT_UUID + 1])
+{
+    char other[UUID_SIZE];
+    do {
+        uuid_t uuid;
+        uuid_generate_random(uuid);
+        uuid_unparse_lower(uuid, ret);
+        snprintf(ret_digits, SHORT_UUID + 1, "%.*s", SHORT_UUID, ret);
+    } while (latest_get(stores, ret_digits, other));
+}
+
 int context_create(struct context *context)
 {
     AUTO_FREE char *stores = NULL;
+    AUTO_INDEX struct index index = INDEX_INIT;
+    char digits[SHORT_UUID + 1];
     TRY(stores_find(true, &stores));
-    uuid_t uuid;
-    uuid_generate_random(uuid);
-    uuid_unparse_lower(uuid, context->uuid);
+    TRY(index_lock(stores, &index));
+    if (!index.valid && holds_no_store(stores))
+        index_begin(&index);
+    choose_uuid(stores, context->uuid, digits);
     context->store = path_join(stores, context->uuid);
     if (mkdir(context->store, 0700) < 0)
         return fail(errno, "cannot make %s: %m", context->store);
+    if (index.valid && latest_set(stores, digits, context->uuid) < 0)
+        index_drop(&index);
+    index_note_active(&index, context->uuid, true);
+    index_commit(&index);
     return 0;
 }
 
@@ -121,6 +155,44 @@ int store_load(const char *stores, const char *uuid, struct context *ret)
         context.profile = xstrdup("default");
     *ret = TAKE(context, (struct context){0});
     return 0;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct context *first = a, *second = b;
+    const int order = (first->started > second->started) - (first->started < second->started);
+    return order ? order : strcmp(first->uuid, second->uuid);
+}
+
+void context_list_sort(struct context *contexts, size_t count)
+{
+    if (count > 1)
+        qsort(contexts, count, sizeof *contexts, compare_starts);
+}
+
+int store_load_all(const char *stores, const char *prefix, struct context **ret, size_t *ret_count)
+{
+    *ret = NULL;
+    *ret_count = 0;
+    DIR *directory = opendir(stores);
+    if (!directory)
+        return fail(errno, "cannot read %s: %m", stores);
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct context context;
+        if (is_uuid(entry->d_name) && strncasecmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+            store_load(stores, entry->d_name, &context) == 0)
+            *PUSH(*ret, *ret_count) = context;
+    }
+    closedir(directory);
+    context_list_sort(*ret, *ret_count);
+    return 0;
+}
+
+void context_list_free(struct context *contexts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        context_free(&contexts[i]);
+    free(contexts);
 }
 
 int store_replace_file(const char *store, const char *name, const struct buf *text)
@@ -216,18 +288,37 @@ char *context_label(const struct context *context)
 
 int context_lock(const struct context *context)
 {
+    AUTO_FREE char *stores = path_parent(context->store);
+    AUTO_INDEX struct index index = INDEX_INIT;
+    TRY(index_lock(stores, &index));
     AUTO_CLOSE int fd = or_errno(open(context->store, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     int result = fd < 0 ? fd : or_errno(flock(fd, LOCK_EX | LOCK_NB));
     if (result == -EWOULDBLOCK)
         return fail(result, "another command is at work on this context (wait for it to finish)");
-    return result < 0 ? fail(result, "cannot open %s: %m", context->store) : TAKE_FD(fd);
+    if (result < 0)
+        return fail(result, "cannot open %s: %m", context->store);
+    index_note_active(&index, context->uuid, true);
+    index_commit(&index);
+    return TAKE_FD(fd);
+}
+
+/* An older context may have the same directory, so the hints are no longer complete. */
+static int drop_hints(const struct context *context)
+{
+    AUTO_FREE char *stores = path_parent(context->store);
+    AUTO_FREE char *digits = xmemdup(context->uuid, SHORT_UUID);
+    AUTO_INDEX struct index index = INDEX_INIT;
+    TRY(index_lock(stores, &index));
+    index_drop(&index);
+    latest_drop(stores, digits, context->uuid);
+    latest_drop(stores, context->name, context->uuid);
+    latest_drop(stores, context->directory, context->uuid);
+    return 0;
 }
 
 int context_remove(const struct context *context)
 {
-    AUTO_FREE char *stores = path_parent(context->store);
-    latest_drop(stores, context->name, context->uuid);
-    latest_drop(stores, context->directory, context->uuid);
+    TRY(drop_hints(context));
     int result = remove_tree(AT_FDCWD, context->store);
     return result < 0 ? fail(result, "cannot remove %s: %m", context->store) : 0;
 }

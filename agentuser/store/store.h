@@ -5,6 +5,9 @@
 #include "format/account.h"
 #include "policy/terms.h"
 
+/* The digits of a UUID that name a context to the user. */
+enum { SHORT_UUID = 8 };
+
 struct context {
     char uuid[UUID_SIZE];
     char *store;  /* its directory, with no symlink in the path */
@@ -24,6 +27,11 @@ int context_stores_path(char **ret);
 int stores_find(bool make, char **ret);
 /* A store whose record is lost or damaged still loads, since its journal may be sound. */
 int store_load(const char *stores, const char *uuid, struct context *ret);
+/* The contexts whose UUID begins with `prefix`, oldest first. */
+int store_load_all(const char *stores, const char *prefix, struct context **ret, size_t *ret_count);
+/* Puts the oldest first. */
+void context_list_sort(struct context *contexts, size_t count);
+void context_list_free(struct context *contexts, size_t count);
 /* Gives a zeroed context a new UUID and an empty store. */
 int context_create(struct context *context);
 /* The last step of context_save (store/lookup.h). */
@@ -36,7 +44,9 @@ int context_load_terms(const struct context *context, struct terms *ret);
 bool context_is_live(const struct context *context, struct account *ret_account);
 /* How to name it to the user, to be freed: its name, else the start of its UUID. */
 char *context_label(const struct context *context);
-/* A descriptor of its store. Until that is closed, other callers get -EWOULDBLOCK. */
+/* A descriptor of its store. Until that is closed, other callers get -EWOULDBLOCK. Whoever adds
+ * to the journal of an ended context, or resumes it, must hold this: it makes the context active.
+ */
 int context_lock(const struct context *context);
 /* Replaces a file of the user's state atomically. */
 int store_replace_file(const char *store, const char *name, const struct buf *text);

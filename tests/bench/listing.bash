@@ -22,12 +22,17 @@ END
 }
 
 # after_many WORK TARGET DIRECTORY ARGUMENT...: a row for a command, with the records in ../many and
-# with those in ../few.
+# with those in ../few. An @ stands for the digits of the latest context.
 after_many() {
-    local round state
+    local round state words=("${@:4}")
+    local -A digits
+    for state in many few; do
+        digits[$state]=$(XDG_STATE_HOME=$PWD/../$state agentuser files --json | jq -r '.context[:8]')
+    done
     for ((round = 0; round < 10 * ROUNDS; round++)); do
         for state in many few; do
-            clock "$1 $state" env -C "$3" "XDG_STATE_HOME=$PWD/../$state" agentuser "${@:4}"
+            clock "$1 $state" env -C "$3" "XDG_STATE_HOME=$PWD/../$state" agentuser \
+                "${words[@]/@/${digits[$state]}}"
         done
     done
     row "$1" "$1 many" "$1 few" 'after 10' "$2"
@@ -50,6 +55,22 @@ listing() {
     after_many '`files` in a subdirectory' '' below files
     after_many '`diff`' '' . diff
     after_many '`revert --dry-run`' '' . revert --dry-run
+    after_many '`files` by the digits that a run prints' '' . files @
     after_many '`run -- true`' '' . run -- true
+    leave_project
+}
+
+# Each past context has a file to take back, and so a row.
+listing_changes() {
+    local count=${CONTEXTS:-10000} state round
+    enter_project
+    make_past "$PWD/../many" "$count" sh -c 'echo text >many'
+    make_past "$PWD/../few" 10 sh -c 'echo text >few'
+    for ((round = 0; round <= ROUNDS; round++)); do
+        for state in many few; do
+            clock "$((round > 0)) $state" env "XDG_STATE_HOME=$PWD/../$state" agentuser list
+        done
+    done
+    row "\`list\` of $(with_commas "$count") contexts with a change each" '1 many' '1 few' 'of 10'
     leave_project
 }

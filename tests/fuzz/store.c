@@ -1,7 +1,11 @@
-/* A store loads whatever its record and terms hold, and an audit trail gives each event once. */
+/* A store loads whatever its record, terms and index hold, and an audit trail gives each event
+ * once. */
+#include "base/record.h"
 #include "format/audit.h"
 #include "fuzz.h"
+#include "store/active.h"
 #include "store/audit_reader.h"
+#include "store/index.h"
 #include "store/lookup.h"
 #include "survey/marked.h"
 
@@ -22,6 +26,22 @@ static void check_context(const struct buf *input)
         return;
     CHECK(context_save_terms(&context, &terms) == 0 && context_load_terms(&context, &again) == 0);
     CHECK(again.count == terms.count);
+}
+
+static void check_index(const struct buf *input)
+{
+    AUTO_FREE char *stores = NULL;
+    struct index index = INDEX_INIT;
+    struct context *active;
+    size_t count;
+    CHECK(stores_find(false, &stores) == 0 && index_lock(stores, &index) == 0);
+    index_begin(&index);
+    buf_add(&index.notes, input->data, input->size);
+    record_seal(&index.notes);
+    index_commit(&index);
+    index_unlock(&index);
+    CHECK(active_list(&active, &count) == 0 && count <= 1);
+    context_list_free(active, count);
 }
 
 static void check_marked(const struct buf *input)
@@ -63,6 +83,7 @@ static void fuzz(struct buf *input)
     AUTO_FREE char *here = getcwd(NULL, 0);
     setenv("XDG_STATE_HOME", here, 1);
     check_context(input);
+    check_index(input);
     check_marked(input);
     check_trail(input);
 }

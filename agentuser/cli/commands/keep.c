@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "client/subject.h"
 #include "history/accept.h"
+#include "history/prune.h"
 #include "history/whole.h"
 #include "report/changes.h"
 #include "repository/repositories.h"
@@ -80,5 +81,7 @@ int command_keep(int argc, char **argv)
         report_failure();
     if (subject_thaw(&subject) < 0)
         return report_failure();
+    close_at(&subject.lock);
+    history_note_if_spent(&subject.context);
     return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,6 +7,7 @@
 #include "client/keeper.h"
 #include "history/prune.h"
 #include "history/shared.h"
+#include "store/active.h"
 #include "store/lookup.h"
 #include "terminal/output.h"
 
@@ -137,6 +138,17 @@ static void place_row(struct row *rows, size_t last)
     rows[at] = row;
 }
 
+/* So that the next list can pass them by. */
+static void note_spent(const struct row *rows, size_t count)
+{
+    AUTO_FREE struct spent *spent = NULL;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].remains.spent_at)
+            *PUSH(spent, found) = (struct spent){rows[i].context, rows[i].remains.spent_at};
+    active_note_spent(spent, found);
+}
+
 int command_list(int argc, char **argv)
 {
     (void)argc;
@@ -145,7 +157,7 @@ int command_list(int argc, char **argv)
     size_t count, shown = 0;
     if (!flags_parse(argv, TAKES_ALL, &flags))
         return EXIT_USAGE;
-    if (context_list(&all, &count) < 0)
+    if ((flags.all ? context_list(&all, &count) : active_list(&all, &count)) < 0)
         return report_failure();
     AUTO_FREE struct row *rows = xcalloc(count, sizeof *rows);
     bool sound = true;
@@ -163,6 +175,8 @@ int command_list(int argc, char **argv)
                 place_row(rows, filled - 1);
         }
     }
+    if (!flags.all)
+        note_spent(rows, count);
     for (size_t i = 0; i < count; i++)
         if (rows[i].wanted)
             rows[shown++] = rows[i];
