@@ -13,26 +13,50 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_missing(int directory, const char *name)
+{
+    struct stat status;
+    return fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0;
+}
+
 static int open_parent(const char *home, const char *name)
 {
     AUTO_CLOSE int directory = or_errno(open(home, O_PATH | O_DIRECTORY | O_CLOEXEC));
     TRY(directory);
     for (const char *slash; (slash = strchr(name, '/')); name = slash + 1) {
         AUTO_FREE char *part = xmemdup(name, (size_t)(slash - name));
-        if (mkdirat(directory, part, 0700) < 0 && errno != EEXIST)
-            return negative(-errno);
         AUTO_CLOSE int parent = TAKE_FD(directory);
+        if (is_missing(parent, part) && mkdirat(parent, part, 0700) < 0 && errno != EEXIST)
+            return negative(-errno);
         directory = path_open(parent, part, O_PATH | O_DIRECTORY);
         TRY(directory);
     }
     return TAKE_FD(directory);
 }
 
-static int write_new(int directory, const char *name, const struct buf *content)
+static int make(int directory, const char *name, const struct buf *content, bool is_link)
 {
+    if (is_link && content->data)
+        return or_errno(symlinkat(content->data, directory, name));
     AUTO_CLOSE int fd =
         or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    return fd < 0 ? fd : write_all(fd, content->data, content->size);
+    TRY(fd);
+    const int result = write_all(fd, content->data, content->size);
+    if (result < 0)
+        unlinkat(directory, name, 0);
+    return result;
+}
+
+static bool holds(int directory, const char *name, const struct buf *content)
+{
+    struct stat status;
+    AUTO_BUF struct buf found = {0};
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        status.st_mode != (S_IFREG | 0600) || !content->size)
+        return false;
+    AUTO_CLOSE int fd = path_open(directory, name, O_RDONLY | O_NONBLOCK);
+    return fd >= 0 && read_all(fd, content->size, &found) == 0 && found.size == content->size &&
+           memcmp(found.data, content->data, found.size) == 0;
 }
 
 static int replace(int directory, const char *name, const struct buf *content, bool is_link)
@@ -40,15 +64,14 @@ static int replace(int directory, const char *name, const struct buf *content, b
     uint64_t suffix;
     TRY(or_errno(getrandom(&suffix, sizeof suffix, 0)));
     AUTO_FREE char *draft = xprintf(".agentuser-%016" PRIx64, suffix);
-    int result = is_link && content->data ? or_errno(symlinkat(content->data, directory, draft))
-                                          : write_new(directory, draft, content);
-    if (result >= 0)
-        result = or_errno(renameat(directory, draft, directory, name));
+    TRY(make(directory, draft, content, is_link));
+    const int result = or_errno(renameat(directory, draft, directory, name));
     if (result < 0)
         unlinkat(directory, draft, 0);
     return result;
 }
 
+/* Each call that could change a file waits for the warden, so this makes as few as it can. */
 static int plant(const char *home, const char *name, int sealed, bool is_link)
 {
     AUTO_FREE char *rooted = xprintf("/%s", name);
@@ -58,7 +81,12 @@ static int plant(const char *home, const char *name, int sealed, bool is_link)
     TRY(sealed_file_read_unsealed(sealed, SETTING_BYTES, &content));
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
-    return replace(directory, path_name(rooted), &content, is_link);
+    const char *last = path_name(rooted);
+    if (!is_link && holds(directory, last, &content))
+        return 0;
+    const int result =
+        is_missing(directory, last) ? make(directory, last, &content, is_link) : -EEXIST;
+    return result == -EEXIST ? replace(directory, last, &content, is_link) : result;
 }
 
 int seed_plant(const char *name, int sealed, bool is_link)

@@ -7,10 +7,14 @@
 /* Its functions, without their "curl_". */
 #define LIBCURL_FUNCTIONS(EACH)                                                                    \
     EACH(global_init)                                                                              \
-    EACH(slist_append) EACH(slist_free_all) EACH(easy_init) EACH(easy_setopt) EACH(easy_pause)     \
-        EACH(easy_strerror) EACH(easy_cleanup) EACH(multi_init) EACH(multi_add_handle)             \
-            EACH(multi_perform) EACH(multi_poll) EACH(multi_info_read) EACH(multi_remove_handle)   \
-                EACH(multi_cleanup)
+    EACH(slist_append)                                                                             \
+    EACH(slist_free_all)                                                                           \
+    EACH(easy_init)                                                                                \
+    EACH(easy_setopt)                                                                              \
+    EACH(easy_pause)                                                                               \
+    EACH(easy_strerror) EACH(easy_cleanup) EACH(multi_init) EACH(multi_add_handle)                 \
+        EACH(multi_perform) EACH(multi_poll) EACH(multi_info_read) EACH(multi_remove_handle)       \
+            EACH(multi_cleanup)
 
 #define LIBCURL_POINTER(name) __typeof__(curl_##name) *name;
 extern struct libcurl {
