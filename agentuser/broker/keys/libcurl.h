@@ -12,11 +12,14 @@
     EACH(easy_init)                                                                                \
     EACH(easy_setopt)                                                                              \
     EACH(easy_pause)                                                                               \
-    EACH(easy_strerror) EACH(easy_cleanup) EACH(multi_init) EACH(multi_add_handle)                 \
-        EACH(multi_perform) EACH(multi_poll) EACH(multi_info_read) EACH(multi_remove_handle)       \
-            EACH(multi_cleanup)
+    EACH(easy_strerror)                                                                            \
+    EACH(easy_cleanup)                                                                             \
+    EACH(multi_init)                                                                               \
+    EACH(multi_add_handle)                                                                         \
+    EACH(multi_perform)                                                                            \
+    EACH(multi_poll) EACH(multi_info_read) EACH(multi_remove_handle) EACH(multi_cleanup)
 
-#define LIBCURL_POINTER(name) __typeof__(curl_##name) *name;
+#define LIBCURL_POINTER(name) __typeof__(curl_##name) *(name);
 extern struct libcurl {
     LIBCURL_FUNCTIONS(LIBCURL_POINTER)
 } libcurl;
