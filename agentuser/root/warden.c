@@ -14,11 +14,13 @@ enum { MOMENT_MS = 100, DYING_MS = 30000 };
 /* For its work before the hand-back, and as much again after. */
 #define PATIENCE (60 * NANOSECONDS)
 
-static _Noreturn void become_warden(int channel, int (*first)(void *data), void *data)
+/* Until the exec it runs in our memory, as root, while we wait. */
+static _Noreturn void become_warden(int channel, int (*first)(void *data), void *data,
+                                    volatile int *ret)
 {
     setsid(); /* We may still be in the caller's process group, and it can signal the warden. */
-    const int result = first ? first(data) : 0;
-    if (channel_say(channel, "done", "is", result, failure()) < 0 || result < 0)
+    *ret = first ? first(data) : 0;
+    if (*ret < 0)
         _exit(EXIT_OWN_FAILURE);
     if (place_descriptors(&channel, 1, 1) == 0)
         execve(WARDEN_PATH, (char *[]){"agentuser-warden", NULL}, (char *[]){NULL});
@@ -36,18 +38,13 @@ int warden_spawn(struct keeper *keeper, int (*first)(void *data), void *data)
     close_at(&keeper->channel);
     close_at(&keeper->warden.pidfd);
     TRY(make_channel(&keeper->channel, &other_end));
-    const pid_t child = fork();
+    volatile int result = fail(EIO, "the warden died at its start");
+    const pid_t child = vfork(); // NOLINT(*vfork): a copy of PAM's libraries is slow to make
     if (child == 0)
-        become_warden(other_end, first, data);
+        become_warden(other_end, first, data, &result); // NOLINT(*.Vfork)
     close_at(&other_end);
     TRY(child_watch(&keeper->warden, child));
-    /* It sends this while it is still root's. */
-    AUTO_MESSAGE struct message reply = {0};
-    const char *text = "the warden died at its start";
-    int result = -EIO;
-    if (channel_receive(keeper->channel, &reply) > 0)
-        record_get(&reply.record, 0, "is", &result, &text);
-    return result < 0 ? fail(result, "%s", text) : result;
+    return result;
 }
 
 int warden_brief(const struct keeper *keeper, const char *store, int plan)

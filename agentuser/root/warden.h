@@ -6,8 +6,8 @@
 
 #include <poll.h>
 
-/* Forks and runs agentuser-warden. Before that the new process runs `first`, unless that is NULL,
- * and this returns its result. Fails with a message. */
+/* Runs agentuser-warden. Before that the new process runs `first` in our memory, unless that is
+ * NULL, and this returns its result. Fails with a message. */
 int warden_spawn(struct keeper *keeper, int (*first)(void *data), void *data);
 /* Sends it `start`. `plan` is a sealed file, or -1. Fails with a message. */
 int warden_brief(const struct keeper *keeper, const char *store, int plan);
