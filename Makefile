@@ -148,6 +148,7 @@ $(BUILD)/layers-checked: tests/check-layers layers.mk $(BUILD)/sources $(PRODUCT
 INSTALLED_PROFILES = $(DESTDIR)$(DATADIR)/agentuser/profiles
 INSTALLED_CONFIG = $(DESTDIR)$(SYSCONFDIR)/agentuser/agentuser.conf
 INSTALLED_PAM = $(DESTDIR)$(PAMDIR)/agentuser
+SHIPPED_PAM = $(DESTDIR)$(LIBEXECDIR)/pam.d
 installed_manual = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))"
 # An administrator's edits outlive both an install and an uninstall.
 install_config = test -e "$(2)" || install -D -m 644 $(1) "$(2)"
@@ -168,6 +169,8 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, 
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) $(call installed_manual,$(file)) &&) true
 	$(call install_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call install_config,packaging/agentuser.pam,$(INSTALLED_PAM))
+	install -D -m 644 packaging/other.pam "$(SHIPPED_PAM)/other"
+	install -m 644 packaging/agentuser.pam "$(SHIPPED_PAM)/agentuser"
 	$(install_integration)
 ifeq ($(DESTDIR),)
 	packaging/nsswitch enable /etc/nsswitch.conf
@@ -187,10 +190,11 @@ endif
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
 	$(RM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
+	$(RM) "$(SHIPPED_PAM)/agentuser" "$(SHIPPED_PAM)/other"
 	$(uninstall_integration)
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
-	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" \
+	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" "$(SHIPPED_PAM)" \
 		"$(DESTDIR)$(LIBEXECDIR)" "$(DESTDIR)$(SYSCONFDIR)/agentuser" "$(DESTDIR)$(STATEDIR)"; do \
 		test ! -d "$$directory" || test -n "$$(ls -A "$$directory")" || rmdir "$$directory"; \
 	done
@@ -249,7 +253,7 @@ $(ANALYZE): analyze/%:
 
 root-lines: ## count the lines of C that the setuid helper is built from
 	@printf '%6d %s\n' $$(cat $(filter agentuser/root/%,$(SOURCES)) | wc -l) 'in agentuser/root' \
-		$$(cat $(call sources,$(root/self.uses)) | wc -l) 'in the libraries, of which it uses a part'
+		$$(cat $(filter-out agentuser/root/%,$(call sources,$(root/self.uses))) | wc -l) 'in the libraries, of which it uses a part'
 
 compile_commands.json: $(BUILD)/flags $(BUILD)/sources $(TEST_SOURCES) ## for editors (needs jq)
 	jq -n --arg directory "$$PWD" --arg command $(call quoted,$(CC) $(ALL_CFLAGS)) \

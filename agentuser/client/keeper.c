@@ -56,6 +56,8 @@ static int early = -1;
 void keeper_spawn_early(void)
 {
     early = keeper_spawn();
+    if (early >= 0)
+        channel_say(early, "prepare", "");
 }
 
 int keeper_spawn(void)

@@ -13,6 +13,9 @@
  *                             -> collected UUID NAME WHY ...      WHY is "expired" or "orphaned"
  *   probe                     -> feature NAME 0|1 TROUBLE ...     what this machine supports
  *
+ * `prepare` may come before the request, and has no answer: the helper loads PAM's modules
+ * meanwhile.
+ *
  * The context's warden takes these on that connection, and from the owner on the account's keeper
  * socket. Root reads neither:
  *

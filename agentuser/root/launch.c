@@ -9,7 +9,6 @@
 #include "root/grant/grants.h"
 #include "root/mount/gate.h"
 #include "root/mount/mounts.h"
-#include "root/mount/view.h"
 #include "root/mount/zones.h"
 #include "root/self/audit.h"
 #include "root/self/state.h"
@@ -118,8 +117,6 @@ static int await_execs(struct launching *start)
 
 static int start_context(struct keeper *keeper, struct launching *start, int plan)
 {
-    if (plan_wants_view(keeper->plan))
-        view_choose_groups(keeper);
     keeper->cgroup = cgroup_make(keeper);
     int result = mounts_prepare(keeper);
     if (result == 0)

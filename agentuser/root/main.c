@@ -2,6 +2,7 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "format/reply.h"
+#include "root/account/login.h"
 #include "root/end.h"
 #include "root/probe.h"
 #include "root/self/caller.h"
@@ -61,6 +62,11 @@ int main(void)
     int result = know_caller(&caller);
     /* While it waits, it is the caller's process: counted as theirs, and theirs to kill. */
     int received = channel_receive(connection, &request);
+    if (received > 0 && record_is(&request.record, "prepare")) {
+        if (result == 0)
+            login_load(&caller, connection);
+        received = channel_receive(connection, &request);
+    }
     if (received == 0)
         return EXIT_OWN_FAILURE;
     if (result == 0)

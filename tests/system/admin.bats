@@ -117,6 +117,18 @@ pam() {
     assert_no_run PAM
 }
 
+@test "a PAM service that was changed falls back on other, like any service" {
+    cp /etc/pam.d/other "$WORK/other"
+    echo 'session required pam_deny.so' >/etc/pam.d/other
+    run agent -- true
+    local unchanged=$status
+    sed -i '/^session/d' "$PAM_SERVICE"
+    run agent -- true
+    cp "$WORK/other" /etc/pam.d/other
+    assert_equal "$unchanged" 0
+    assert_output_has "PAM refused the session"
+}
+
 @test "PAM checks the invoking user, and opens and closes a session for the account" {
     printf '#!/bin/sh\necho "$PAM_SERVICE $PAM_TYPE $PAM_USER" >>/run/pam-log\n' >/run/pam-hook
     local hook='pam_exec.so seteuid /bin/sh /run/pam-hook'

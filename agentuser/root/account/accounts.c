@@ -185,7 +185,7 @@ int account_allocate(struct keeper *keeper)
         return fail(EEXIST, "this machine has a user %s (start a new context)", account->name);
     account->owner = keeper->who.owner.uid;
     account->expires = (time_now() + NANOSECONDS - 1) / NANOSECONDS + ttl;
-    TRY(view_check_groups(keeper, gid_is_taken));
+    TRY(view_choose_groups(keeper, gid_is_taken));
     {
         HOLDING(LOCK_ACCOUNTS);
         TRY(check_room(keeper));

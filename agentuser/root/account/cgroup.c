@@ -39,15 +39,11 @@ bool cgroup_make(const struct keeper *keeper)
     AUTO_FREE char *own = cgroup_path(&keeper->who.account);
     AUTO_FREE char *memory = xprintf("%" PRId64, limits->memory);
     AUTO_FREE char *share = xprintf("%" PRId64 " %d", limits->cpu * PERIOD / 100, PERIOD);
-    if (!limits->memory && !limits->cpu)
+    if (limits->memory && cap(own, "+memory", "memory.max", memory) < 0)
         return false;
-    if ((!limits->memory || cap(own, "+memory", "memory.max", memory) == 0) &&
-        (!limits->cpu || cap(own, "+cpu", "cpu.max", share) == 0)) {
-        if (limits->memory)
-            set(own, "memory.swap.max", "0"); /* It is missing where there is no swap. */
-        return true;
-    }
-    return false;
+    if (limits->memory)
+        set(own, "memory.swap.max", "0"); /* It is missing where there is no swap. */
+    return limits->cpu ? cap(own, "+cpu", "cpu.max", share) == 0 : limits->memory != 0;
 }
 
 int cgroup_join(const struct account *account)

@@ -2,22 +2,28 @@
 
 #include "base/channel.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "format/reply.h"
 #include "root/self/caller.h"
 
+#include <fcntl.h>
 #include <security/pam_appl.h>
 #include <string.h>
 
+/* The service as it is shipped, beside an empty "other". */
+#define SHIPPED LIBEXEC_DIR "/pam.d"
+
 static pam_handle_t *handle;
 static bool session_open;
+static int caller; /* the connection on which the modules talk to the user */
 
-static int ask(int connection, const struct pam_message *question, struct pam_response *ret)
+static int ask(const struct pam_message *question, struct pam_response *ret)
 {
     AUTO_MESSAGE struct message reply = {0};
     const char *text;
-    if (channel_say(connection, "prompt", "is", question->msg_style == PAM_PROMPT_ECHO_ON,
+    if (channel_say(caller, "prompt", "is", question->msg_style == PAM_PROMPT_ECHO_ON,
                     question->msg) < 0 ||
-        channel_receive(connection, &reply) <= 0 || !record_is(&reply.record, "answer") ||
+        channel_receive(caller, &reply) <= 0 || !record_is(&reply.record, "answer") ||
         record_get(&reply.record, 0, "s", &text) < 0)
         return PAM_CONV_ERR;
     ret->resp = xmemdup(text, strnlen(text, PAM_MAX_RESP_SIZE - 1));
@@ -28,16 +34,15 @@ static int ask(int connection, const struct pam_message *question, struct pam_re
 static int converse(int count, const struct pam_message **questions, struct pam_response **ret,
                     void *data)
 {
-    const struct keeper *keeper = data;
+    (void)data;
     struct pam_response *answers = xcalloc((size_t)count, sizeof *answers);
     int status = PAM_SUCCESS;
     for (int i = 0; i < count && status == PAM_SUCCESS; i++) {
         int style = questions[i]->msg_style;
         if (style != PAM_PROMPT_ECHO_OFF && style != PAM_PROMPT_ECHO_ON)
-            notify(keeper->connection, "%s", questions[i]->msg);
+            notify(caller, "%s", questions[i]->msg);
         else
-            status =
-                session_open ? PAM_CONV_ERR : ask(keeper->connection, questions[i], &answers[i]);
+            status = session_open ? PAM_CONV_ERR : ask(questions[i], &answers[i]);
     }
     for (int i = 0; i < count && status != PAM_SUCCESS; i++)
         free(answers[i].resp);
@@ -55,11 +60,23 @@ static int checked(int status, const char *step)
                 pam_strerror(handle, status));
 }
 
+/* PAM loads the modules of "other" with every service's, though the shipped one never uses them. */
+int login_load(const struct user *user, int connection)
+{
+    AUTO_BUF struct buf configured = {0}, shipped = {0};
+    const bool same = read_file(AT_FDCWD, "/etc/pam.d/agentuser", 1 << 16, &configured) == 0 &&
+                      read_file(AT_FDCWD, SHIPPED "/agentuser", 1 << 16, &shipped) == 0 &&
+                      strcmp(configured.data, shipped.data) == 0;
+    const struct pam_conv conversation = {converse, NULL};
+    caller = connection;
+    return checked(
+        pam_start_confdir("agentuser", user->name, &conversation, same ? SHIPPED : NULL, &handle),
+        "to start");
+}
+
 int login_check(struct keeper *keeper)
 {
-    const struct pam_conv conversation = {converse, keeper};
-    TRY(checked(pam_start("agentuser", keeper->who.owner.name, &conversation, &handle),
-                "to start"));
+    TRY(handle ? 0 : login_load(&keeper->who.owner, keeper->connection));
     TRY(checked(pam_set_item(handle, PAM_RUSER, keeper->who.owner.name), "to start"));
     if (keeper->config->authenticate && keeper->who.owner.uid != ROOT)
         TRY(checked(pam_authenticate(handle, PAM_DISALLOW_NULL_AUTHTOK), "your authentication"));

@@ -4,7 +4,8 @@
 
 #include "root/keeper.h"
 
-/* Both fail with a message. */
+/* These three fail with a message. The first only loads the modules, and may be left out. */
+int login_load(const struct user *user, int connection);
 int login_check(struct keeper *keeper);
 int login_open_session(const struct keeper *keeper);
 /* The variables that the session's modules have set, for an exec. */

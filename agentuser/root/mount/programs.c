@@ -78,7 +78,7 @@ void program_uncover(const struct keeper *keeper, int64_t mount_id)
     for (size_t i = count; i-- > 0;) {
         if (copies[i].mount_id != mount_id)
             continue;
-        tree_uncover(keeper, copies[i].mount); /* If the name is gone, so is the mount. */
+        tree_cover(keeper, copies[i].mount, -1); /* If the name is gone, so is the mount. */
         discard(&copies[i]);
         copies[i] = copies[--count];
     }

@@ -200,8 +200,3 @@ int tree_cover(const struct keeper *keeper, int mount, int target)
 {
     return in_child(cover_inside, &(struct covering){keeper, mount, target});
 }
-
-int tree_uncover(const struct keeper *keeper, int mount)
-{
-    return tree_cover(keeper, mount, -1);
-}

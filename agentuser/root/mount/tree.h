@@ -11,6 +11,5 @@ int tree_build(const struct keeper *keeper);
 int tree_update(const struct keeper *keeper);
 /* For the keeper: changes a place's mount, also for the processes that are in it. */
 int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone, bool writable);
-/* For the keeper: attaches a mount at a file of the agent's tree, and takes it off again. */
+/* For the keeper: attaches a mount at a file of the agent's tree, or with -1 takes it off. */
 int tree_cover(const struct keeper *keeper, int mount, int target);
-int tree_uncover(const struct keeper *keeper, int mount);

@@ -12,26 +12,20 @@ struct pair {
     uint32_t on_disk, shown;
 };
 
-int view_check_groups(struct keeper *keeper, int (*is_taken)(gid_t gid))
+int view_choose_groups(struct keeper *keeper, int (*is_taken)(gid_t gid))
 {
-    const struct user *owner = &keeper->who.owner;
-    int taken = owner->group_count > VIEW_GROUPS;
-    keeper->who.first_uid = keeper->config->first_uid;
-    for (size_t i = 0; !taken && i < owner->group_count; i++)
-        taken =
-            identity_stand_in(&keeper->who, i) ? is_taken(identity_stand_in(&keeper->who, i)) : 0;
+    struct identity *who = &keeper->who;
+    int taken = who->owner.group_count > VIEW_GROUPS;
+    who->first_uid = keeper->config->first_uid;
+    for (size_t i = 0; !taken && i < who->owner.group_count; i++) {
+        const gid_t stand_in = identity_stand_in(who, i);
+        taken = stand_in ? is_taken(stand_in) : 0;
+        if (stand_in && plan_wants_view(keeper->plan))
+            *PUSH(who->view_groups, who->view_group_count) = stand_in;
+    }
     if (taken)
-        keeper->who.first_uid = 0;
+        who->first_uid = who->view_group_count = 0;
     return taken < 0 ? taken : 0;
-}
-
-void view_choose_groups(struct keeper *keeper)
-{
-    const struct user *owner = &keeper->who.owner;
-    for (size_t i = 0; keeper->who.first_uid && i < owner->group_count; i++)
-        if (identity_stand_in(&keeper->who, i))
-            *PUSH(keeper->who.view_groups, keeper->who.view_group_count) =
-                identity_stand_in(&keeper->who, i);
 }
 
 /* Every other id shows as itself. The shown ids have no meaning on disk, so no file or ACL entry
@@ -57,17 +51,15 @@ static int write_map(pid_t pid, const char *file, const struct pair *pairs, size
     return fd < 0 ? fd : write_all(fd, text.data, text.size);
 }
 
-static int describe(const struct keeper *keeper, pid_t pid)
+static int describe(const struct identity *who, pid_t pid)
 {
-    const struct user *owner = &keeper->who.owner;
     AUTO_FREE struct pair *groups = NULL;
     size_t count = 0;
-    *PUSH(groups, count) = (struct pair){owner->gid, keeper->who.account.uid};
-    for (size_t i = 0; i < owner->group_count; i++)
-        if (identity_stand_in(&keeper->who, i))
-            *PUSH(groups, count) =
-                (struct pair){owner->groups[i], identity_stand_in(&keeper->who, i)};
-    TRY(write_map(pid, "uid_map", &(struct pair){owner->uid, keeper->who.account.uid}, 1));
+    *PUSH(groups, count) = (struct pair){who->owner.gid, who->account.uid};
+    for (size_t i = 0; i < who->view_group_count; i++)
+        *PUSH(groups, count) =
+            (struct pair){identity_real_group(who, who->view_groups[i]), who->view_groups[i]};
+    TRY(write_map(pid, "uid_map", &(struct pair){who->owner.uid, who->account.uid}, 1));
     TRY(write_map(pid, "gid_map", groups, count));
     AUTO_FREE char *path = xprintf("/proc/%d/ns/user", pid);
     return or_errno(open(path, O_RDONLY | O_CLOEXEC));
@@ -86,7 +78,7 @@ static int make_mapping(const struct keeper *keeper)
     pid_t pid = clone(leave_at_once, stack + sizeof stack,
                       CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, NULL);
     TRY(or_errno(pid));
-    int mapping = describe(keeper, pid);
+    int mapping = describe(&keeper->who, pid);
     waitpid(pid, NULL, 0);
     return mapping;
 }

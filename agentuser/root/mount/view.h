@@ -9,8 +9,7 @@
 
 /* Puts the view on a detached mount and all below it. -errno, with no message. */
 int view_apply(struct keeper *keeper, int mount);
-/* Sets `first_uid`, by whether the stand-ins are free. Call it before the ledger is made. Fails
- * as `is_taken` does. */
-int view_check_groups(struct keeper *keeper, int (*is_taken)(gid_t gid));
-/* Chooses the stand-ins for the user's groups, which the agent must be given when it starts. */
-void view_choose_groups(struct keeper *keeper);
+/* Chooses the stand-ins for the user's groups, which the agent must be given when it starts, and
+ * sets `first_uid` by whether they are free. Call it before the ledger is made. Fails as `is_taken`
+ * does. */
+int view_choose_groups(struct keeper *keeper, int (*is_taken)(gid_t gid));

@@ -6,13 +6,13 @@
 #include "base/record.h"
 #include "base/text.h"
 #include "format/audit.h"
-#include "root/self/creds.h"
+#include "root/ledger/rights.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/acl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -30,12 +30,12 @@ static int open_trail(uid_t owner)
 
     if (mkdir(directory, 0700) < 0 && errno != EEXIST)
         return or_errno(-1);
-    AUTO_FREE char *text = xprintf("u::rwx,u:%u:r-x,g::---,m::r-x,o::---", owner);
-    acl_t acl = acl_from_text(text);
-    if (acl) {
-        acl_set_file(directory, ACL_TYPE_ACCESS, acl); /* Without it, only root can read. */
-        acl_free(acl);
-    }
+    struct named_entry reader = {.id = owner, .may = MAY_READ | MAY_EXEC};
+    const struct rights rights = {
+        .owner = MAY_ALL, .mask = reader.may, .masked = true, .named = &reader, .count = 1};
+    AUTO_BUF struct buf acl = {0};
+    rights_encode(&rights, &acl);
+    setxattr(directory, ACL_XATTR, acl.data, acl.size, 0); /* Without it, only root can read. */
     return or_errno(open(path, flags, 0644));
 }
 
