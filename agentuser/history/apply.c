@@ -47,6 +47,17 @@ static bool user_changed(const struct review *review, size_t index, const struct
     return true;
 }
 
+/* A name comes back as a link to one that stays, which must thus be within reach. */
+static void mark_twins(struct review *review)
+{
+    for (size_t i = 0; i < review->count; i++) {
+        const struct change *change = &review->changes[i];
+        const struct inode *inode = change_is_due(change) ? change->want->inode : NULL;
+        if (inode && inode->stayer && inode->stayer->parent)
+            inode->stayer->parent->entered = true;
+    }
+}
+
 /* Marks the directories on the way to each change, and those whose time is to be set back. */
 static size_t mark_directories(struct review *review)
 {
@@ -299,6 +310,7 @@ static int run(struct work *work)
     for (size_t i = 0; i < review->count; i++)
         if (review->changes[i].sheds)
             work->affordable = FIRST_TIGHT_BATCH;
+    mark_twins(review);
     work->total = mark_directories(review);
     TRY(enter_directories(&work->restorer));
     settle_strays(&work->restorer);

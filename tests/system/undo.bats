@@ -300,6 +300,14 @@ has_no_tag() {
     assert_reverts
 }
 
+@test "hard links are joined again though the name that stayed is in a closed directory" {
+    user_sh 'mkdir one other; echo old >one/file; ln one/file other/twin'
+    agent_sh 'mv other/twin twin; mv twin other; mv one/file file; chmod 600 other'
+    as_user agentuser revert --yes
+    [[ ${HOMES-} == overlay || one/file -ef other/twin ]]
+    assert_equal "$(<one/file)" old
+}
+
 @test "hard links are joined again though their time has changed since, and keep a new one" {
     user_sh 'echo old >file; ln file twin; touch -d 2001-02-03 file'
     agent_sh 'rm twin'
