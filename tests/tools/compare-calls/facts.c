@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_LINKS = 41 };
@@ -146,11 +147,13 @@ static bool has_lost_name(int fd, const struct statx *file)
     return status_of(AT_FDCWD, path).stx_ino != file->stx_ino;
 }
 
-static bool would_wait(const struct call *call, const struct statx *file)
+static bool would_talk(const struct call *call, const struct statx *file)
 {
-    const int64_t flags = call_open_flags(call);
-    return forms[call->form].traits & OPENS && S_ISFIFO(file->stx_mode) &&
-           !(flags & (O_NONBLOCK | O_PATH));
+    if (!S_ISFIFO(file->stx_mode))
+        return false;
+    if (forms[call->form].traits & OPENS)
+        return !(call_open_flags(call) & (O_NONBLOCK | O_PATH));
+    return forms[call->form].number == SYS_write;
 }
 
 static bool sets_acl(const struct call *call)
@@ -181,7 +184,7 @@ static unsigned facts_of_file(const struct call *call, const struct way *way)
     const int64_t birth = file.stx_btime.tv_sec * NANOSECONDS + file.stx_btime.tv_nsec;
     const bool directory = S_ISDIR(file.stx_mode);
     unsigned facts = NAMED | facts_of_request(call);
-    facts |= would_wait(call, &file) ? UNSAFE : 0;
+    facts |= would_talk(call, &file) ? UNSAFE : 0;
     facts |= file.stx_ino == way->top && would_close(call) ? UNSAFE : 0;
     facts |= birth <= way->scene->planted ? PLANTED : 0;
     facts |= directory ? 0 : NO_DIRECTORY;

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 enum fact {
-    UNSAFE = 1 << 0, /* it could leave the tree, close it, or wait for ever */
+    UNSAFE = 1 << 0, /* it could leave the tree, close it, or wait at a FIFO or write to it */
     /* What it asks for. */
     ASKS_SETUID = 1 << 1,
     ASKS_SETGID = 1 << 2,
