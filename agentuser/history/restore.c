@@ -357,6 +357,15 @@ static int place_bytes(const struct saved_versions *versions, const struct versi
     return result == -EXDEV ? copy_to_new(BLOB_ENTRY(versions, &blob), place) : result;
 }
 
+/* The parent's default ACL may deny the owner what it takes to fill it. */
+static int place_directory(struct dir_entry place)
+{
+    TRY(or_errno(mkdirat(place.dirfd, place.name, S_IRWXU)));
+    if (faccessat(place.dirfd, place.name, W_OK | X_OK, AT_EACCESS) < 0)
+        dir_entry_set_mode(place, S_IRWXU);
+    return PLACED_BARE;
+}
+
 /* Returns an enum placed. */
 static int place_file(struct restorer *restorer, const struct change *change,
                       struct dir_entry place)
@@ -366,7 +375,7 @@ static int place_file(struct restorer *restorer, const struct change *change,
     struct dir_entry twin;
     struct blob link;
     if (S_ISDIR(want->mode))
-        return or_errno(mkdirat(place.dirfd, place.name, S_IRWXU));
+        return place_directory(place);
     const enum placed linked = find_twin(restorer, change, &twin);
     if (linked != PLACED_BARE && linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
         saved_versions_drop_links(versions, change->want->inode);

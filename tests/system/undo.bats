@@ -300,6 +300,13 @@ has_no_tag() {
     assert_reverts
 }
 
+@test "a directory comes back with its files under a default ACL that forbids writing" {
+    user_sh 'mkdir -p top/gone; echo old >top/gone/file; setfacl -d -m u::rx top'
+    remember --content .
+    agent_sh 'rm -r top/gone'
+    assert_reverts
+}
+
 @test "hard links are joined again though the name that stayed is in a closed directory" {
     user_sh 'mkdir one other; echo old >one/file; ln one/file other/twin'
     agent_sh 'mv other/twin twin; mv twin other; mv one/file file; chmod 600 other'
