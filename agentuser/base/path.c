@@ -100,3 +100,13 @@ int path_open(int dirfd, const char *path, int flags)
         return open_by_parts(dirfd, path, flags);
     return fd;
 }
+
+bool paths_lie_below(const char *top, const struct strings *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *rest = path_below(top, paths->item[i]);
+        if (rest && *rest)
+            return true;
+    }
+    return false;
+}

@@ -8,6 +8,8 @@ bool path_is_clean(const char *path);
 /* What follows `top` in `path`, without the slash: "" if they are equal, NULL if `path` is not
  * at or below `top`. Both are clean. */
 const char *path_below(const char *top, const char *path);
+/* Whether any of `paths` lies strictly below `top`. */
+bool paths_lie_below(const char *top, const struct strings *paths);
 NEVER_NULL char *path_join(const char *directory, const char *name);
 /* The directory that holds a clean path, to be freed. That of "/" is "/". */
 NEVER_NULL char *path_parent(const char *path);

@@ -155,3 +155,10 @@ void split_words(const char *list, struct strings *out)
     for (char *word = strtok_r(copy, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest))
         strings_add(out, word);
 }
+
+int64_t time_of_files(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * NANOSECONDS + now.tv_nsec;
+}

@@ -19,6 +19,8 @@ int parse_size(const char *text, int64_t *bytes);       /* 4096, 512K, 10M, 2G, 
 /* Nanoseconds since 1970, and on a clock that never steps. */
 int64_t time_now(void);
 int64_t time_steady(void);
+/* The least that a file which is made from now on can have. It moves every few milliseconds. */
+int64_t time_of_files(void);
 
 /* Adds the words of a list with commas or blanks between them, no-break spaces included. */
 void split_words(const char *list, struct strings *out);

@@ -201,3 +201,11 @@ int walk_tree(int top_fd, const char *top_path, const struct walk *walk)
     AUTO_FREE char *message = walker.message;
     return walker.error ? fail(walker.error, "%s", message) : 0;
 }
+
+int walk_pass_over(const char *path, int error, void *data)
+{
+    (void)path;
+    (void)error;
+    (void)data;
+    return 0;
+}

@@ -24,6 +24,9 @@ struct walk {
     bool parallel; /* call these from several threads, which inherit the caller's credentials */
 };
 
+/* An `unreadable` that goes on. */
+int walk_pass_over(const char *path, int error, void *data);
+
 /* `top_path` begins each entry's path. Fails with a message. */
 int walk_tree(int top_fd, const char *top_path, const struct walk *walk);
 

@@ -41,16 +41,43 @@ static int refuse_user_namespaces(scmp_filter_ctx filter)
     return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }
 
-static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint64_t bit)
+static struct scmp_arg_cmp has_bits(unsigned position, uint64_t among, uint64_t set)
 {
-    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1,
-                            SCMP_CMP(position - 1, SCMP_CMP_MASKED_EQ, bit, bit));
+    return SCMP_CMP(position - 1, SCMP_CMP_MASKED_EQ, among, set);
 }
 
-/* Reading never wakes the warden. */
-static int trap_changes(scmp_filter_ctx filter, enum exec_rule exec)
+static int trap_if_set(scmp_filter_ctx filter, int call, unsigned position, uint64_t bit)
 {
-    static const int changing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1, has_bits(position, bit, bit));
+}
+
+/* Reading never wakes the warden. Nor, with `lets_new`, does making a file that is surely new, if
+ * it is opened for writing, so that the witness hears of it, and has an ordinary mode. */
+static int trap_opens(scmp_filter_ctx filter, const struct call_form *form, bool lets_new)
+{
+    for (uint32_t bit = 1; bit; bit <<= 1) {
+        const bool changes = bit & (O_ACCMODE | O_CREAT | O_TRUNC);
+        if (bit & ~KNOWN_OPEN_FLAGS || (changes && !lets_new))
+            TRY(trap_if_set(filter, form->number, form->flags, bit));
+        if (!changes || !lets_new)
+            continue;
+        const uint32_t needed[] = {O_CREAT, O_EXCL, O_ACCMODE};
+        for (size_t i = 0; i < COUNT(needed); i++)
+            if (!(bit & needed[i]))
+                TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 1,
+                                     has_bits(form->flags, bit | needed[i], bit)));
+    }
+    if (!lets_new)
+        return 0;
+    /* Access mode 3 opens for neither. */
+    TRY(trap_if_set(filter, form->number, form->flags, O_ACCMODE));
+    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 2,
+                            has_bits(form->flags, O_CREAT, O_CREAT),
+                            has_bits(form->value, S_ISGID, S_ISGID));
+}
+
+static int trap_changes(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
+{
     /* The kernel refuses a second listener only while ours is open. Between the keeper's death and
      * its own, the agent could answer its own traps, and let a setuid mode through. */
     TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EBUSY), SCMP_SYS(seccomp), 1,
@@ -58,28 +85,30 @@ static int trap_changes(scmp_filter_ctx filter, enum exec_rule exec)
                                  SECCOMP_FILTER_FLAG_NEW_LISTENER)));
     for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
         if (form->operation == OP_OPEN && form->flags)
-            for (size_t i = 0; i < COUNT(changing); i++)
-                TRY(trap_if_set(filter, form->number, form->flags, (unsigned)changing[i]));
+            TRY(trap_opens(filter, form, watch & WATCH_LETS_NEW));
         else if (form->operation == OP_ACCESS)
             TRY(trap_if_set(filter, form->number, form->value, W_OK));
+        else if (form->number == SCMP_SYS(utimensat) && watch & WATCH_LETS_TIMES)
+            TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 1,
+                                 SCMP_CMP(form->name.path - 1, SCMP_CMP_NE, 0)));
         else if (form->operation != OP_EXEC || exec == EXEC_ASK)
             TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 0));
     }
     return 0;
 }
 
-static int add_rules(scmp_filter_ctx filter, bool watched, enum exec_rule exec)
+static int add_rules(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
 {
     TRY(hide_calls(filter));
-    if (watched)
-        TRY(trap_changes(filter, exec));
+    if (watch)
+        TRY(trap_changes(filter, watch, exec));
     /* A memory file is one that the agent can write and the kernel would run. */
     if (exec != EXEC_ALLOW)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));
     return refuse_user_namespaces(filter);
 }
 
-int filter_agent(bool watched, enum exec_rule exec, int *ret_listener)
+int filter_agent(unsigned watch, enum exec_rule exec, int *ret_listener)
 {
     int result = scope_is_supported() ? scope_install() : 0;
     if (result < 0)
@@ -87,9 +116,9 @@ int filter_agent(bool watched, enum exec_rule exec, int *ret_listener)
     AUTO_FILTER scmp_filter_ctx filter = filter_new(SCMP_ACT_ALLOW);
     result = filter_forbid_setuid();
     if (result == 0)
-        result = add_rules(filter, watched, exec);
+        result = add_rules(filter, watch, exec);
     if (result == 0)
-        result = filter_load(filter, watched);
-    *ret_listener = watched ? result : -1;
+        result = filter_load(filter, watch);
+    *ret_listener = watch ? result : -1;
     return result < 0 ? fail(result, "cannot apply the seccomp filter: %m") : 0;
 }

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 
@@ -11,6 +12,11 @@
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
+
+/* With any other, an open is judged as if it wrote, and an empty path as the descriptor's file. The
+ * kernel's O_LARGEFILE, which glibc gives as 0, is one of the bits below O_CLOEXEC. */
+#define KNOWN_OPEN_FLAGS                                                                           \
+    ((uint32_t)(O_ACCMODE | (O_CLOEXEC * 2 - O_CREAT) | O_SYNC | O_PATH | O_TMPFILE))
 
 enum operation {
     OP_OPEN,   /* for writing, creating or truncating */

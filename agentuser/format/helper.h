@@ -62,7 +62,7 @@
 #define HELPER_PATH LIBEXEC_DIR "/agentuser-helper"
 
 /* The keeper has the usher started inside the context (as its process 1, where there are
- * namespaces), as the account. Its arguments are the owner's uid, 1 if changes are to be trapped,
+ * namespaces), as the account. Its arguments are the owner's uid, the flags of `enum watch`,
  * the plan's exec rule, the context's UUID, and the plan's home if it has one. Its environment is
  * what PAM's session set. */
 #define USHER_PATH LIBEXEC_DIR "/agentuser-usher"

@@ -2,7 +2,7 @@
  *
  * The keeper runs agentuser-warden with a channel (base/channel.h) as descriptor 3, and sends:
  *
- *   start USHER GATE BASIC WATCHED CGROUP STORE    USHER and GATE are pids, or 0.
+ *   start USHER GATE BASIC WATCH CGROUP STORE    USHER and GATE are pids, or 0.
  *         + the identity, as a sealed file (format/identity.h)
  *         + the connection that asked for the start, or for the end
  *         + the plan. With none, the context's keeper or warden is gone, and this one only
@@ -26,7 +26,7 @@ enum { WARDEN_CHANNEL = 3 };
 /* So many of its threads have the account as their real uid, and count against its processes. */
 enum { WARDEN_THREADS = 3 };
 
-enum { GRANT_BATCH = 512 };
+enum { GRANT_BATCH = 512, WITNESS_BATCH = 128 };
 
 /* The rights that the agent is to have on one name. */
 struct verdict {

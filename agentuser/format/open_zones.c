@@ -95,7 +95,31 @@ bool zones_shown_below(const struct zones *zones, const char *path)
 
 bool zone_takes_files(const struct open_zone *zone)
 {
-    return zone_is_shown(zone) && zone->kind != ZONE_READ && zone->method != METHOD_VIEW;
+    return zone_takes_changes(zone) && zone->method != METHOD_VIEW;
+}
+
+bool zone_takes_changes(const struct open_zone *zone)
+{
+    return zone_is_shown(zone) && zone->kind != ZONE_READ;
+}
+
+bool zone_suits_watch(const struct open_zone *zone, enum zone_kind kind, unsigned watch)
+{
+    return zone->witnessed || kind != ZONE_WRITE || zone->flags & ZONE_UNTRACKED ||
+           !(watch & WATCH_WITNESSED);
+}
+
+unsigned watch_choose(const struct zones *zones, bool trapped, bool witnessed)
+{
+    unsigned watch = !trapped ? 0 : witnessed ? WATCH_ALL : WATCH_TRAPS | WATCH_LETS_TIMES;
+    for (size_t i = 0; i < zones->count; i++) {
+        const struct open_zone *zone = zones->item[i];
+        if (zone_takes_files(zone))
+            watch &= ~(unsigned)WATCH_LETS_NEW;
+        if (zone_takes_files(zone) && (zone->kind == ZONE_WRITE || zone->kind == ZONE_ASK))
+            watch &= ~(unsigned)WATCH_LETS_TIMES;
+    }
+    return watch;
 }
 
 void zones_write(const struct zones *zones, struct buf *out)
@@ -123,8 +147,8 @@ int zones_read(struct buf *text, struct zones *ret)
         if (kind >= ZONE_KINDS || method >= METHODS)
             return -EBADMSG;
         struct open_zone *it = zones_add(ret, kind, path, -1);
-        *it = (struct open_zone){kind, flags,   it->path, -1,      node, method,
-                                 -1,   mounted, internal, dormant, fresh};
+        *it = (struct open_zone){kind, flags,   it->path, -1,      node,  method,
+                                 -1,   mounted, internal, dormant, fresh, false};
     }
     return 0;
 }

@@ -32,6 +32,7 @@ struct open_zone {
     bool internal; /* one of our own files, which is mounted as it is and never scanned */
     bool dormant; /* gated, read-only and its files not scanned, until the agent first needs more */
     bool fresh;   /* its mount is yet to be attached */
+    bool witnessed; /* root's: see root/mount/witness.h */
 };
 
 /* A file in one, by a descriptor that was obtained with the user's rights. */
@@ -67,3 +68,18 @@ bool zones_shown_below(const struct zones *zones, const char *path);
 bool zone_is_shown(const struct open_zone *zone);
 /* Whether the account can come to own files there. */
 bool zone_takes_files(const struct open_zone *zone);
+/* Whether the agent can change anything there that outlasts the context. */
+bool zone_takes_changes(const struct open_zone *zone);
+
+/* What the warden hears of the agent. The zones at the start decide it for good, as a filter can
+ * neither be loosened nor see a path. */
+enum watch {
+    WATCH_TRAPS = 1,
+    WATCH_WITNESSED = 2,  /* under the view it hears of new files afterwards: see witness.h */
+    WATCH_LETS_NEW = 4,   /* an open with O_EXCL is not trapped, as no zone needs a grant for it */
+    WATCH_LETS_TIMES = 8, /* nor is futimens, as none needs a loan or a question */
+    WATCH_ALL = 15,
+};
+/* Whether the warden would hear of new files if this mount were a view for a zone of that kind. */
+bool zone_suits_watch(const struct open_zone *zone, enum zone_kind kind, unsigned watch);
+unsigned watch_choose(const struct zones *zones, bool trapped, bool witnessed);

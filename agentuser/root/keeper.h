@@ -23,11 +23,12 @@ struct keeper {
     enum phase phase;
 
     bool basic;
-    bool watched; /* the warden hears of each change */
-    bool exposed; /* the account may have run outside the namespaces */
+    bool watched;   /* the warden hears of each change */
+    unsigned watch; /* how, as format/open_zones.h has it */
+    bool exposed;   /* the account may have run outside the namespaces */
     bool cgroup;
     int mapping; /* the view's user namespace */
-    int gates[GATES];
+    int gates[GATES], witness;
     int *held; /* granted directories, where no handle could find them if the user moves them */
     size_t held_count;
 
@@ -44,5 +45,6 @@ struct keeper {
 #define KEEPER_INIT                                                                                \
     {                                                                                              \
         .ledger.fd = -1, .mapping = -1, .gates = {-1, -1, -1}, .init.pidfd = -1, .gate.pidfd = -1, \
-        .warden.pidfd = -1, .channel = -1, .broker = -1, .gate_broker = -1, .asker = -1            \
+        .warden.pidfd = -1, .channel = -1, .broker = -1, .gate_broker = -1, .asker = -1,           \
+        .witness = -1                                                                              \
     }

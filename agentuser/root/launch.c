@@ -37,8 +37,12 @@ static int listen_at(const struct account *account, const char *name)
 /* The usher is the warden's child, since Yama lets a process read only its descendants. */
 static int spawn(struct keeper *keeper, struct launching *start)
 {
+    keeper->watch = watch_choose(&keeper->zones, keeper->watched, keeper->witness >= 0);
     const pid_t usher = warden_spawn(keeper, usher_spawn, &start->usher);
     TRY(usher);
+    /* The witness can name a file only while its mount is attached, so this stays open. */
+    AUTO_FREE char *mounts = xprintf("/proc/%d/ns/mnt", usher);
+    (void)!open(mounts, O_RDONLY | O_CLOEXEC);
     return child_watch(&keeper->init, usher);
 }
 
@@ -61,6 +65,7 @@ static int fall_back_to_basic(struct keeper *keeper, struct launching *start)
                            "(give the container CAP_SYS_ADMIN, or allow that level)");
     keeper->basic = true;
     close_at(&keeper->gates[GATE_PRIVATE]);
+    close_at(&keeper->witness);
     keeper->who.view_group_count = 0;
     TRY(open_zones(keeper));
     TRY(grants_expose(keeper));

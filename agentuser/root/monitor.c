@@ -9,6 +9,7 @@
 #include "root/grant/sweep.h"
 #include "root/mount/programs.h"
 #include "root/mount/rezone.h"
+#include "root/mount/witness.h"
 #include "root/self/audit.h"
 #include "xattr-tools/tag.h"
 
@@ -117,6 +118,16 @@ static int peek(struct demand *it)
 static int list_processes(struct demand *it)
 {
     return processes_list(it->keeper->who.account.uid, &it->answer);
+}
+
+static int give_bell(struct demand *it)
+{
+    return give(it, witness_bell(it->keeper));
+}
+
+static int list_written(struct demand *it)
+{
+    return witness_tell(it->keeper, &it->answer);
 }
 
 static int note(struct demand *it)
@@ -251,7 +262,9 @@ static const struct request_kind {
     {"plain", read_plain, A_FILE, PHASE_DEAD},    /* -> its mode and ACL with no grant, or 0 */
     {"lease", try_lease, A_FILE, PHASE_DEAD},     /* fails while someone has it open for writing */
     {"processes", list_processes, 0, PHASE_LIVE}, /* -> process PID LIFE, of the account's */
-    {"peek", peek, 0, PHASE_LIVE}, /* -> NAME in /proc, of the agent's thread NUMBER */
+    {"peek", peek, 0, PHASE_LIVE},            /* -> NAME in /proc, of the agent's thread NUMBER */
+    {"bell", give_bell, 0, PHASE_DEAD},       /* -> what is readable while the witness has news */
+    {"written", list_written, 0, PHASE_DEAD}, /* -> some of it, and whether there may be more */
     /* What its owner could allow with chmod. */
     {"step", step, A_FILE | OWNED, PHASE_DEAD},          /* -> NAME in it, as O_PATH */
     {"reopen", open_closed, A_FILE | OWNED, PHASE_DEAD}, /* -> it, open for reading */

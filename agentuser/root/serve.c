@@ -70,7 +70,8 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
         keeper->gate_broker = TAKE_FD(request->fd[2]);
     }
     TRY(plan_read(&text, plan));
-    keeper->watched = plan->undo && request->record.count == 0;
+    /* Without undo, the view spares more than the traps cost. */
+    keeper->watched = (plan->undo || plan_wants_view(plan)) && request->record.count == 0;
     memcpy(keeper->who.account.context, plan->context, UUID_SIZE);
     TRY(admin_config_load(config));
     struct sigevent term = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};

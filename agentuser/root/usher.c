@@ -58,9 +58,9 @@ static int become_usher(struct usher_start *start)
         return fail(errno, "cannot start the context's first process: %m");
     AUTO_FREE char *owner = xprintf("%u", who->account.owner);
     AUTO_FREE char *exec = xprintf("%u", keeper->plan->exec);
-    char *watched = keeper->watched ? "1" : "0", *context = (char *)who->account.context;
-    char *arguments[] = {"agentuser-usher",  owner, watched, exec, context,
-                         keeper->plan->home, NULL};
+    AUTO_FREE char *watch = xprintf("%u", keeper->watch);
+    char *context = (char *)who->account.context;
+    char *arguments[] = {"agentuser-usher", owner, watch, exec, context, keeper->plan->home, NULL};
     if (set_limits(keeper) == 0)
         fexecve(start->fds[USHER_PROGRAM], arguments, login_environment());
     return fail(errno, "cannot run " USHER_PATH ": %m");

@@ -51,8 +51,8 @@ int warden_brief(const struct keeper *keeper, const char *store, int plan)
 {
     AUTO_BUF struct buf identity = {0}, start = {0};
     identity_write(&keeper->who, &identity);
-    record_add(&start, "start", "iiiiis", keeper->init.pid, keeper->gate.pid, keeper->basic,
-               keeper->watched, keeper->cgroup, store);
+    record_add(&start, "start", "iiiuis", keeper->init.pid, keeper->gate.pid, keeper->basic,
+               keeper->watch, keeper->cgroup, store);
     AUTO_CLOSE int sealed = sealed_file_make(&identity);
     /* Root's gc is not to hear from another user's warden. Our standard input is /dev/null. */
     uid_t caller;

@@ -20,7 +20,7 @@
 
 struct usher {
     uid_t owner;
-    bool watched;
+    unsigned watch;
     enum exec_rule exec;
     int inbox, outbox; /* by which leaders hand us new defaults */
     struct setting defaults;
@@ -28,12 +28,13 @@ struct usher {
 
 static bool started_by_keeper(int argc, char **argv, struct usher *ret)
 {
-    int64_t owner, exec;
+    int64_t owner, watch, exec;
     if (argc < 5 || !is_uuid(argv[4]) || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
-        parse_count(argv[3], &exec) < 0 || exec > EXEC_DENY)
+        parse_count(argv[2], &watch) < 0 || watch > WATCH_ALL || parse_count(argv[3], &exec) < 0 ||
+        exec > EXEC_DENY)
         return false;
     ret->owner = (uid_t)owner;
-    ret->watched = strcmp(argv[2], "0") != 0;
+    ret->watch = (unsigned)watch;
     ret->exec = (enum exec_rule)exec;
     int listening = 0;
     socklen_t size = sizeof listening;
@@ -60,7 +61,7 @@ static bool confine(const struct usher *usher)
     AUTO_CLOSE int listener = -1;
     AUTO_MESSAGE struct message go = {0};
     AUTO_BUF struct buf done = {0};
-    const int result = filter_agent(usher->watched, usher->exec, &listener);
+    const int result = filter_agent(usher->watch, usher->exec, &listener);
     if (result < 0) {
         answer(USHER_TRAPS, result);
         return false;

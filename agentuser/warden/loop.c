@@ -18,6 +18,7 @@
 enum { MOST_CLIENTS = 64 };
 enum {
     AT_TRAPS,
+    AT_BELL,
     AT_BROKER,
     AT_LISTENER,
     AT_CREATOR,
@@ -113,6 +114,8 @@ static void tick(struct desk *desk)
         return;
     next_tick = now + TICK;
     programs_check();
+    if (desk->freezer < 0)
+        traps_tick();
     const int result = cover_replaced(warden);
     if (result < 0 && result != -ESHUTDOWN) {
         notify(warden->connection, "%s", failure());
@@ -131,9 +134,10 @@ static void tick(struct desk *desk)
 static int await(const struct desk *desk)
 {
     const bool frozen = desk->freezer >= 0;
-    const int64_t pause = frozen ? -1 : traps_work();
+    const int64_t pause = frozen ? -1 : traps_work(watch[AT_BELL].revents);
     const struct timespec timeout = {0, pause < 0 || pause > TICK ? TICK : pause};
     watch[AT_TRAPS].fd = frozen ? -1 : traps_wakeup();
+    watch[AT_BELL].fd = frozen ? -1 : traps_bell();
     watch[AT_BROKER].fd = frozen || !desk->warden->watched ? -1 : desk->warden->broker;
     if (!frozen)
         traps_unlock();

@@ -10,6 +10,7 @@
 #include "warden/grant/table.h"
 #include "warden/loop.h"
 #include "warden/record/claim.h"
+#include "warden/record/dates.h"
 #include "warden/record/log.h"
 #include "warden/record/versions.h"
 #include "warden/trap/traps.h"
@@ -27,10 +28,10 @@ static int hear_start(void)
     AUTO_MESSAGE struct message start = {0};
     AUTO_BUF struct buf text = {0};
     const char *store;
-    int basic, watched;
+    int basic;
     if (channel_receive(WARDEN_CHANNEL, &start) <= 0 || start.fd_count < 2)
         return -EBADMSG;
-    TRY(record_get(&start.record, 0, "iiiiis", &warden.usher, &warden.gate, &basic, &watched,
+    TRY(record_get(&start.record, 0, "iiiuis", &warden.usher, &warden.gate, &basic, &warden.watch,
                    &has_cgroup, &store));
     TRY(sealed_file_read(start.fd[0], PLAN_BYTES, &text));
     struct record_reader reader = record_reader(&text, false);
@@ -39,7 +40,7 @@ static int hear_start(void)
         TRY(identity_read(&record, &warden.who));
     warden.store_path = xstrdup(store);
     warden.basic = warden.exposed = basic;
-    warden.watched = watched;
+    warden.watched = warden.watch;
     warden.connection = TAKE_FD(start.fd[1]);
     plan_file = start.fd_count > 2 ? TAKE_FD(start.fd[2]) : -1;
     return warden.who.account.uid == ROOT ? -EBADMSG : 0;
@@ -125,6 +126,7 @@ static int start(void)
     TRY(table_load(&warden));
     TRY(check_plan());
     TRY(zones_grant(&warden));
+    dates_begin(&warden);
     TRY(release_usher(sockets.fd[1]));
     TRY(say_ready(sockets.fd[2]));
     TRY(ASK("ready"));
@@ -160,7 +162,9 @@ static void *work(void *unused)
     (void)unused;
     files_set_owners(&warden.who);
     if (plan_file < 0) {
-        log_open(&warden); /* If the user has removed the store, the files still go back. */
+        /* If the user has removed the store, the files still go back. */
+        if (log_open(&warden) == 0 && warden.watch & WATCH_WITNESSED && table_load(&warden) == 0)
+            traps_take_over(&warden);
     } else {
         const int listener = start();
         if (listener < 0 && listener != -ESHUTDOWN)

@@ -6,6 +6,7 @@
 #include "root/mount/gate.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/view.h"
+#include "root/mount/witness.h"
 #include "root/self/state.h"
 
 #include <mntent.h>
@@ -56,7 +57,7 @@ static int make_gated(struct keeper *keeper, struct open_zone *zone)
 }
 
 /* Where the chosen method fails, the zone gets grants. The warden tells the user. */
-static int make_mount(struct keeper *keeper, struct open_zone *zone)
+static int make_mount(struct keeper *keeper, struct open_zone *zone, const struct strings *points)
 {
     const struct means means = {.view = plan_wants_view(keeper->plan) && !zone->internal,
                                 .gate = true,
@@ -74,22 +75,21 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone)
     const unsigned attributes =
         zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
     const int mount = mount_clone(zone->fd, !is_watched(zone), attributes);
-    if (mount >= 0 && zone->method == METHOD_VIEW && view_apply(keeper, mount) < 0)
+    /* Only its birth tells a new file from an old one that had its inode's number. */
+    zone->witnessed = zone_is_shown(zone) && zone->node.birth &&
+                      !paths_lie_below(zone->path, points) && witness_add(keeper, mount);
+    if (mount >= 0 && zone->method == METHOD_VIEW &&
+        (!zone_suits_watch(zone, zone->kind, keeper->watch) || view_apply(keeper, mount) < 0))
         zone->method = METHOD_GRANTS;
+    if (zone->method == METHOD_VIEW && !zone_suits_watch(zone, zone->kind, WATCH_WITNESSED))
+        close_at(&keeper->witness);
     return mount;
 }
 
 /* A copy of one mount alone shows what the mounts below it cover, which the user cannot see. */
 static int hide_mounts_below(struct keeper *keeper, const struct open_zone *zone,
-                             struct strings *points)
+                             const struct strings *points)
 {
-    FILE *table = points->count ? NULL : setmntent("/proc/self/mounts", "re");
-    for (const struct mntent *entry; table && (entry = getmntent(table));)
-        strings_add(points, entry->mnt_dir);
-    if (table)
-        endmntent(table);
-    if (!points->count)
-        return fail(EIO, "cannot read /proc/self/mounts");
     ACTING_AS(keeper->who.owner.uid);
     for (size_t i = 0; i < points->count; i++) {
         const char *path = points->item[i], *below = path_below(zone->path, path);
@@ -109,6 +109,13 @@ static int hide_mounts_below(struct keeper *keeper, const struct open_zone *zone
 int mounts_renew(struct keeper *keeper)
 {
     CLEANUP(strings_free) struct strings points = {0};
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        strings_add(&points, entry->mnt_dir);
+    if (table)
+        endmntent(table);
+    if (!points.count)
+        return fail(EIO, "cannot read /proc/self/mounts");
     for (size_t i = 0; i < keeper->zones.count; i++) {
         struct open_zone *zone = keeper->zones.item[i];
         const struct open_zone *around = zones_around(&keeper->zones, zone->path);
@@ -117,7 +124,7 @@ int mounts_renew(struct keeper *keeper)
             continue;
         zone->flags |= around ? around->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
         close_at(&zone->mount);
-        zone->mount = make_mount(keeper, zone);
+        zone->mount = make_mount(keeper, zone, &points);
         if (zone->mount < 0)
             return fail(zone->mount, "cannot mount %s: %m", zone->path);
         if (zone->method == METHOD_GATE || is_watched(zone))
@@ -196,5 +203,7 @@ int mounts_prepare(struct keeper *keeper)
     if (refusal < 0)
         return fail(refusal == -ENOSYS ? ENOSYS : EPERM, "mounts are refused");
     TRY(add_own_places(keeper));
+    if (keeper->watched && plan_wants_view(keeper->plan))
+        witness_start(keeper);
     return mounts_renew(keeper) < 0 ? fail(EIO, "%s", failure()) : 0;
 }

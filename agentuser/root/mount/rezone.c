@@ -24,7 +24,9 @@ static int reuse_mount(struct keeper *keeper, const struct open_zone *old,
     if (!zone_is_shown(old) || keeper->basic)
         return 0;
     const bool same = strcmp(old->path, new->path) == 0 && old->mount >= 0;
-    const struct means means = {old->method == METHOD_VIEW, true, keeper->watched};
+    const struct means means = {old->method == METHOD_VIEW &&
+                                    zone_suits_watch(old, new->kind, keeper->watch),
+                                true, keeper->watched};
     const bool fits = takes_changes(new->kind) && old->method != METHOD_GATE &&
                       method_choose(new->kind, new->flags, means) == old->method;
     if (same && fits && !takes_changes(old->kind))
@@ -45,11 +47,13 @@ static int merge(struct keeper *keeper, struct open_zone *new)
     int reused = old ? reuse_mount(keeper, old, new) : 0;
     TRY(reused);
     const enum method method = reused ? old->method : METHOD_GRANTS;
+    const bool witnessed = reused && old->witnessed;
     int mount = reused && strcmp(old->path, new->path) == 0 ? TAKE_FD(old->mount) : -1;
     struct open_zone *zone = zones_add(&keeper->zones, new->kind, new->path, TAKE_FD(new->fd));
     zone->flags = new->flags | watched;
     zone->mount = mount;
     zone->method = method;
+    zone->witnessed = witnessed;
     zone->fresh = !reused;
     return 0;
 }

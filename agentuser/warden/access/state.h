@@ -16,6 +16,7 @@ struct warden {
     pid_t usher, gate;
     bool basic;
     bool watched;    /* changes are trapped */
+    unsigned watch;  /* which of them: see format/open_zones.h */
     bool exposed;    /* the account has run outside the namespaces, where only ACLs confine it */
     unsigned direct; /* sessions that do so now, which we do not see */
     char *mark;      /* for files that the agent writes, or NULL */

@@ -84,6 +84,7 @@ static struct verdict decide(const struct zone_scan *scan, int dirfd, const char
         .linked = !directory && node->links > 1,
         .frail = is_frail(warden, path),
         .unused = is_watched(warden) && !scan->in_use &&
+                  !(directory && warden->watch & WATCH_LETS_NEW) &&
                   (zone->dormant || !directory || strcmp(path, zone->path) != 0),
         .pinned = directory && warden->exposed && zones_narrower_below(&warden->zones, path),
         .read_only = !warden->exposed && (zone->kind == ZONE_READ || zone->dormant),

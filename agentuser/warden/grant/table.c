@@ -66,7 +66,7 @@ int table_load(struct warden *warden)
         return fail(EBADMSG, "the keeper's table of zones is malformed");
     for (size_t i = 0; i < zones.count; i++) {
         TRY(open_zone(warden, zones.item[i]));
-        if (zones.item[i]->fresh || !warden->zones.count)
+        if (warden->plan && (zones.item[i]->fresh || !warden->zones.count))
             say_fallback(warden, zones.item[i]);
     }
     zones = TAKE(warden->zones, zones);

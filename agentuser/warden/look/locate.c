@@ -51,6 +51,11 @@ void spot_free(struct resolved_name *spot)
     *spot = (struct resolved_name){0};
 }
 
+bool spot_is_tracked(const struct resolved_name *spot)
+{
+    return spot->zone && !(spot->zone->flags & ZONE_UNTRACKED);
+}
+
 int spot_look(struct resolved_name *spot)
 {
     return spot->zone ? reach_stat(spot->directory->fd, spot->name, &spot->node) : 0;
@@ -79,18 +84,27 @@ static struct directory *open_on_host(const struct warden *warden, char *path, b
     return directory;
 }
 
-int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret)
+int locate_near(const struct warden *warden, struct directory *near, const char *path,
+                struct resolved_name *ret)
 {
     struct open_zone *zone = zones_at(&warden->zones, path);
     if (!zone_is_shown(zone) && !(zone && zone_is_shown(zones_around(&warden->zones, zone->path))))
         return 0;
-    *ret = (struct resolved_name){zone, open_on_host(warden, path_parent(path), true),
-                                  .path = xstrdup(path)};
+    AUTO_FREE char *parent = path_parent(path);
+    struct directory *directory = near && strcmp(near->path, parent) == 0
+                                      ? directory_hold(near)
+                                      : open_on_host(warden, TAKE_PTR(parent), true);
+    *ret = (struct resolved_name){zone, directory, .path = xstrdup(path)};
     ret->name = path_name(ret->path);
     int result = ret->directory->fd < 0 ? ret->directory->fd : spot_look(ret);
     if (result < 0)
         spot_free(ret);
     return result == -ENOENT || result == -ENOTDIR ? 0 : result;
+}
+
+int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret)
+{
+    return locate_near(warden, NULL, path, ret);
 }
 
 struct search {

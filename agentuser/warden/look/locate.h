@@ -30,6 +30,7 @@ struct resolved_name {
 };
 void spot_free(struct resolved_name *spot);
 #define AUTO_SPOT CLEANUP(spot_free)
+bool spot_is_tracked(const struct resolved_name *spot);
 /* Reads `node` again. -errno. */
 int spot_look(struct resolved_name *spot);
 
@@ -39,6 +40,9 @@ int locate(const struct warden *warden, pid_t thread, int fd, const char *path, 
            struct resolved_name *ret);
 /* The same for a path on the host. */
 int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret);
+/* And again, sparing the walk if it lies in `near`, which may be NULL. */
+int locate_near(const struct warden *warden, struct directory *near, const char *path,
+                struct resolved_name *ret);
 /* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
 int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path);
 /* Directories are remembered for a moment; forget them when one may have moved. */

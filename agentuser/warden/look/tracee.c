@@ -50,7 +50,7 @@ int proc_fd(void)
 
 /* Root opens what is closed to us: that of a thread which is not dumpable, or that Yama or hidepid
  * hides. */
-static int open_name(pid_t thread, const char *name, int flags)
+int tracee_open_name(pid_t thread, const char *name, int flags)
 {
     char path[64];
     snprintf(path, sizeof path, "%d/%s", thread, name);
@@ -66,7 +66,7 @@ int tracee_open(pid_t thread, int fd, bool at_root)
         snprintf(name, sizeof name, "%s", at_root ? "root" : "cwd");
     else
         snprintf(name, sizeof name, "fd/%d", fd);
-    const int start = open_name(thread, name, O_PATH);
+    const int start = tracee_open_name(thread, name, O_PATH);
     return start == -ENOENT || start == -EINVAL ? -EBADF : start;
 }
 
@@ -134,7 +134,7 @@ int tracee_read(pid_t thread, uint64_t address, void *ret, size_t size)
     ssize_t got = process_vm_readv(thread, &here, 1, &there, 1, 0);
     if (got < 0 && errno != EFAULT) {
         AS_ACCOUNT;
-        AUTO_CLOSE int memory = open_name(thread, "mem", O_RDONLY);
+        AUTO_CLOSE int memory = tracee_open_name(thread, "mem", O_RDONLY);
         if (memory < 0)
             return tracee_still_waits() ? -EPERM : -ESRCH;
         got = pread(memory, ret, size, (off_t)address);
@@ -157,17 +157,26 @@ int tracee_read_text(pid_t thread, uint64_t address, char *ret)
 
 static bool read_line(pid_t thread, const char *file, char *ret, size_t size)
 {
-    AUTO_CLOSE int fd = open_name(thread, file, O_RDONLY);
+    AUTO_CLOSE int fd = tracee_open_name(thread, file, O_RDONLY);
     ssize_t got = fd < 0 ? -1 : read(fd, ret, size - 1);
     ret[got > 0 ? got : 0] = '\0';
     return got > 0;
+}
+
+unsigned tracee_flags(pid_t thread, int fd)
+{
+    static const char key[] = "\nflags:";
+    char text[128];
+    AUTO_FREE char *name = xprintf("fdinfo/%d", fd);
+    const char *line = read_line(thread, name, text, sizeof text) ? strstr(text, key) : NULL;
+    return line ? (unsigned)strtoul(line + strlen(key), NULL, 8) : O_PATH;
 }
 
 bool tracee_shares_mapping(pid_t thread, int64_t inode)
 {
     AS_ACCOUNT;
     AUTO_BUF struct buf maps = {0};
-    AUTO_CLOSE int fd = open_name(thread, "maps", O_RDONLY);
+    AUTO_CLOSE int fd = tracee_open_name(thread, "maps", O_RDONLY);
     if (fd < 0 || read_all(fd, LARGEST_MAPS, &maps) < 0 || !maps.size)
         return false;
     char *rest = NULL, sharing, number[24];

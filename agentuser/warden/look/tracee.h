@@ -12,6 +12,8 @@ bool tracee_still_waits(void);
 
 /* The host's /proc, opened once. */
 int proc_fd(void);
+/* A name in the thread's part of it. Act as the agent. */
+int tracee_open_name(pid_t thread, const char *name, int flags);
 /* A thread's root, working directory (AT_FDCWD) or descriptor, as O_PATH. Act as the agent. */
 int tracee_open(pid_t thread, int fd, bool at_root);
 
@@ -26,6 +28,8 @@ int tracee_read(pid_t thread, uint64_t address, void *ret, size_t size);
 /* `ret` has room for PATH_MAX bytes, the kernel's own limit for one argument. */
 int tracee_read_text(pid_t thread, uint64_t address, char *ret);
 
+/* The flags with which it has a descriptor open, or O_PATH if it has none such. */
+unsigned tracee_flags(pid_t thread, int fd);
 /* Whether its process has a shared mapping of a file with this inode number. */
 bool tracee_shares_mapping(pid_t thread, int64_t inode);
 

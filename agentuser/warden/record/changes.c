@@ -94,6 +94,10 @@ static void examine(struct unsettled *change)
             (change->over || has_landed(change) || !(change->flags & CHANGE_NAME)))
             change->fd = reach_to_examine(spot->directory->fd, spot->name, &change->now);
     }
+    if (change->flags & CHANGE_EMPTIES && has_landed(change)) {
+        close_at(&change->fd);
+        change->now = (struct node){0}; /* What is there by now is another call's. */
+    }
     change->open = false;
     if (change->fd < 0) {
         if (change->now.mode && !change->now.inode &&

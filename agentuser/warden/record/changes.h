@@ -14,6 +14,7 @@ enum change_flag {
     CHANGE_NAMELESS = 32,  /* only a descriptor leads to the file */
     CHANGE_MAPPABLE = 64,  /* it is opened for reading too, as a shared mapping needs */
     CHANGE_TREE = 128,     /* what lies below was noted, so it is due even if the call fails */
+    CHANGE_EMPTIES = 256,  /* if it succeeds, the name is gone */
 };
 
 struct expected {

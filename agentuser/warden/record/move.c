@@ -15,13 +15,14 @@ struct move {
     const struct resolved_name *from, *to;
     int (*job)(const struct move *move, struct resolved_name *spot, const struct node *moving);
     bool (*is_open)(uint64_t identity);
+    void (*check)(const struct resolved_name *spot);
 };
 
 static int visit_moved(const struct walk_entry *entry, void *data)
 {
     const struct move *move = data;
-    struct directory here = {.users = 1, .fd = entry->dirfd};
-    AUTO_FREE char *path = xstrdup(entry->path);
+    AUTO_FREE char *path = xstrdup(entry->path), *parent = path_parent(path);
+    struct directory here = {.users = 1, .fd = entry->dirfd, .path = parent};
     struct resolved_name from = {move->from->zone, &here, path, .name = entry->name};
     int result = spot_look(&from);
     if (result < 0)
@@ -50,16 +51,17 @@ static int walk_moved(struct move move)
 static int note_before(const struct move *move, struct resolved_name *spot,
                        const struct node *moving)
 {
-    (void)move;
-    (void)moving;
+    if (moving)
+        move->check(spot);
     TRY(log_check_room());
     return tracker_before(spot, false);
 }
 
 int move_note_before(struct warden *warden, const struct resolved_name *from,
-                     const struct resolved_name *to)
+                     const struct resolved_name *to,
+                     void (*check)(const struct resolved_name *spot))
 {
-    return walk_moved((struct move){warden, from, to, note_before, NULL});
+    return walk_moved((struct move){warden, from, to, note_before, .check = check});
 }
 
 static int note_after(const struct move *move, struct resolved_name *spot,
@@ -80,5 +82,5 @@ static int note_after(const struct move *move, struct resolved_name *spot,
 int move_note_after(struct warden *warden, const struct resolved_name *from,
                     const struct resolved_name *to, bool (*is_open)(uint64_t identity))
 {
-    return walk_moved((struct move){warden, from, to, note_after, is_open});
+    return walk_moved((struct move){warden, from, to, note_after, .is_open = is_open});
 }

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "warden/access/files.h"
 #include "warden/access/notes.h"
+#include "warden/record/dates.h"
 #include "warden/record/log.h"
 #include "warden/record/names.h"
 #include "warden/record/versions.h"
@@ -72,7 +73,13 @@ static int capture(int dirfd, const char *name, const char *path, struct node *n
     return result < 0 ? fail(result, "cannot examine %s: %m", path) : 0;
 }
 
-static int note_parent(struct directory *directory)
+bool tracker_has_noted(const char *path)
+{
+    const struct path_state *state = map_get(&paths, hash_text(path));
+    return state && state->noted == epoch;
+}
+
+int tracker_parent(struct directory *directory, const struct node *arrival)
 {
     if (directory->noted == epoch)
         return 0;
@@ -81,6 +88,8 @@ static int note_parent(struct directory *directory)
         struct entry entry = {ENTRY_BEFORE, .flags = ENTRY_PARENT, .path = directory->path};
         node_stat(directory->fd, "", &entry.node);
         TRY(capture(directory->fd, ".", directory->path, &entry.node));
+        if (arrival)
+            dates_recall(directory->fd, &entry.node, arrival);
         log_add(&entry);
         state->as_parent = true;
         state->noted = epoch;
@@ -92,6 +101,8 @@ static int note_parent(struct directory *directory)
 /* A pattern with no slash matches any one part of the path below the zone. */
 static bool is_exempt(const struct resolved_name *spot)
 {
+    if (!warden->plan || !warden->plan->undo)
+        return true;
     const struct strings *patterns = &warden->plan->no_undo;
     const char *below = path_below(spot->zone->path, spot->path);
     for (size_t i = 0; i < patterns->count; i++) {
@@ -125,7 +136,7 @@ static int note_again(const struct resolved_name *spot)
 int tracker_before(const struct resolved_name *spot, bool name_changes)
 {
     if (name_changes)
-        TRY(note_parent(spot->directory));
+        TRY(tracker_parent(spot->directory, NULL));
     tracker_drop_link(&spot->node);
     struct path_state *state = map_put(&paths, hash_text(spot->path));
     const bool current = state->noted == epoch && !state->as_parent;
@@ -252,6 +263,12 @@ int tracker_carry_over(const struct resolved_name *spot)
     return tracker_save(spot, false);
 }
 
+void tracker_made(const struct node *node)
+{
+    *(struct inode_state *)map_put(&inodes, node_identity(node)) =
+        (struct inode_state){.saved = epoch, .own = true};
+}
+
 void tracker_after(const char *path, const struct node *node, bool created, bool open)
 {
     struct path_state *state = map_get(&paths, hash_text(path));
@@ -264,9 +281,9 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
     state->holds = node_identity(node);
     names_note(path, node);
     if (node->mode) {
-        struct inode_state *inode = map_put(&inodes, state->holds);
         if (created)
-            *inode = (struct inode_state){.saved = epoch, .own = true};
+            tracker_made(node);
+        struct inode_state *inode = map_put(&inodes, state->holds);
         inode->fingerprint = node_fingerprint(node);
         inode->open = open;
     }

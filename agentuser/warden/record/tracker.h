@@ -14,6 +14,8 @@ void tracker_new_epoch(void);
 /* These come before a change, and fail with a message; the change must then be refused. */
 /* Notes what the spot holds, and with `name_changes` its directory too. */
 int tracker_before(const struct resolved_name *spot, bool name_changes);
+/* Notes a directory in which a name is to change, or in which `arrival` has been made. */
+int tracker_parent(struct directory *directory, const struct node *arrival);
 /* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */
 int tracker_save(const struct resolved_name *spot, bool loses_name);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
@@ -39,7 +41,10 @@ enum tagging tracker_tagging(const char *path, const struct node *node);
 /* Does that. It needs no lock. */
 void tracker_retag(int fd, const struct node *node, enum tagging tagging);
 bool tracker_knows(const char *path);
-/* Whether the context made this inode. */
+/* Whether it was noted in this epoch, if only as a parent. */
+bool tracker_has_noted(const char *path);
+/* Says, and asks, that the context made this inode. */
+void tracker_made(const struct node *node);
 bool tracker_is_own(const struct node *node);
 
 /* For a file that has lost the name through which it was opened, and may have others. */

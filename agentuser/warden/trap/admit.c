@@ -27,11 +27,6 @@ int admit_refusal(const struct trapped_call *call, const struct resolved_name *s
     return error;
 }
 
-bool spot_is_tracked(const struct resolved_name *spot)
-{
-    return spot->zone && !(spot->zone->flags & ZONE_UNTRACKED);
-}
-
 bool is_agents(const struct trapped_call *call, const struct node *node)
 {
     return node->uid == call->warden->who.account.uid;
@@ -159,8 +154,10 @@ int admit_prepare(struct trapped_call *call, struct resolved_name *spot, unsigne
     /* A file that is lent must have no other name, not even in the store. */
     if (spot_is_tracked(spot) && loss != LOSES_NOTHING)
         OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot)));
-    if (spot_is_tracked(spot) && loss == LOSES_NAME)
+    if (spot_is_tracked(spot) && loss == LOSES_NAME) {
         tracker_keep_link(spot);
+        names_keep_apart(spot->directory->fd, spot->name, &spot->node);
+    }
     return 0;
 }
 

@@ -36,7 +36,6 @@ int admit_refusal(const struct trapped_call *call, const struct resolved_name *s
             return admit_refusal((call), (spot), step_);                                           \
     } while (0)
 
-bool spot_is_tracked(const struct resolved_name *spot);
 bool is_agents(const struct trapped_call *call, const struct node *node);
 /* A sticky directory lets only a file's owner take its name away. */
 bool needs_loan_to_leave(const struct resolved_name *spot);

@@ -5,6 +5,7 @@
 #include "warden/grant/loans.h"
 #include "warden/grant/programs.h"
 #include "warden/look/tracee.h"
+#include "warden/record/arrivals.h"
 #include "warden/record/changes.h"
 #include "warden/record/tracker.h"
 
@@ -87,6 +88,7 @@ static bool follows(const struct trapped_call *call)
 
 static bool settle_for(const struct resolved_name *spot, unsigned flags)
 {
+    arrivals_check(spot);
     return spot->zone && changes_settle_for(spot, flags | (flags ? spot_way_flag(spot) : 0));
 }
 

@@ -7,6 +7,7 @@
 #include "warden/access/ids.h"
 #include "warden/grant/programs.h"
 #include "warden/look/tracee.h"
+#include "warden/record/arrivals.h"
 #include "warden/record/log.h"
 #include "warden/record/move.h"
 #include "warden/record/tracker.h"
@@ -24,6 +25,15 @@ static bool is_our_xattr(const char *name)
     return strcmp(name, TAG_XATTR) == 0 || strcmp(name, MARK_XATTR) == 0;
 }
 
+/* Such an open was trapped only for the sake of other zones. */
+static bool is_witnessed(const struct trapped_call *call)
+{
+    const unsigned access = call->flags & O_ACCMODE;
+    return call->warden->watch & WATCH_WITNESSED && call->spot.zone->kind == ZONE_WRITE &&
+           call->spot.zone->method == METHOD_VIEW && !(~call->flags & (O_CREAT | O_EXCL)) &&
+           (access == O_WRONLY || access == O_RDWR);
+}
+
 static int judge_open(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
@@ -35,6 +45,11 @@ static int judge_open(struct trapped_call *call)
         return JUDGE_CONTINUE;
     }
     const unsigned writes = CHANGE_WRITES | (flags & O_RDWR ? CHANGE_MAPPABLE : 0);
+    if (is_witnessed(call)) {
+        if (spot_is_tracked(spot) && !spot->node.mode)
+            OR_REFUSE(call, spot, tracker_parent(spot->directory, NULL));
+        return JUDGE_CONTINUE;
+    }
     if (!spot->node.mode)
         return flags & O_CREAT
                    ? admit(call, CHANGE_NAME | CHANGE_CREATES | writes, LOSES_NOTHING, 0)
@@ -65,7 +80,7 @@ static int judge_remove(struct trapped_call *call)
     const bool directory = S_ISDIR(spot->node.mode);
     if (directory != !!(call->flags & AT_REMOVEDIR))
         return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
-    TRY(admit(call, CHANGE_NAME | spot_way_flag(spot), LOSES_NAME, -EPERM));
+    TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES | spot_way_flag(spot), LOSES_NAME, -EPERM));
     /* A file with other names is never lent, so from a sticky directory only the user can take it.
      */
     if (spot->zone->kind == ZONE_WRITE && needs_loan_to_leave(spot) && !directory &&
@@ -110,8 +125,14 @@ static bool rewrites_guarded_file(const struct trapped_call *call)
 /* All that such a rename would change is that its source is gone. */
 static int drop_rewrite(struct trapped_call *call)
 {
-    TRY(admit(call, CHANGE_NAME, LOSES_NAME, -EPERM));
+    TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES, LOSES_NAME, -EPERM));
     return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
+}
+
+static void settle_arrival(const struct resolved_name *spot)
+{
+    arrivals_check(spot);
+    changes_settle_for(spot, 0);
 }
 
 static int judge_rename(struct trapped_call *call)
@@ -139,8 +160,9 @@ static int judge_rename(struct trapped_call *call)
     TRY(admit_prepare(call, to, flags, exchange ? LOSES_NOTHING : LOSES_NAME));
     if (tree) {
         call->moves = true;
-        OR_REFUSE(call, from, move_note_before(call->warden, from, to));
-        OR_REFUSE(call, to, exchange ? move_note_before(call->warden, to, from) : 0);
+        OR_REFUSE(call, from, move_note_before(call->warden, from, to, settle_arrival));
+        OR_REFUSE(call, to,
+                  exchange ? move_note_before(call->warden, to, from, settle_arrival) : 0);
     }
     OR_REFUSE(call, from, log_flush());
 
@@ -150,8 +172,9 @@ static int judge_rename(struct trapped_call *call)
     if (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode)))
         TRY(admit_borrow(call, to, &call->second_loan));
     admit_expect(call, from,
-                 (struct expected){flags | CHANGE_TREE, exchange ? &to->node : NULL,
-                                   tree ? to : NULL, TAKE_FD(call->loan)});
+                 (struct expected){flags | CHANGE_TREE | (exchange ? 0 : CHANGE_EMPTIES),
+                                   exchange ? &to->node : NULL, tree ? to : NULL,
+                                   TAKE_FD(call->loan)});
     admit_expect(call, to,
                  (struct expected){flags | (exchange ? CHANGE_TREE : 0), &from->node,
                                    tree ? from : NULL, TAKE_FD(call->second_loan)});

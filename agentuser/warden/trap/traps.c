@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "warden/look/tracee.h"
+#include "warden/record/arrivals.h"
 #include "warden/record/changes.h"
+#include "warden/record/dates.h"
 #include "warden/record/log.h"
 #include "warden/record/names.h"
 #include "warden/record/tracker.h"
@@ -21,13 +23,14 @@
 /* For so long a directory that the user moves may be journaled under its old path. */
 #define MEMORY (NANOSECONDS / 50)
 #define SOON (NANOSECONDS / 1000)
+#define GATHERING (NANOSECONDS / 500)
 
 enum { PATIENT_TRIES = 300 };
 
 static struct warden *warden;
 static int listener = -1, wakeup = -1;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool main_is_idle = true;
+static bool main_is_idle = true, gathering;
 static int64_t forgotten;
 
 /* It is mostly held for microseconds, and waking a sleeper would cost its holder more than that. */
@@ -78,14 +81,19 @@ void traps_hear_broker(void)
     }
 }
 
-static void answer_trap(struct trap *trap)
+static void forget_old(void)
 {
-    traps_lock();
-    int64_t now = time_steady();
+    const int64_t now = time_steady();
     if (now - forgotten > MEMORY) {
         locate_forget();
         forgotten = now;
     }
+}
+
+static void answer_trap(struct trap *trap)
+{
+    traps_lock();
+    forget_old();
     tracee_attend(listener, trap->call.id);
     int verdict = judge(warden, trap);
     tracee_attend(-1, 0);
@@ -112,6 +120,15 @@ static void *watch(void *unused)
     }
 }
 
+int traps_take_over(struct warden *context)
+{
+    warden = context;
+    tracker_start(warden);
+    changes_start(warden);
+    traps_lock();
+    return arrivals_start(warden);
+}
+
 int traps_start(struct warden *context, int fd)
 {
     listener = fd;
@@ -120,21 +137,37 @@ int traps_start(struct warden *context, int fd)
         return fail(errno, "cannot start the warden: %m");
     /* Where the kernel can, it then switches straight between the agent's thread and ours. */
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-    warden = context;
-    tracker_start(warden);
-    changes_start(warden);
-    traps_lock();
+    TRY(traps_take_over(context));
     pthread_t thread;
     int error = pthread_create(&thread, NULL, watch, NULL);
     return error ? fail(error, "cannot start the warden: %m") : pthread_detach(thread);
 }
 
-int64_t traps_work(void)
+int traps_bell(void)
 {
-    if (!warden)
-        return -1;
-    eventfd_t ignored;
-    eventfd_read(wakeup, &ignored);
+    return gathering ? -1 : arrivals_bell();
+}
+
+/* Returns in how many nanoseconds to come again, or -1. Each fetch costs root a turn, so while
+ * files keep coming they are left to gather. */
+static int64_t hear_witness(bool rings)
+{
+    static int64_t due;
+    const int64_t now = time_steady();
+    if (gathering ? now < due : !rings)
+        return gathering ? due - now : -1;
+    traps_unlock();
+    const enum news news = arrivals_fetch();
+    traps_lock();
+    forget_old();
+    arrivals_take();
+    gathering = news != NEWS_NONE;
+    due = news == NEWS_MORE ? now : now + GATHERING;
+    return gathering ? due - now : -1;
+}
+
+static int64_t settle_due(void)
+{
     int64_t next = changes_take_due();
     if (next == 0) {
         traps_unlock();
@@ -147,9 +180,30 @@ int64_t traps_work(void)
     }
     log_flush();
     main_is_idle = next < 0 || next > SOON;
-    if (next < 0)
-        locate_forget(); /* We are not to keep a file system busy. */
     return next;
+}
+
+int64_t traps_work(bool bell_rings)
+{
+    if (!warden)
+        return -1;
+    eventfd_t ignored;
+    eventfd_read(wakeup, &ignored);
+    names_let_go();
+    const int64_t fetch = hear_witness(bell_rings), settle = settle_due();
+    if (fetch < 0 && settle < 0)
+        locate_forget(); /* We are not to keep a file system busy. */
+    return fetch < 0 || (settle >= 0 && settle < fetch) ? settle : fetch;
+}
+
+void traps_tick(void)
+{
+    if (!warden)
+        return;
+    arrivals_tick();
+    traps_unlock();
+    dates_continue();
+    traps_lock();
 }
 
 int traps_sync(bool *ret_open_files)
@@ -157,6 +211,7 @@ int traps_sync(bool *ret_open_files)
     *ret_open_files = false;
     if (!warden)
         return 0;
+    arrivals_sync(true);
     *ret_open_files = changes_settle_all();
     return log_flush();
 }
@@ -165,6 +220,7 @@ int traps_finish(void)
 {
     if (!warden)
         return 0;
+    arrivals_sync(false);
     changes_finish();
     return log_flush();
 }
@@ -172,6 +228,7 @@ int traps_finish(void)
 static int begin_epoch(void)
 {
     tracker_new_epoch();
+    dates_begin(warden);
     TRY(changes_for_open_files(tracker_carry_over));
     return log_flush();
 }

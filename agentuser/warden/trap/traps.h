@@ -7,15 +7,20 @@
 
 /* Takes the seccomp listener. The caller holds the lock from here on. Fails with a message. */
 int traps_start(struct warden *warden, int listener);
-/* Readable when the main thread has new work, or -1. */
+/* The same with no listener, to complete the journal of a warden that was killed. */
+int traps_take_over(struct warden *warden);
+/* Each is readable when the main thread has new work, or -1. */
 int traps_wakeup(void);
+int traps_bell(void);
 void traps_lock(void);
 void traps_unlock(void);
 
 /* Takes the broker's next message, and lets a waiting call go on or fail. */
 void traps_hear_broker(void);
 /* Settles what is due. Returns in how many nanoseconds to come again, or -1. */
-int64_t traps_work(void);
+int64_t traps_work(bool bell_rings);
+/* What is due ten times a second. */
+void traps_tick(void);
 /* Brings the journal up to date, and says whether files are open for writing. */
 int traps_sync(bool *ret_open_files);
 /* The same for the last time, once the agent is dead. */
