@@ -65,7 +65,7 @@ static uint64_t rotate(uint64_t word, int bits)
     return word << bits | word >> (64 - bits);
 }
 
-static void sip_round(uint64_t v[4])
+static inline void sip_round(uint64_t v[4])
 {
     v[0] += v[1];
     v[2] += v[3];
@@ -80,9 +80,11 @@ static void sip_round(uint64_t v[4])
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 {
+    static _Thread_local const void *random;
     uint64_t key[2];
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's 16 random bytes come this way. */
-    memcpy(key, (const void *)getauxval(AT_RANDOM), sizeof key);
+    random = random ? random : (const void *)getauxval(AT_RANDOM);
+    memcpy(key, random, sizeof key);
     key[0] ^= seed;
     uint64_t v[4] = {key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d,
                      key[0] ^ 0x6c7967656e657261, key[1] ^ 0x7465646279746573};

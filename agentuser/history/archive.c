@@ -68,6 +68,7 @@ static void take_sum(const struct sum *sum, void *data)
 
 static void flush(struct archive *archive)
 {
+    left_flush(&archive->left);
     if (!archive->error)
         archive->error = sums_write(archive->sums, &archive->out);
     buf_cut(&archive->out, 0);

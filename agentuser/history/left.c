@@ -82,9 +82,19 @@ static int pack_of(struct left *left)
 
 static int64_t put_in_pack(struct left *left)
 {
-    const off_t offset = lseek(pack_of(left), 0, SEEK_END);
-    return offset < 0 || write_all(left->pack, left->bytes.data, left->bytes.size) < 0 ? NOT_KEPT
-                                                                                       : offset;
+    if (!left->unpacked.size)
+        left->packed = lseek(pack_of(left), 0, SEEK_END);
+    if (left->packed < 0)
+        return NOT_KEPT;
+    buf_add(&left->unpacked, left->bytes.data, left->bytes.size);
+    return left->packed + (int64_t)(left->unpacked.size - left->bytes.size);
+}
+
+/* If this fails, the sums name bytes that are not there. Readers check them against the digest. */
+void left_flush(struct left *left)
+{
+    (void)write_all(left->pack, left->unpacked.data, left->unpacked.size);
+    buf_cut(&left->unpacked, 0);
 }
 
 static char *path_apart(const struct left *left, struct digest digest)
@@ -136,6 +146,8 @@ static bool is_still_at(struct left *left, int64_t place, const struct sum *sum)
         AUTO_FREE char *path = path_apart(left, sum->digest);
         return access(path, F_OK) == 0;
     }
+    if (left->unpacked.size && place >= left->packed)
+        left_flush(left);
     return place != NOT_KEPT && size <= sizeof bytes &&
            pread(pack_of(left), bytes, size, place) == (ssize_t)size &&
            memcmp(bytes, left->bytes.data, size) == 0;
@@ -192,7 +204,9 @@ void left_hold(struct left *left, const char *path)
 
 void left_rest(struct left *left)
 {
+    left_flush(left);
     close_at(&left->pack);
+    buf_free(&left->unpacked);
     buf_free(&left->bytes);
 }
 

@@ -8,9 +8,11 @@
 struct left {
     const char *store;
     int pack;
-    int64_t room;       /* taken so far */
-    struct map places;  /* by digest */
-    struct map passing; /* by path: its latest version, which its next one makes needless */
+    struct buf unpacked; /* what is yet to be written to it, */
+    int64_t packed;      /* and where */
+    int64_t room;        /* taken so far */
+    struct map places;   /* by digest */
+    struct map passing;  /* by path: its latest version, which its next one makes needless */
     struct buf bytes;
 };
 #define LEFT_INIT(path)                                                                            \
@@ -29,6 +31,8 @@ int left_take(struct left *left, int fd, const char *path, struct sum *sum);
 /* The path's latest version is to stay, since a mark or someone else's change follows it. NULL
  * stands for all paths. */
 void left_hold(struct left *left, const char *path);
+/* Call this before the sums that left_take has filled in are written. */
+void left_flush(struct left *left);
 /* Closes and frees what the next left_take can get again. */
 void left_rest(struct left *left);
 void left_free(struct left *left);

@@ -37,7 +37,7 @@ bool witness_tell(const struct keeper *keeper, struct buf *out)
     for (const struct fanotify_event_metadata *event = events; FAN_EVENT_OK(event, size);
          event = FAN_EVENT_NEXT(event, size)) {
         AUTO_CLOSE int fd = event->fd;
-        written_add(out, fd);
+        written_add(out, fd, event->mask & FAN_CLOSE_WRITE);
     }
     return more;
 }

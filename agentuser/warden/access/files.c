@@ -103,12 +103,18 @@ static int set_label(int fd, const char *name, const char *value)
                             : result;
 }
 
+static int set_label_as_account(int fd, const char *name, const char *value)
+{
+    ACTING_AS(owners->account.uid);
+    return set_label(fd, name, value);
+}
+
 int file_label(int fd, const struct node *node, const char *name, const char *value)
 {
     if (!S_ISREG(node->mode) && !S_ISDIR(node->mode))
         return -EPERM;
-    ACTING_AS(is_owner(node->uid) ? node->uid : owners->owner.uid);
-    const int result = set_label(fd, name, value);
+    const int result = node->uid == owners->account.uid ? set_label_as_account(fd, name, value)
+                                                        : set_label(fd, name, value);
     /* A loan may have changed the owner since. */
     if (result != -EACCES && result != -EPERM)
         return result;

@@ -22,7 +22,7 @@ static void add_descriptor(const struct listing *listing, int number)
     AUTO_CLOSE int fd = tracee_open(listing->process, number, false);
     if (fd >= 0 && node_stat(fd, "", &node) == 0 && node.uid == listing->warden->who.account.uid &&
         listing->wanted(&node) && tracee_flags(listing->process, number) & O_ACCMODE)
-        written_add(listing->out, fd);
+        written_add(listing->out, fd, false);
 }
 
 static int add_process(void *data)

@@ -84,27 +84,32 @@ static struct directory *open_on_host(const struct warden *warden, char *path, b
     return directory;
 }
 
-int locate_near(const struct warden *warden, struct directory *near, const char *path,
+int locate_near(const struct warden *warden, struct directory **near, const char *path,
                 struct resolved_name *ret)
 {
     struct open_zone *zone = zones_at(&warden->zones, path);
     if (!zone_is_shown(zone) && !(zone && zone_is_shown(zones_around(&warden->zones, zone->path))))
         return 0;
     AUTO_FREE char *parent = path_parent(path);
-    struct directory *directory = near && strcmp(near->path, parent) == 0
-                                      ? directory_hold(near)
-                                      : open_on_host(warden, TAKE_PTR(parent), true);
-    *ret = (struct resolved_name){zone, directory, .path = xstrdup(path)};
+    if (!*near || (*near)->fd < 0 || strcmp((*near)->path, parent) != 0) {
+        directory_release(near);
+        *near = open_on_host(warden, TAKE_PTR(parent), true);
+    }
+    TRY((*near)->fd);
+    *ret = (struct resolved_name){zone, directory_hold(*near), .path = xstrdup(path)};
     ret->name = path_name(ret->path);
-    int result = ret->directory->fd < 0 ? ret->directory->fd : spot_look(ret);
-    if (result < 0)
-        spot_free(ret);
-    return result == -ENOENT || result == -ENOTDIR ? 0 : result;
+    return 0;
 }
 
 int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret)
 {
-    return locate_near(warden, NULL, path, ret);
+    CLEANUP(directory_release) struct directory *directory = NULL;
+    int result = locate_near(warden, &directory, path, ret);
+    if (result == 0)
+        result = spot_look(ret);
+    if (result < 0)
+        spot_free(ret);
+    return result == -ENOENT || result == -ENOTDIR ? 0 : result;
 }
 
 struct search {

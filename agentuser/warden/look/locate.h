@@ -40,8 +40,8 @@ int locate(const struct warden *warden, pid_t thread, int fd, const char *path, 
            struct resolved_name *ret);
 /* The same for a path on the host. */
 int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret);
-/* And again, sparing the walk if it lies in `near`, which may be NULL. */
-int locate_near(const struct warden *warden, struct directory *near, const char *path,
+/* Its first half, which leaves `node` empty. `near` keeps the directory for the next call. */
+int locate_near(const struct warden *warden, struct directory **near, const char *path,
                 struct resolved_name *ret);
 /* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
 int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path);

@@ -11,6 +11,7 @@
 #include "warden/look/holders.h"
 #include "warden/record/changes.h"
 #include "warden/record/log.h"
+#include "warden/record/outcome.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -25,6 +26,7 @@ static int64_t since; /* no file of the agent's is older */
 
 static pthread_mutex_t fetching = PTHREAD_MUTEX_INITIALIZER; /* covers `fetched` */
 static struct buf fetched;
+static struct directory *near;                           /* that of the file before, or NULL */
 static struct map astray = {.value_size = sizeof(bool)}; /* by node_identity */
 
 int arrivals_start(struct warden *context)
@@ -64,78 +66,93 @@ enum news arrivals_fetch(void)
     return more ? NEWS_MORE : rings ? NEWS_SOME : NEWS_NONE;
 }
 
-static void adopt(const struct resolved_name *spot)
+static void note_arrival(const struct resolved_name *spot, struct resolved_name *ret_empty)
 {
-    struct resolved_name empty = *spot;
-    /* A trapped call may have made it. */
-    changes_settle_for(spot, CHANGE_NAME);
-    if (!spot_is_tracked(spot) || tracker_knows_inode(&spot->node))
-        return;
-    empty.node = (struct node){0};
+    *ret_empty = *spot;
+    ret_empty->node = (struct node){0};
     (void)log_check_room(); /* It is too late to refuse. */
-    if (tracker_parent(spot->directory, &spot->node) < 0 || tracker_before(&empty, false) < 0)
+    if (tracker_parent(spot->directory, &spot->node) < 0 || tracker_before(ret_empty, false) < 0)
         notify(warden->connection, "%s is not in the journal: %s", spot->path, failure());
     tracker_made(&spot->node);
-    changes_add(0, &empty,
-                (struct expected){CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES, .loan = -1});
 }
 
-/* `near` is the directory of the file before, or NULL. */
-static void take_file(const char *path, const struct node *node, struct directory **near)
+/* `fd` is the file. Any other open for writing would have been trapped, so a closed one is done. */
+static void adopt(struct resolved_name *spot, int fd, bool closed)
 {
-    const struct open_zone *zone = *path ? zones_at(&warden->zones, path) : NULL;
-    if (!is_stranger(node) || (*path && (!zone_is_shown(zone) || zone->flags & ZONE_UNTRACKED)))
+    struct resolved_name empty;
+    /* A trapped call may have made it. */
+    if (changes_settle_for(spot, CHANGE_NAME) && tracker_knows_inode(&spot->node))
         return;
-    AUTO_SPOT struct resolved_name spot = {0};
+    note_arrival(spot, &empty);
+    if (closed)
+        outcome_of_making(warden, spot, fd);
+    else
+        changes_add(0, &empty,
+                    (struct expected){CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES, .loan = -1});
+}
+
+static void take_file(const struct written *file)
+{
+    struct open_zone *zone = *file->path ? zones_at(&warden->zones, file->path) : NULL;
+    if (!is_stranger(&file->node) ||
+        (*file->path && (!zone_is_shown(zone) || zone->flags & ZONE_UNTRACKED)))
+        return;
     changes_settle_for(NULL, 0);
-    if (*path && locate_near(warden, *near, path, &spot) == 0 &&
-        node_identity(&spot.node) == node_identity(node)) {
-        directory_release(near);
-        *near = directory_hold(spot.directory);
-        adopt(&spot);
-    } else if (!tracker_knows_inode(node)) {
-        map_put(&astray, node_identity(node));
-    }
+    AUTO_SPOT struct resolved_name spot = {0};
+    if (*file->path)
+        locate_near(warden, &near, file->path, &spot);
+    AUTO_CLOSE int fd =
+        spot.zone ? reach_to_examine(spot.directory->fd, spot.name, &file->node) : -1;
+    if (tracker_knows_inode(&file->node))
+        return;
+    if (fd >= 0 && node_stat(fd, "", &spot.node) == 0 &&
+        node_identity(&spot.node) == node_identity(&file->node))
+        adopt(&spot, fd, file->closed);
+    else
+        map_put(&astray, node_identity(&file->node));
 }
 
 static void take_if_astray(const char *path, const struct node *node)
 {
-    CLEANUP(directory_release) struct directory *near = NULL;
     if (map_get(&astray, node_identity(node)))
-        take_file(path, node, &near);
+        take_file(&(struct written){path, *node, false});
+    directory_release(&near);
 }
 
-static void take_all(struct buf *news)
+bool arrivals_take_one(void)
 {
-    struct record_reader reader = record_reader(news, false);
+    static struct buf taken;
+    static struct record_reader reader;
     struct record record;
-    struct node node;
-    const char *path;
-    CLEANUP(directory_release) struct directory *near = NULL;
-    while (record_next(&reader, &record) > 0)
-        if (written_get(&record, &path, &node) == 0)
-            take_file(path, &node, &near);
-}
-
-void arrivals_take(void)
-{
-    pthread_mutex_lock(&fetching);
-    AUTO_BUF struct buf news = TAKE(fetched, (struct buf){0});
-    pthread_mutex_unlock(&fetching);
-    take_all(&news);
+    struct written file;
+    if (reader.next == reader.end) {
+        directory_release(&near);
+        buf_free(&taken);
+        pthread_mutex_lock(&fetching);
+        taken = TAKE(fetched, (struct buf){0});
+        pthread_mutex_unlock(&fetching);
+        reader = record_reader(&taken, false);
+    }
+    const int got = record_next(&reader, &record);
+    if (got > 0 && written_get(&record, &file) == 0)
+        take_file(&file);
+    return got != 0;
 }
 
 static void drain(void)
 {
-    for (bool more = true; more; arrivals_take())
+    for (bool more = true; more;) {
         more = arrivals_fetch() == NEWS_MORE;
+        while (arrivals_take_one())
+            continue;
+    }
 }
 
-static void take_open_files(void)
+static void fetch_open_files(void)
 {
-    AUTO_BUF struct buf news = {0};
-    holders_list(warden, is_stranger, &news);
-    take_all(&news);
+    pthread_mutex_lock(&fetching);
+    holders_list(warden, is_stranger, &fetched);
+    pthread_mutex_unlock(&fetching);
 }
 
 static bool has_writers(const struct resolved_name *spot)
@@ -150,7 +167,7 @@ static bool find_out(const struct resolved_name *spot)
 {
     drain();
     if (is_stranger(&spot->node) && has_writers(spot))
-        take_open_files();
+        fetch_open_files();
     if (is_stranger(&spot->node))
         drain();
     take_if_astray(spot->path, &spot->node);
@@ -168,7 +185,8 @@ void arrivals_check(const struct resolved_name *spot)
     if (bell < 0 || !spot_is_tracked(spot))
         return;
     /* A directory's old time is to be noted by the first change in it. */
-    if (!tracker_has_noted(spot->directory->path) || S_ISDIR(spot->node.mode))
+    if (!tracker_has_noted(spot->directory->path) ||
+        (S_ISDIR(spot->node.mode) && !tracker_has_noted(spot->path)))
         drain();
     if (!is_stranger(&spot->node))
         return;
@@ -202,7 +220,7 @@ void arrivals_sync(bool open_too)
     if (bell < 0)
         return;
     if (open_too)
-        take_open_files();
+        fetch_open_files();
     drain();
     search();
 }

@@ -9,10 +9,10 @@
 int arrivals_start(struct warden *warden);
 /* Readable while the witness has news, or -1. */
 int arrivals_bell(void);
-/* The one gets a batch of that news, and the other takes in what was got. */
+/* The one gets a batch of that news, and the other takes in one file of it, if any is left. */
 enum news { NEWS_NONE, NEWS_SOME, NEWS_MORE };
 enum news arrivals_fetch(void);
-void arrivals_take(void);
+bool arrivals_take_one(void);
 
 /* Call this before the spot is noted, or a file of the agent's would pass for the user's. */
 void arrivals_check(const struct resolved_name *spot);

@@ -6,13 +6,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "warden/access/files.h"
-#include "warden/access/notes.h"
 #include "warden/grant/grants.h"
 #include "warden/grant/loans.h"
 #include "warden/look/tracee.h"
 #include "warden/record/move.h"
+#include "warden/record/outcome.h"
 #include "warden/record/tracker.h"
-#include "xattr-tools/tag.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -176,14 +175,6 @@ static void call_in_loan(struct unsettled *change)
     loan_return(&change->loan);
 }
 
-/* What the agent writes after it has read something sensitive may hold that too. */
-static void put_mark(struct unsettled *change)
-{
-    if (warden->mark && change->flags & CHANGE_WRITES && S_ISREG(change->now.mode) &&
-        file_label(change->fd, &change->now, MARK_XATTR, warden->mark) == 0)
-        reach_extra(change->fd, &change->now, &change->extra);
-}
-
 static void report(struct unsettled *change, bool open)
 {
     struct node *now = &change->now;
@@ -195,10 +186,10 @@ static void report(struct unsettled *change, bool open)
         now->size = latest.size;
         now->mtime = latest.mtime;
     }
-    /* So that it is found even if the user moves it out of the zone. */
-    if (created && !change->view && change->spot.directory->node.uid != now->uid)
-        notes_add(NOTE_LENT, change->spot.path);
-    put_mark(change);
+    if (created && !change->view)
+        outcome_note_own(&change->spot, now);
+    if (change->flags & CHANGE_WRITES && outcome_mark(warden, change->fd, now))
+        reach_extra(change->fd, now, &change->extra);
     node_make_plain(change->fd, now, &change->extra);
     change->inode_key = node_identity(now);
     tracker_after(change->spot.path, now, created,

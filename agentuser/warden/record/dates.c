@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 /* In names. What is read at once delays the start, and each later share the tags. */
-enum { AT_ONCE = 512, SHARE = 8192, MOST_NAMES = 1 << 20 };
+enum { AT_ONCE = 1024, SHARE = 8192, MOST_NAMES = 1 << 20 };
 enum { LARGEST_DIRECTORY = 64 << 10 }; /* bytes */
 
 struct date {

@@ -33,16 +33,32 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool main_is_idle = true, gathering;
 static int64_t forgotten;
 
+static _Atomic unsigned wanting; /* threads that wait for the lock */
+
 /* It is mostly held for microseconds, and waking a sleeper would cost its holder more than that. */
 void traps_lock(void)
 {
-    for (int tries = 0; warden && pthread_mutex_trylock(&lock) != 0; tries++) {
+    if (!warden || pthread_mutex_trylock(&lock) == 0)
+        return;
+    wanting++;
+    for (int tries = 0; pthread_mutex_trylock(&lock) != 0; tries++) {
         if (tries == PATIENT_TRIES) {
             pthread_mutex_lock(&lock);
-            return;
+            break;
         }
         sched_yield();
     }
+    wanting--;
+}
+
+/* Lets a trap go first. */
+static void give_way(void)
+{
+    if (!wanting)
+        return;
+    pthread_mutex_unlock(&lock);
+    sched_yield();
+    traps_lock();
 }
 
 void traps_unlock(void)
@@ -159,8 +175,8 @@ static int64_t hear_witness(bool rings)
     traps_unlock();
     const enum news news = arrivals_fetch();
     traps_lock();
-    forget_old();
-    arrivals_take();
+    while (arrivals_take_one())
+        give_way();
     gathering = news != NEWS_NONE;
     due = news == NEWS_MORE ? now : now + GATHERING;
     return gathering ? due - now : -1;
