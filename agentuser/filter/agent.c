@@ -6,13 +6,16 @@
 #include "filter/load.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
+#include <linux/fscrypt.h>
+#include <linux/fsverity.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <unistd.h>
 
-/* Newer than some of the headers that we build with. The numbers are the same everywhere. */
-enum { CALL_FCHMODAT2 = 452, CALL_SETXATTRAT = 463, CALL_LAST_UNKNOWN = 480 };
+/* Of these, only file_setattr changes a file so far: its inode flags, which no journal holds. */
+enum { FIRST_UNKNOWN_CALL = CALL_REMOVEXATTRAT + 1, LAST_UNKNOWN_CALL = 490 };
 
 /* Programs take ENOSYS for an older kernel, and use the calls that a filter can judge. Keyrings are
  * among these since they would outlive the account. */
@@ -21,11 +24,10 @@ static int hide_calls(scmp_filter_ctx filter)
     static const int hidden[] = {
         SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register),
         SCMP_SYS(add_key),        SCMP_SYS(request_key),    SCMP_SYS(keyctl),
-        SCMP_SYS(openat2),        CALL_FCHMODAT2,
     };
     for (size_t i = 0; i < COUNT(hidden); i++)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), hidden[i], 0));
-    for (int call = CALL_SETXATTRAT; call <= CALL_LAST_UNKNOWN; call++)
+    for (int call = FIRST_UNKNOWN_CALL; call <= LAST_UNKNOWN_CALL; call++)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), call, 0));
     return 0;
 }
@@ -76,8 +78,23 @@ static int trap_opens(scmp_filter_ctx filter, const struct call_form *form, bool
                             has_bits(form->value, S_ISGID, S_ISGID));
 }
 
+/* These make or remove a name, or change a file for good, through a descriptor that is only open
+ * for reading. */
+static int refuse_controls(scmp_filter_ctx filter)
+{
+    static const unsigned controls[] = {FS_IOC_ENABLE_VERITY,    FS_IOC_SET_ENCRYPTION_POLICY,
+                                        BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2,
+                                        BTRFS_IOC_SNAP_CREATE,   BTRFS_IOC_SNAP_CREATE_V2,
+                                        BTRFS_IOC_SNAP_DESTROY,  BTRFS_IOC_SNAP_DESTROY_V2};
+    for (size_t i = 0; i < COUNT(controls); i++)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), SCMP_SYS(ioctl), 1,
+                             has_bits(2, UINT32_MAX, controls[i])));
+    return 0;
+}
+
 static int trap_changes(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
 {
+    TRY(refuse_controls(filter));
     /* The kernel refuses a second listener only while ours is open. Between the keeper's death and
      * its own, the agent could answer its own traps, and let a setuid mode through. */
     TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EBUSY), SCMP_SYS(seccomp), 1,
@@ -102,6 +119,8 @@ static int add_rules(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec
     TRY(hide_calls(filter));
     if (watch)
         TRY(trap_changes(filter, watch, exec));
+    else
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2), 0));
     /* A memory file is one that the agent can write and the kernel would run. */
     if (exec != EXEC_ALLOW)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));

@@ -18,6 +18,9 @@
 #define KNOWN_OPEN_FLAGS                                                                           \
     ((uint32_t)(O_ACCMODE | (O_CLOEXEC * 2 - O_CREAT) | O_SYNC | O_PATH | O_TMPFILE))
 
+/* Newer than some of the headers that we build with. The numbers are the same everywhere. */
+enum { CALL_FCHMODAT2 = 452, CALL_SETXATTRAT = 463, CALL_REMOVEXATTRAT = 466 };
+
 enum operation {
     OP_OPEN,   /* for writing, creating or truncating */
     OP_CREATE, /* mkdir, mknod, symlink */
@@ -29,8 +32,9 @@ enum operation {
     OP_CHMOD,
     OP_ATTRIBUTES, /* owner and times */
     OP_XATTR,
-    OP_ACCESS, /* a question about write access, which the warden may yet give */
-    OP_EXEC,   /* only where the plan has the user asked about new programs */
+    OP_ACCESS,  /* a question about write access, which the warden may yet give */
+    OP_EXEC,    /* only where the plan has the user asked about new programs */
+    OP_CONFINE, /* from then on, nothing may be done in the caller's place */
 };
 
 /* Arguments are counted from 1; 0 means that the call has none such. */
@@ -44,6 +48,8 @@ struct call_form {
     struct name_arguments name, second;
     uint8_t flags, value; /* the value is a mode, an xattr's name or an address's size */
     bool follows;         /* a final symlink, unless the flags say otherwise */
+    bool makes_directory; /* whose mode cannot make it setuid or setgid */
+    bool flags_in_memory; /* its flags and mode, where no filter can see them */
 };
 
 extern const struct call_form call_forms[];

@@ -68,12 +68,13 @@ int filter_forbid_setuid(void)
     static const unsigned creating[] = {O_CREAT, O_TMPFILE};
     for (const struct call_form *form = call_forms; form < call_forms + call_form_count; form++) {
         const enum operation operation = form->operation;
-        if (!form->value ||
+        if (!form->value || form->makes_directory ||
             (operation != OP_OPEN && operation != OP_CREATE && operation != OP_CHMOD))
             continue;
-        if (!form->flags)
+        const bool may_only_open = operation == OP_OPEN && form->flags;
+        if (!may_only_open)
             TRY(filter_refuse_if_set(filter, form->number, form->value - 1, S_ISUID));
-        for (size_t i = 0; form->flags && i < COUNT(creating); i++)
+        for (size_t i = 0; may_only_open && i < COUNT(creating); i++)
             TRY(seccomp_rule_add(
                 filter, SCMP_ACT_ERRNO(EPERM), form->number, 2,
                 SCMP_CMP(form->flags - 1, SCMP_CMP_MASKED_EQ, creating[i], creating[i]),

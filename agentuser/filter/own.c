@@ -43,7 +43,8 @@ static const int for_warden[] = {
     SCMP_SYS(renameat2), SCMP_SYS(sendfile), SCMP_SYS(fallocate), SCMP_SYS(ftruncate),
     SCMP_SYS(fdatasync), SCMP_SYS(syncfs), SCMP_SYS(utimensat), SCMP_SYS(chmod),
     SCMP_SYS(fchmodat), SCMP_SYS(setxattr), SCMP_SYS(fsetxattr),
-    SCMP_SYS(removexattr), SCMP_SYS(fremovexattr),
+    SCMP_SYS(removexattr), SCMP_SYS(fremovexattr), SCMP_SYS(mknodat), SCMP_SYS(umask),
+    SCMP_SYS(prlimit64),
 };
 /* clang-format on */
 
@@ -56,9 +57,9 @@ static int allow(scmp_filter_ctx filter, const int *calls, size_t count)
 
 static int allow_warden(scmp_filter_ctx filter)
 {
-    static const unsigned controls[] = {SECCOMP_IOCTL_NOTIF_RECV, SECCOMP_IOCTL_NOTIF_SEND,
-                                        SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-                                        FICLONE};
+    static const unsigned controls[] = {SECCOMP_IOCTL_NOTIF_RECV,      SECCOMP_IOCTL_NOTIF_SEND,
+                                        SECCOMP_IOCTL_NOTIF_ADDFD,     SECCOMP_IOCTL_NOTIF_ID_VALID,
+                                        SECCOMP_IOCTL_NOTIF_SET_FLAGS, FICLONE};
     TRY(allow(filter, for_warden, COUNT(for_warden)));
     for (size_t i = 0; i < COUNT(controls); i++)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/reply.h"
+#include "warden/access/lock.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/grants.h"
 #include "warden/grant/programs.h"
@@ -140,10 +141,10 @@ static int await(const struct desk *desk)
     watch[AT_BELL].fd = frozen ? -1 : traps_bell();
     watch[AT_BROKER].fd = frozen || !desk->warden->watched ? -1 : desk->warden->broker;
     if (!frozen)
-        traps_unlock();
+        warden_unlock();
     const int result = or_errno(ppoll(watch, WATCHES, &timeout, NULL));
     if (!frozen)
-        traps_lock();
+        warden_lock();
     return result;
 }
 

@@ -5,6 +5,7 @@
 #include "format/reply.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
+#include "warden/access/lock.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/table.h"
@@ -160,6 +161,7 @@ static void *work(void *unused)
 {
     struct desk desk = {&warden, .asker = -1, .freezer = -1};
     (void)unused;
+    warden_lock();
     files_set_owners(&warden.who);
     if (plan_file < 0) {
         /* If the user has removed the store, the files still go back. */

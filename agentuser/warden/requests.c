@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "format/reply.h"
+#include "warden/access/lock.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/programs.h"
@@ -39,9 +40,9 @@ int request_plan(int fd, struct plan *ret)
 /* Traps are answered meanwhile, since a thread cannot stop while it waits for us. */
 static int stop_agent(struct desk *desk)
 {
-    traps_unlock();
+    warden_unlock();
     int result = freeze_all(desk->warden, &desk->frozen);
-    traps_lock();
+    warden_lock();
     return result;
 }
 
@@ -176,7 +177,7 @@ static int approve(struct desk *desk, struct client *client, const struct messag
         return fail(EINVAL,
                     "only a context with undo can have a program approved, by its absolute path");
     TRY(traps_sync(&open_files));
-    AUTO_CLOSE int fd = locate_open(warden, warden->usher, AT_FDCWD, path);
+    AUTO_CLOSE int fd = locate_open(warden, (struct way){warden->usher, AT_FDCWD, path, true, 0});
     if (fd < 0)
         return fail(fd, "cannot approve %s: %m", path);
     if (!program_needs_approval(fd, &node))

@@ -157,7 +157,7 @@ static bool sets_special_mode(const struct call_form *form, unsigned flags, unsi
 {
     const bool creates = !form->flags || (!(flags & O_PATH) &&
                                           (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE));
-    return form->value && mode & (S_ISUID | S_ISGID) &&
+    return form->value && !form->makes_directory && mode & (S_ISUID | S_ISGID) &&
            (form->operation == OP_CHMOD || form->operation == OP_CREATE ||
             (form->operation == OP_OPEN && creates));
 }
@@ -176,9 +176,12 @@ static void try_call(char *line)
                         .program = -1};
     if (operation == OP_RENAME)
         flags &= ~(unsigned)RENAME_WHITEOUT;
-    if (operation == OP_CREATE && !form->value) { /* a symlink's target, or a directory's mode */
+    const struct open_how how = {flags, flags & O_CREAT ? mode : 0, mode % RESOLVE_CACHED};
+    if (operation == OP_CREATE && !form->value)
         set_argument(&trap, 1, (uintptr_t)target);
-        set_argument(&trap, form->name.path + 1U, ACCESSPERMS);
+    if (form->flags_in_memory) {
+        set_argument(&trap, 3, (uintptr_t)&how);
+        set_argument(&trap, 4, sizeof how);
     }
     set_name(&trap, form->name, &name);
     set_name(&trap, form->second, &second);
@@ -190,10 +193,13 @@ static void try_call(char *line)
         set_argument(&trap, form->name.path, (uintptr_t)&address);
     }
 
-    const int verdict = judge(&warden, &trap);
-    CHECK(verdict > -4096 && verdict <= JUDGE_CONTINUE); /* With no broker, none waits. */
-    CHECK(verdict != JUDGE_CONTINUE || !sets_special_mode(form, flags, mode));
-    if (verdict == JUDGE_CONTINUE && operation != OP_EXEC && operation != OP_BIND && !name.climbs &&
+    CLEANUP(opening_free) struct opening opening = OPENING_INIT;
+    const int verdict = judge(&warden, &trap, NULL, &opening);
+    CHECK(verdict > -4096 && verdict != JUDGE_WAITS); /* With no broker, none waits. */
+    CHECK(verdict != JUDGE_CONTINUE ||
+          !(form->flags_in_memory || sets_special_mode(form, flags, mode)));
+    CHECK(verdict != JUDGE_OPENS || !(opening.mode & (S_ISUID | S_ISGID)));
+    if (verdict == JUDGE_CONTINUE && operation < OP_EXEC && operation != OP_BIND && !name.climbs &&
         !second.climbs) {
         const __u64 *with = trap.call.data.args;
         const long result = syscall(form->number, with[0], with[1], with[2], with[3], with[4]);

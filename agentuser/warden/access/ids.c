@@ -4,12 +4,14 @@
 #include "base/error.h"
 #include "filter/own.h"
 
+#include <limits.h>
 #include <linux/capability.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,6 +60,27 @@ void leave_account(const bool *was)
         setfsuid(ids->owner.uid);
         setfsgid(ids->owner.gid);
     }
+    errno = saved;
+}
+
+static pthread_mutex_t umask_lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned umask_now = UINT_MAX;
+
+unsigned enter_umask(unsigned mask)
+{
+    pthread_mutex_lock(&umask_lock);
+    if (TAKE(umask_now, mask) != mask)
+        umask(mask);
+    return mask;
+}
+
+/* Our own files are for the user alone, so any mask that spares the owner can stay. */
+void leave_umask(const unsigned *mask)
+{
+    const int saved = errno;
+    if (*mask & S_IRWXU)
+        umask(umask_now = S_IRWXG | S_IRWXO);
+    pthread_mutex_unlock(&umask_lock);
     errno = saved;
 }
 

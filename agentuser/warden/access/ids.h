@@ -24,3 +24,10 @@ int as_agent(int (*job)(void *data), void *data);
     CLEANUP(leave_account) __attribute__((unused)) bool was_account_ = enter_account()
 bool enter_account(void);
 void leave_account(const bool *was);
+
+/* Until the end of the scope, new files get this umask. All threads share it, so they take turns.
+ */
+#define WITH_UMASK(mask)                                                                           \
+    CLEANUP(leave_umask) __attribute__((unused)) unsigned umask_ = enter_umask(mask)
+unsigned enter_umask(unsigned mask);
+void leave_umask(const unsigned *mask);

@@ -1,4 +1,4 @@
-/* What the warden knows of its context. One lock covers it: see warden/trap/traps.h. */
+/* What the warden knows of its context. One lock covers it: see warden/access/lock.h. */
 #pragma once
 
 #include "base/acting.h"

@@ -8,16 +8,12 @@
 #include "warden/access/ids.h"
 #include "warden/look/tracee.h"
 
-#include <ctype.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/statfs.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { CACHED = 64, MOST_LINKS = 40 };
+enum { CACHED = 64 };
 static struct directory *cache[CACHED];
 
 struct directory *directory_hold(struct directory *directory)
@@ -31,6 +27,7 @@ void directory_release(struct directory **directory)
     struct directory *held = TAKE_PTR(*directory);
     if (held && --held->users == 0) {
         close_at(&held->fd);
+        close_at(&held->inside);
         free(held->path);
         free(held);
     }
@@ -70,7 +67,7 @@ static bool is_absence(int error)
 static struct directory *open_on_host(const struct warden *warden, char *path, bool always)
 {
     struct directory *directory = xcalloc(1, sizeof *directory);
-    *directory = (struct directory){.users = 1, .fd = -ENOENT, .path = path};
+    *directory = (struct directory){.users = 1, .fd = -ENOENT, .inside = -1, .path = path};
     const struct open_zone *zone = zones_at(&warden->zones, path);
     if (zone_is_shown(zone))
         directory->fd = reach(zone->fd, path_below(zone->path, path), O_PATH);
@@ -112,6 +109,26 @@ int locate_path(const struct warden *warden, const char *path, struct resolved_n
     return result == -ENOENT || result == -ENOTDIR ? 0 : result;
 }
 
+static struct directory **cache_slot(const struct statx *status, bool *ret_hit)
+{
+    struct directory **slot = &cache[status->stx_ino % CACHED];
+    *ret_hit =
+        *slot && (*slot)->mount == status->stx_mnt_id &&
+        (*slot)->node.inode == (int64_t)status->stx_ino &&
+        (*slot)->node.device == (int64_t)makedev(status->stx_dev_major, status->stx_dev_minor);
+    return slot;
+}
+
+static const char *known_path(int fd)
+{
+    struct statx status;
+    bool hit = false;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) < 0)
+        return NULL;
+    struct directory **slot = cache_slot(&status, &hit);
+    return hit ? (*slot)->path : NULL;
+}
+
 struct search {
     struct node wanted;
     char *name;
@@ -127,13 +144,15 @@ static int match_name(const struct walk_entry *entry, void *data)
     return 0;
 }
 
-/* The kernel shows no path past PATH_MAX, so from a deep directory we climb until it does. */
+/* The kernel shows no path past PATH_MAX, so from a deep directory we climb until it does, or
+ * until we know the way. */
 static char *climb(int fd)
 {
     AUTO_FREE char *below = xstrdup("");
     AUTO_CLOSE int parent = -1;
     for (;;) {
-        AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(fd));
+        const char *known = known_path(fd);
+        AUTO_FREE char *path = known ? xstrdup(known) : read_link(AT_FDCWD, FD_NAME(fd));
         if (path || errno != ENAMETOOLONG)
             return path ? path_join(path, below) : NULL;
         struct search search = {0};
@@ -172,19 +191,10 @@ static char *path_of(int fd)
     return naming.path;
 }
 
-static struct directory **cache_slot(const struct statx *status, bool *ret_hit)
+/* `inside` is a directory in the agent's tree, and may be taken. */
+static int directory_of(const struct warden *warden, int *inside, struct directory **ret)
 {
-    struct directory **slot = &cache[status->stx_ino % CACHED];
-    *ret_hit =
-        *slot && (*slot)->mount == status->stx_mnt_id &&
-        (*slot)->node.inode == (int64_t)status->stx_ino &&
-        (*slot)->node.device == (int64_t)makedev(status->stx_dev_major, status->stx_dev_minor);
-    return slot;
-}
-
-/* `fd` is a directory in the agent's tree. */
-static int directory_of(const struct warden *warden, int fd, struct directory **ret)
-{
+    const int fd = *inside;
     struct statx status;
     bool hit;
     TRY(or_errno(statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_NLINK | STATX_MNT_ID, &status)));
@@ -207,6 +217,7 @@ static int directory_of(const struct warden *warden, int fd, struct directory **
         found->node.inode = (int64_t)status.stx_ino;
         found->node.device = device;
         found->mount = status.stx_mnt_id;
+        found->inside = TAKE_FD(*inside);
         directory_release(slot);
         *slot = found;
     }
@@ -255,125 +266,6 @@ static int spot_of(const struct warden *warden, int fd, struct resolved_name *re
     return 0;
 }
 
-/* A walk along a path as the kernel makes it for the thread. */
-struct path_walk {
-    pid_t thread;
-    uid_t agent;
-    int start, at;
-    bool follow; /* a final symlink */
-    char *name;  /* the last part, if `at` is the directory that holds it */
-    char *rest;  /* what is left to walk */
-    int links;
-    bool astray; /* in the host's /proc, which stands in for the thread's part of its own */
-};
-
-static void way_free(struct path_walk *way)
-{
-    close_at(&way->at);
-    free(way->rest);
-    free(way->name);
-}
-
-static int way_move(struct path_walk *way, int next)
-{
-    close_at(&way->at);
-    way->at = next;
-    return next < 0 ? next : 0;
-}
-
-static void way_set_rest(struct path_walk *way, char *rest)
-{
-    free(way->rest);
-    way->rest = rest;
-}
-
-/* Follows the thread's own root, working directory or descriptor if that comes next, which it can
- * do even while its part of /proc is closed to us. */
-static bool way_take_own(struct path_walk *way)
-{
-    const char *rest = way->rest;
-    const bool is_fd = strncmp(rest, "/fd/", 4) == 0 && isdigit((unsigned char)rest[4]);
-    const bool is_root = strncmp(rest, "/root", 5) == 0;
-    char *end = way->rest + (is_root ? 5 : 4);
-    const long fd = is_fd ? strtol(rest + 4, &end, 10) : AT_FDCWD;
-    if (!(is_fd || is_root || strncmp(rest, "/cwd", 4) == 0) || (*end && *end != '/') ||
-        fd > INT_MAX || (!*end && !way->follow))
-        return false;
-    way_move(way, tracee_open(way->thread, (int)fd, is_root));
-    way_set_rest(way, xstrdup(end));
-    return true;
-}
-
-/* Passes the symlink `name`. In /proc, "self" is the thread, and the links of the agent's processes
- * are no text. Any other counts as text: following it, we would pass where the agent cannot. */
-static int way_follow(struct path_walk *way, const char *name, int link, uid_t link_owner)
-{
-    struct statfs system;
-    if (++way->links > MOST_LINKS)
-        return -ELOOP;
-    if (fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
-        AUTO_FREE char *self = xprintf("%d", way->thread);
-        bool is_self = strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0;
-        if (is_self && way_take_own(way))
-            return way->at < 0 ? (way->at == -EBADF ? -ENOENT : way->at) : 0;
-        way->astray = is_self;
-        if (is_self || link_owner == way->agent)
-            return way_move(way, or_errno(openat(is_self ? proc_fd() : way->at,
-                                                 is_self ? self : name, O_PATH | O_CLOEXEC)));
-    }
-    AUTO_FREE char *target = read_link(link, "");
-    if (!target)
-        return or_errno(-1);
-    way_set_rest(way, xprintf("%s%s", target, way->rest));
-    return *target == '/' ? way_move(way, tracee_open(way->thread, 0, true)) : 0;
-}
-
-static bool is_dots(const char *name)
-{
-    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
-}
-
-/* Ends at the directory that holds the last part, or with no name at the file. */
-static int way_go(struct path_walk *way)
-{
-    for (;;) {
-        const char *start = way->rest + strspn(way->rest, "/");
-        size_t length = strcspn(start, "/");
-        if (length == 0)
-            return 0;
-        AUTO_FREE char *name = xmemdup(start, length);
-        way_set_rest(way, xstrdup(start + length));
-        const bool last = !way->rest[strspn(way->rest, "/")];
-        if (way->astray && strcmp(name, "..") == 0)
-            return -EACCES;
-        struct stat status;
-        AUTO_CLOSE int next = path_open(way->at, name, O_PATH);
-        const bool is_link = next >= 0 && fstat(next, &status) == 0 && S_ISLNK(status.st_mode);
-        if (is_link && (!last || way->follow)) {
-            TRY(way_follow(way, name, next, status.st_uid));
-        } else if (last && !is_dots(name) && (next >= 0 || next == -ENOENT)) {
-            way->name = TAKE_PTR(name);
-            return 0;
-        } else {
-            TRY(way_move(way, TAKE_FD(next)));
-        }
-    }
-}
-
-static struct path_walk way_from(const struct warden *warden, pid_t thread, int fd,
-                                 const char *path, bool follow)
-{
-    return (struct path_walk){thread, warden->who.account.uid, fd, -1,
-                              follow, .rest = xstrdup(path)};
-}
-
-static int walk_as_agent(void *data)
-{
-    struct path_walk *way = data;
-    TRY(way_move(way, tracee_open(way->thread, way->start, *way->rest == '/')));
-    return way_go(way);
-}
-
 /* Most calls name a plain file in a directory that was used just before: one statx finds that. An
  * absolute symlink on the way would lead into the host's mounts, which no entry has. */
 static struct directory *recall(pid_t thread, int fd, const char *path, const char *name)
@@ -391,34 +283,31 @@ static struct directory *recall(pid_t thread, int fd, const char *path, const ch
     return hit && (*slot)->fd >= 0 ? directory_hold(*slot) : NULL;
 }
 
-int locate(const struct warden *warden, pid_t thread, int fd, const char *path, bool follow,
-           struct resolved_name *ret)
+int locate(const struct warden *warden, struct way way, struct resolved_name *ret)
 {
-    const char *last = path ? path_name(path) : "";
-    struct directory *directory = *last && !is_dots(last) ? recall(thread, fd, path, last) : 0;
+    const char *last = path_name(way.path);
+    struct directory *directory = *last && !is_dots(last) && !way.resolve
+                                      ? recall(way.thread, way.start, way.path, last)
+                                      : NULL;
     if (directory) {
         TRY(spot_in(warden, directory, last, ret));
-        if (!follow || !S_ISLNK(ret->node.mode))
+        if (!way.follow || !S_ISLNK(ret->node.mode))
             return 0;
         spot_free(ret);
     }
-    CLEANUP(way_free) struct path_walk way = way_from(warden, thread, fd, path ? path : "", follow);
-    TRY(as_agent(walk_as_agent, &way));
-    if (!way.name)
-        return spot_of(warden, way.at, ret);
-    TRY(directory_of(warden, way.at, &directory));
-    return spot_in(warden, directory, way.name, ret);
+    AUTO_WAY_END struct way_end end = {.at = -1};
+    TRY(way_walk(warden, way, &end));
+    if (!end.name)
+        return spot_of(warden, end.at, ret);
+    TRY(directory_of(warden, &end.at, &directory));
+    TRY(spot_in(warden, directory, end.name, ret));
+    ret->slash = end.slash;
+    return 0;
 }
 
-static int open_as_agent(void *data)
+int locate_open(const struct warden *warden, struct way way)
 {
-    struct path_walk *way = data;
-    TRY(walk_as_agent(way));
-    return way->name ? path_open(way->at, way->name, O_PATH) : TAKE_FD(way->at);
-}
-
-int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path)
-{
-    CLEANUP(way_free) struct path_walk way = way_from(warden, thread, fd, path, true);
-    return as_agent(open_as_agent, &way);
+    AUTO_WAY_END struct way_end end = {.at = -1};
+    TRY(way_walk(warden, way, &end));
+    return way_open(&end);
 }

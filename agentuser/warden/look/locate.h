@@ -3,11 +3,12 @@
  * again from its zone's descriptor with the user's rights, and must be the same. */
 #pragma once
 
-#include "warden/access/state.h"
+#include "warden/look/way.h"
 
 struct directory {
     unsigned users;
-    int fd; /* O_PATH on the host; -1 outside the zones */
+    int fd;     /* O_PATH on the host; -1 outside the zones */
+    int inside; /* O_PATH in the agent's tree, or -1 */
     char *path;
     struct node node;
     uint64_t mount; /* as the agent reached it */
@@ -26,6 +27,7 @@ struct resolved_name {
     int stray_fd;      /* O_PATH, if `stray` has a mode */
     struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
     bool unnamed;      /* outside, as a file that has no name (yet) */
+    bool slash;        /* one followed its name */
     bool noted;        /* the journal has heard of this call, and so must hear its outcome */
 };
 void spot_free(struct resolved_name *spot);
@@ -34,16 +36,14 @@ bool spot_is_tracked(const struct resolved_name *spot);
 /* Reads `node` again. -errno. */
 int spot_look(struct resolved_name *spot);
 
-/* `path` starts at the thread's descriptor `fd`; NULL means that descriptor itself. Returns the
- * error that the thread's own call would meet on the way to the last part. */
-int locate(const struct warden *warden, pid_t thread, int fd, const char *path, bool follow,
-           struct resolved_name *ret);
+/* Returns the error that the thread's own call would meet on the way to the last part. */
+int locate(const struct warden *warden, struct way way, struct resolved_name *ret);
 /* The same for a path on the host. */
 int locate_path(const struct warden *warden, const char *path, struct resolved_name *ret);
 /* Its first half, which leaves `node` empty. `near` keeps the directory for the next call. */
 int locate_near(const struct warden *warden, struct directory **near, const char *path,
                 struct resolved_name *ret);
-/* The file that `path` leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
-int locate_open(const struct warden *warden, pid_t thread, int fd, const char *path);
+/* The file that the way leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
+int locate_open(const struct warden *warden, struct way way);
 /* Directories are remembered for a moment; forget them when one may have moved. */
 void locate_forget(void);

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -70,25 +71,45 @@ int tracee_open(pid_t thread, int fd, bool at_root)
     return start == -ENOENT || start == -EINVAL ? -EBADF : start;
 }
 
-/* Calls come in runs from one thread, so its handles are kept. They go stale if it dies. */
-static struct {
+/* Calls come in runs from a few threads, so their handles are kept. Those go stale if it dies. */
+static struct handles {
     pid_t thread;
-    int pidfd, directory;
-} recent = {0, -1, -1};
+    int pidfd, directory, status;
+} recent[16];
+
+static void handles_close(struct handles *handles)
+{
+    if (TAKE(handles->thread, 0)) {
+        close_at(&handles->pidfd);
+        close_at(&handles->directory);
+        close_at(&handles->status);
+    }
+}
+
+static struct handles *handles_of(pid_t thread)
+{
+    struct handles *handles = &recent[(size_t)thread % COUNT(recent)];
+    if (handles->thread != thread) {
+        handles_close(handles);
+        *handles = (struct handles){thread, -1, -1, -1};
+    }
+    return handles;
+}
+
+static int copy_descriptor(pid_t thread, int fd)
+{
+    const unsigned one_thread = O_EXCL; /* PIDFD_THREAD */
+    struct handles *handles = handles_of(thread);
+    if (handles->pidfd < 0 &&
+        (handles->pidfd = (int)syscall(SYS_pidfd_open, thread, one_thread)) < 0)
+        handles->pidfd = (int)syscall(SYS_pidfd_open, thread, 0);
+    return handles->pidfd < 0 ? -ESRCH : or_errno(syscall(SYS_pidfd_getfd, handles->pidfd, fd, 0));
+}
 
 static int quick_stat(pid_t thread, int fd, const char *path, struct statx *ret)
 {
-    const unsigned one_thread = O_EXCL; /* PIDFD_THREAD */
-    if (recent.thread != thread) {
-        close_at(&recent.pidfd);
-        close_at(&recent.directory);
-        recent.thread = thread;
-    }
     if (fd != AT_FDCWD && *path != '/') {
-        if (recent.pidfd < 0 &&
-            (recent.pidfd = (int)syscall(SYS_pidfd_open, thread, one_thread)) < 0)
-            recent.pidfd = (int)syscall(SYS_pidfd_open, thread, 0);
-        AUTO_CLOSE int copy = or_errno(syscall(SYS_pidfd_getfd, recent.pidfd, fd, 0));
+        AUTO_CLOSE int copy = copy_descriptor(thread, fd);
         TRY(copy);
         if (!*path)
             return or_errno(statx(copy, path, AT_EMPTY_PATH, WANTED, ret));
@@ -96,12 +117,13 @@ static int quick_stat(pid_t thread, int fd, const char *path, struct statx *ret)
         return or_errno(statx(copy, path, 0, WANTED, ret));
     }
     AS_ACCOUNT;
-    if (recent.directory < 0) {
+    struct handles *handles = handles_of(thread);
+    if (handles->directory < 0) {
         AUTO_FREE char *name = xprintf("%d", thread);
-        recent.directory = openat(proc_fd(), name, O_PATH | O_CLOEXEC);
+        handles->directory = openat(proc_fd(), name, O_PATH | O_CLOEXEC);
     }
     AUTO_FREE char *way = path_join(*path == '/' ? "root" : "cwd", path);
-    return or_errno(statx(recent.directory, way, 0, WANTED, ret));
+    return or_errno(statx(handles->directory, way, 0, WANTED, ret));
 }
 
 struct stat_job {
@@ -124,7 +146,7 @@ int tracee_stat(pid_t thread, int fd, const char *path, struct statx *ret)
 {
     if (quick_stat(thread, fd, path, ret) == 0)
         return 0;
-    recent.thread = 0;
+    handles_close(handles_of(thread));
     return as_agent(slow_stat, &(struct stat_job){thread, fd, path, ret});
 }
 
@@ -172,6 +194,58 @@ unsigned tracee_flags(pid_t thread, int fd)
     return line ? (unsigned)strtoul(line + strlen(key), NULL, 8) : O_PATH;
 }
 
+int tracee_umask(pid_t thread)
+{
+    static const char key[] = "\nUmask:"; /* A newline in the name before it is escaped. */
+    char text[256];
+    for (int tries = 0; tries < 2; tries++, handles_close(handles_of(thread))) {
+        struct handles *handles = handles_of(thread);
+        if (handles->status < 0)
+            handles->status = tracee_open_name(thread, "status", O_RDONLY);
+        const ssize_t size = pread(handles->status, text, sizeof text - 1, 0);
+        text[size > 0 ? size : 0] = '\0';
+        const char *line = strstr(text, key);
+        if (line)
+            return (int)(strtoul(line + strlen(key), NULL, 8) & ACCESSPERMS);
+    }
+    return -ESRCH;
+}
+
+/* The lowest free number is given out, so there is room if the highest is free. */
+bool tracee_may_be_full(pid_t thread)
+{
+    struct rlimit limit;
+    if (prlimit(thread, RLIMIT_NOFILE, NULL, &limit) < 0 || limit.rlim_cur == 0)
+        return true;
+    AUTO_CLOSE int copy = copy_descriptor(thread, (int)limit.rlim_cur - 1);
+    return copy >= 0;
+}
+
+/* The mark is a lower hard limit on file locks: children inherit it, nobody can take it off, and
+ * the kernel does not enforce it. */
+static enum { NONE_MARKED, SOME_MARKED, ALL_COUNT } marks;
+
+void tracee_mark_confined(pid_t thread)
+{
+    struct rlimit limit;
+    bool marked = prlimit(thread, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_max > 0;
+    if (marked) {
+        limit.rlim_max--;
+        limit.rlim_cur = limit.rlim_cur < limit.rlim_max ? limit.rlim_cur : limit.rlim_max;
+        marked = prlimit(thread, RLIMIT_LOCKS, &limit, NULL) == 0;
+    }
+    marks = marked && marks != ALL_COUNT ? SOME_MARKED : ALL_COUNT;
+}
+
+bool tracee_confines_itself(const struct warden *warden, pid_t thread)
+{
+    struct rlimit first, limit;
+    return marks == ALL_COUNT ||
+           (marks == SOME_MARKED &&
+            (prlimit(warden->usher, RLIMIT_LOCKS, NULL, &first) < 0 ||
+             prlimit(thread, RLIMIT_LOCKS, NULL, &limit) < 0 || limit.rlim_max != first.rlim_max));
+}
+
 bool tracee_shares_mapping(pid_t thread, int64_t inode)
 {
     AS_ACCOUNT;
@@ -188,13 +262,25 @@ bool tracee_shares_mapping(pid_t thread, int64_t inode)
     return false;
 }
 
-_Atomic pid_t unanswered;
+static _Atomic pid_t unanswered[MOST_ANSWERING];
+
+_Atomic pid_t *flight_hold(pid_t thread)
+{
+    size_t i = 0;
+    while (unanswered[i])
+        i = (i + 1) % COUNT(unanswered);
+    unanswered[i] = thread;
+    return &unanswered[i];
+}
 
 bool flight_is_over(struct flight *flight)
 {
     const pid_t thread = flight->thread;
-    if (!thread || thread == unanswered)
-        return !thread;
+    if (!thread)
+        return true;
+    for (size_t i = 0; i < COUNT(unanswered); i++)
+        if (unanswered[i] == thread)
+            return false;
     enum { STATE_TO_USER_TIME = 11 }; /* fields */
     char line[512];
     const char *field = read_line(thread, "stat", line, sizeof line) ? strrchr(line, ')') : NULL;

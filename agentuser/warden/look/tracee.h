@@ -30,6 +30,13 @@ int tracee_read_text(pid_t thread, uint64_t address, char *ret);
 
 /* The flags with which it has a descriptor open, or O_PATH if it has none such. */
 unsigned tracee_flags(pid_t thread, int fd);
+/* Its umask, or -errno. */
+int tracee_umask(pid_t thread);
+/* Whether its next open could fail for lack of a descriptor. */
+bool tracee_may_be_full(pid_t thread);
+/* Says, and asks, that it or a process that it stems from has applied Landlock rules of its own. */
+void tracee_mark_confined(pid_t thread);
+bool tracee_confines_itself(const struct warden *warden, pid_t thread);
 /* Whether its process has a shared mapping of a file with this inode number. */
 bool tracee_shares_mapping(pid_t thread, int64_t inode);
 
@@ -38,7 +45,9 @@ struct flight {
     _Atomic pid_t thread; /* 0 once it is known to have returned */
     int64_t since, ran;
 };
-/* The thread that is yet to get its answer, and so sleeps although its call is not over. */
-extern _Atomic pid_t unanswered;
+/* For a thread that is yet to get its answer, and so sleeps although its call is not over. Call
+ * this under the lock, and clear what it points to after the answer. */
+enum { MOST_ANSWERING = 16 };
+_Atomic pid_t *flight_hold(pid_t thread);
 /* Whether the thread has since slept, died, or run its own code for a while. */
 bool flight_is_over(struct flight *flight);

@@ -332,6 +332,11 @@ void changes_add_nameless(pid_t thread, int fd, const struct node *node)
     added = true;
 }
 
+void changes_wake(void)
+{
+    added = true;
+}
+
 bool changes_were_added(void)
 {
     return TAKE(added, false);

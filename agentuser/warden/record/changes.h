@@ -28,6 +28,8 @@ void changes_start(struct warden *warden);
 void changes_add(pid_t thread, const struct resolved_name *spot, struct expected expected);
 /* The same for a file whose name is gone. Takes `fd`. */
 void changes_add_nameless(pid_t thread, int fd, const struct node *node);
+/* Has the main thread come by, if only to write the journal. */
+void changes_wake(void);
 /* Whether any were, since the last time of asking. */
 bool changes_were_added(void);
 /* The thread has made a new call, so its last one has returned. */

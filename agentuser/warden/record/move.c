@@ -22,7 +22,7 @@ static int visit_moved(const struct walk_entry *entry, void *data)
 {
     const struct move *move = data;
     AUTO_FREE char *path = xstrdup(entry->path), *parent = path_parent(path);
-    struct directory here = {.users = 1, .fd = entry->dirfd, .path = parent};
+    struct directory here = {.users = 1, .fd = entry->dirfd, .inside = -1, .path = parent};
     struct resolved_name from = {move->from->zone, &here, path, .name = entry->name};
     int result = spot_look(&from);
     if (result < 0)

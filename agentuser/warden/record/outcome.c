@@ -20,7 +20,8 @@ void outcome_note_own(const struct resolved_name *spot, const struct node *node)
         notes_add(NOTE_LENT, spot->path);
 }
 
-void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd)
+void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd,
+                       bool open)
 {
     static struct buf extra;
     const char *context = warden->who.account.context;
@@ -40,5 +41,5 @@ void outcome_of_making(const struct warden *warden, const struct resolved_name *
         node.extra_size = extra.size;
     }
     node_make_plain(fd, &node, &extra);
-    tracker_after(spot->path, &node, true, false);
+    tracker_after(spot->path, &node, true, open);
 }

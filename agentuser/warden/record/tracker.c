@@ -9,7 +9,6 @@
 #include "warden/record/dates.h"
 #include "warden/record/log.h"
 #include "warden/record/names.h"
-#include "warden/record/versions.h"
 #include "xattr-tools/tag.h"
 
 #include <fnmatch.h>
@@ -180,7 +179,7 @@ int tracker_unshare(const struct node *node)
     return 0;
 }
 
-int tracker_save(const struct resolved_name *spot, bool loses_name)
+int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_save *aside)
 {
     if (!S_ISREG(spot->node.mode))
         return 0;
@@ -192,7 +191,7 @@ int tracker_save(const struct resolved_name *spot, bool loses_name)
     int64_t blob = exempt ? 0 : inode->ahead ? inode->ahead : inode->copy;
     bool linked = loses_name;
     if (!exempt && !inode->ahead)
-        TRY(version_save(warden, spot, &linked, &blob));
+        TRY(version_save(warden, spot, &linked, &blob, aside));
     log_add(&(struct entry){ENTRY_SAVED, .flags = exempt ? ENTRY_EXEMPT : 0, .path = spot->path,
                             .node = spot->node, .blob = blob});
     inode->saved = epoch;
@@ -237,7 +236,7 @@ int tracker_save_ahead(const struct resolved_name *spot)
     int64_t blob = inode->copy;
     int result = tracker_unshare(&spot->node);
     if (result == 0)
-        result = version_save(warden, spot, &(bool){false}, &blob);
+        result = version_save(warden, spot, &(bool){false}, &blob, NULL);
     if (result < 0)
         return fail(result, "cannot set a checkpoint while %s is open for writing: %s", spot->path,
                     failure());
@@ -260,7 +259,7 @@ void tracker_drop_ahead(void)
 int tracker_carry_over(const struct resolved_name *spot)
 {
     TRY(tracker_before(spot, false));
-    return tracker_save(spot, false);
+    return tracker_save(spot, false, NULL);
 }
 
 void tracker_made(const struct node *node)

@@ -4,6 +4,7 @@
 
 #include "warden/look/locate.h"
 #include "warden/record/names.h"
+#include "warden/record/versions.h"
 
 enum tagging { TAG_LEAVE, TAG_SET, TAG_CLEAR };
 
@@ -16,8 +17,9 @@ void tracker_new_epoch(void);
 int tracker_before(const struct resolved_name *spot, bool name_changes);
 /* Notes a directory in which a name is to change, or in which `arrival` has been made. */
 int tracker_parent(struct directory *directory, const struct node *arrival);
-/* Keeps a regular file's content. If it only `loses_name`, a hard link may do. */
-int tracker_save(const struct resolved_name *spot, bool loses_name);
+/* Keeps a regular file's content. If it only `loses_name`, a hard link may do. `aside` is as for
+ * version_save. */
+int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_save *aside);
 /* If the file lives on though it was saved by a hard link, makes that version a copy. */
 int tracker_unshare(const struct node *node);
 /* For a file that is to lose the last name by which the journal could find it, and has others:

@@ -10,11 +10,14 @@
 #include "format/journal.h"
 #include "warden/grant/grants.h"
 #include "warden/record/log.h"
+#include "warden/record/names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { LONG_SAVE = 1 << 20 }; /* bytes */
 
 static int saved = -1;
 static int64_t used, last_blob;
@@ -140,11 +143,53 @@ static int64_t new_blob(void)
     return last_blob = now > last_blob ? now : last_blob + 1;
 }
 
+void long_save_run(struct long_save *save)
+{
+    const bool same = save->earlier >= 0 && contents_match(save->from, save->earlier);
+    save->result = same ? 1 : copy_content(save->from, save->to);
+    save->stage = SAVE_DONE;
+}
+
+void long_save_free(struct long_save *save)
+{
+    if (TAKE(save->stage, SAVE_NONE) == SAVE_NONE)
+        return;
+    close_at(&save->from);
+    close_at(&save->to);
+    close_at(&save->earlier);
+}
+
+/* The copy has no name until it is taken, so nothing is left if it never is. */
+static bool put_aside(const struct resolved_name *spot, int64_t earlier, struct long_save *aside)
+{
+    if (!aside || aside->stage != SAVE_NONE || spot->node.allocated < LONG_SAVE)
+        return false;
+    *aside = (struct long_save){SAVE_DUE,
+                                spot->node,
+                                open_regular(spot->directory->fd, spot->name),
+                                openat(saved, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600),
+                                earlier ? open_regular(saved, blob_name(earlier, "").text) : -1,
+                                0};
+    if (aside->from < 0 || aside->to < 0)
+        long_save_free(aside);
+    return aside->stage == SAVE_DUE;
+}
+
+/* If the file has changed meanwhile, it is saved again at once: else it might never be. */
+static bool is_done_for(const struct long_save *aside, const struct node *node)
+{
+    return aside && aside->stage == SAVE_DONE && aside->result >= 0 &&
+           node_fingerprint(&aside->node) == node_fingerprint(node);
+}
+
 int version_save(const struct warden *warden, const struct resolved_name *spot, bool *linked,
-                 int64_t *blob)
+                 int64_t *blob, struct long_save *aside)
 {
     TRY(open_saved(warden));
-    if (*blob && is_copy_of(spot, *blob)) {
+    if (*blob && put_aside(spot, *blob, aside))
+        return -EINPROGRESS;
+    const bool done = is_done_for(aside, &spot->node);
+    if (*blob && (done ? aside->result == 1 : is_copy_of(spot, *blob))) {
         *linked = false;
         return 0;
     }
@@ -155,7 +200,12 @@ int version_save(const struct warden *warden, const struct resolved_name *spot, 
     if (spot->node.links > 1 || (warden->basic && grants_cover(&spot->node)))
         *linked = false;
     *linked = *linked && link_to(warden, spot, name.text) == 0;
-    int result = *linked ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
+    if (!*linked && put_aside(spot, 0, aside))
+        return -EINPROGRESS;
+    const bool there =
+        *linked || (done && aside->result == 0 &&
+                    linkat(AT_FDCWD, FD_NAME(aside->to), saved, name.text, AT_SYMLINK_FOLLOW) == 0);
+    int result = there ? 0 : copy_to(spot->directory->fd, spot->name, name.text);
     if (result < 0)
         return fail(result, "cannot save its old version in %s: %m", warden->store_path);
     /* A copy can take more room than a file that was compressed. */

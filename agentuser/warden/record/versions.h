@@ -5,10 +5,22 @@
 
 #include "warden/look/locate.h"
 
+/* The slow part of saving a large file, which needs no lock. */
+enum { MOST_LONG_SAVES = 8 };
+struct long_save {
+    enum { SAVE_NONE, SAVE_DUE, SAVE_DONE } stage;
+    struct node node;
+    int from, to, earlier; /* the last is its latest copy, or -1 */
+    int result;            /* 1 if that has the same bytes, 0 if `to` has, or -errno */
+};
+void long_save_run(struct long_save *save);
+void long_save_free(struct long_save *save);
+
 /* Saves the regular file at the spot. `blob` is an earlier copy of it or 0, and stays if that has
- * the same bytes. `linked` says whether a hard link would do, and then whether it was one. */
+ * the same bytes. `linked` says whether a hard link would do, and then whether it was one. For a
+ * large file it may fill in an unused `aside` and give -EINPROGRESS: run that, and call again. */
 int version_save(const struct warden *warden, const struct resolved_name *spot, bool *linked,
-                 int64_t *blob);
+                 int64_t *blob, struct long_save *aside);
 /* Keeps a hard link to the spot's file beside `blob`, or with 0 under a new number. Gives that
  * number, or 0 if there can be no link, which is no failure. */
 int64_t version_link(const struct warden *warden, const struct resolved_name *spot, int64_t blob);

@@ -152,8 +152,13 @@ int admit_prepare(struct trapped_call *call, struct resolved_name *spot, unsigne
     if (flags & CHANGE_NAME)
         TRY(open_up(call, spot));
     /* A file that is lent must have no other name, not even in the store. */
-    if (spot_is_tracked(spot) && loss != LOSES_NOTHING)
-        OR_REFUSE(call, spot, tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot)));
+    if (spot_is_tracked(spot) && loss != LOSES_NOTHING) {
+        const int result =
+            tracker_save(spot, loss == LOSES_NAME && !needs_loan_to_leave(spot), call->save);
+        call->waits = result == -EINPROGRESS;
+        if (result < 0)
+            return call->waits ? result : admit_refusal(call, spot, result);
+    }
     if (spot_is_tracked(spot) && loss == LOSES_NAME) {
         tracker_keep_link(spot);
         names_keep_apart(spot->directory->fd, spot->name, &spot->node);

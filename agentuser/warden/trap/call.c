@@ -1,6 +1,7 @@
 #include "warden/trap/call.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "warden/grant/grants.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/programs.h"
@@ -43,8 +44,25 @@ static int read_address(const struct trapped_call *call, uint64_t address, char 
     return 0;
 }
 
-static int find(struct trapped_call *call, struct name_arguments name, bool follow,
-                struct resolved_name *ret)
+bool call_follows(const struct trapped_call *call, const char *path)
+{
+    const bool slash = *path && !*path_name(path);
+    switch (call->form->operation) {
+    case OP_OPEN:
+        return (~call->flags & (O_CREAT | O_EXCL)) && (slash || !(call->flags & O_NOFOLLOW));
+    case OP_LINK:
+        return slash || call->flags & AT_SYMLINK_FOLLOW;
+    case OP_CREATE:
+    case OP_BIND:
+    case OP_REMOVE:
+    case OP_RENAME:
+        return false;
+    default:
+        return slash || (call->form->follows && !(call->flags & AT_SYMLINK_NOFOLLOW));
+    }
+}
+
+static int find(struct trapped_call *call, struct name_arguments name, struct resolved_name *ret)
 {
     char path[PATH_MAX] = "";
     const int fd = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
@@ -54,7 +72,10 @@ static int find(struct trapped_call *call, struct name_arguments name, bool foll
         TRY(read_address(call, address, path));
     else if (address)
         TRY(tracee_read_text(call->thread, address, path));
-    bool itself = !address || (!*path && operation >= OP_LINK && call->flags & AT_EMPTY_PATH);
+    const bool may_be_empty = operation == OP_OPEN
+                                  ? call->flags & ~KNOWN_OPEN_FLAGS
+                                  : operation >= OP_LINK && call->flags & AT_EMPTY_PATH;
+    const bool itself = !address || (!*path && may_be_empty);
     if ((!*path && !itself) || strcmp(path, "/dev/null") == 0)
         return 0;
     /* To change an approved program, the agent must first lose the copy that covers it. */
@@ -62,28 +83,18 @@ static int find(struct trapped_call *call, struct name_arguments name, bool foll
     if (programs_are_approved() && operation != OP_ACCESS && !itself &&
         tracee_stat(call->thread, fd, path, &covered) == 0)
         program_revoke(covered.stx_mnt_id);
-    int result = locate(call->warden, call->thread, fd, itself ? NULL : path, follow, ret);
+    const struct way way = {call->thread, fd, path, ret == &call->spot && call_follows(call, path),
+                            call->resolve};
+    int result = locate(call->warden, way, ret);
     /* The way may lead through a private zone that has not been scanned yet. */
     if (result == -EACCES && grants_wake(call->warden, NULL) > 0)
-        result = locate(call->warden, call->thread, fd, itself ? NULL : path, follow, ret);
+        result = locate(call->warden, way, ret);
     return result;
 }
 
 unsigned spot_way_flag(const struct resolved_name *spot)
 {
     return S_ISDIR(spot->node.mode) || S_ISLNK(spot->node.mode) ? CHANGE_WAY : 0;
-}
-
-static bool follows(const struct trapped_call *call)
-{
-    switch (call->form->operation) {
-    case OP_OPEN:
-        return !(call->flags & O_NOFOLLOW) && (~call->flags & (O_CREAT | O_EXCL));
-    case OP_LINK:
-        return call->flags & AT_SYMLINK_FOLLOW;
-    default:
-        return call->form->follows && !(call->flags & AT_SYMLINK_NOFOLLOW);
-    }
 }
 
 static bool settle_for(const struct resolved_name *spot, unsigned flags)
@@ -100,11 +111,11 @@ int call_locate(struct trapped_call *call)
     const bool naming = form->operation >= OP_CREATE && form->operation <= OP_LINK;
     struct resolved_name *spot = &call->spot, *second = &call->second;
     for (;;) {
-        TRY(find(call, form->name, follows(call), spot));
+        TRY(find(call, form->name, spot));
         if (form->operation == OP_LINK && spot->zone && !spot->node.mode)
             return -ENOENT; /* before any fault of the new name, as in the kernel */
         if (form->second.path)
-            TRY(find(call, form->second, false, second));
+            TRY(find(call, form->second, second));
         if (form->operation == OP_ACCESS)
             return 0;
         const bool settled = settle_for(spot, naming ? CHANGE_NAME : 0);

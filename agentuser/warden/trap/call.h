@@ -3,9 +3,10 @@
 
 #include "filter/forms.h"
 #include "warden/look/locate.h"
+#include "warden/record/versions.h"
 #include "warden/trap/questions.h"
 
-enum { JUDGE_CONTINUE = 1, JUDGE_WAITS };
+enum { JUDGE_CONTINUE = 1, JUDGE_WAITS, JUDGE_OPENS };
 
 struct trapped_call {
     struct warden *warden;
@@ -13,11 +14,13 @@ struct trapped_call {
     const struct call_form *form;
     const __u64 *arguments;
     unsigned flags;
-    uint64_t value;
+    uint64_t value, resolve;
     struct resolved_name spot, second;
     int loan, second_loan; /* files lent for this call, or -1 */
     struct trap *trap;
-    bool waits; /* for the user's answer */
+    struct long_save *save; /* NULL if the call is not to be set aside */
+    struct opening *opening;
+    bool waits; /* for the user's answer, or for that save */
     bool moves; /* what lies in a directory that it renames is in the journal */
 };
 /* Takes back the loans that no change has taken over. */
@@ -25,6 +28,8 @@ void call_free(struct trapped_call *call);
 
 /* Positions count from 1; a form gives 0 for an argument that it lacks. */
 uint64_t call_argument(const struct trapped_call *call, unsigned position);
+/* Whether it follows a symlink at the end of its first path. */
+bool call_follows(const struct trapped_call *call, const char *path);
 /* Sets `spot` and `second`, or returns the error that the kernel would. */
 int call_locate(struct trapped_call *call);
 /* CHANGE_WAY, if other paths can lead through the spot. */

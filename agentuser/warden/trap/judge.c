@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "warden/access/files.h"
-#include "warden/access/ids.h"
 #include "warden/grant/programs.h"
 #include "warden/look/tracee.h"
 #include "warden/record/arrivals.h"
@@ -12,6 +11,8 @@
 #include "warden/record/move.h"
 #include "warden/record/tracker.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/making.h"
+#include "warden/trap/modes.h"
 #include "xattr-tools/tag.h"
 
 #include <fcntl.h>
@@ -29,9 +30,9 @@ static bool is_our_xattr(const char *name)
 static bool is_witnessed(const struct trapped_call *call)
 {
     const unsigned access = call->flags & O_ACCMODE;
-    return call->warden->watch & WATCH_WITNESSED && call->spot.zone->kind == ZONE_WRITE &&
-           call->spot.zone->method == METHOD_VIEW && !(~call->flags & (O_CREAT | O_EXCL)) &&
-           (access == O_WRONLY || access == O_RDWR);
+    return call->warden->watch & WATCH_WITNESSED && !call->form->flags_in_memory &&
+           call->spot.zone->kind == ZONE_WRITE && call->spot.zone->method == METHOD_VIEW &&
+           !(~call->flags & (O_CREAT | O_EXCL)) && (access == O_WRONLY || access == O_RDWR);
 }
 
 static int judge_open(struct trapped_call *call)
@@ -51,12 +52,11 @@ static int judge_open(struct trapped_call *call)
         return JUDGE_CONTINUE;
     }
     if (!spot->node.mode)
-        return flags & O_CREAT
-                   ? admit(call, CHANGE_NAME | CHANGE_CREATES | writes, LOSES_NOTHING, 0)
-                   : -ENOENT;
+        return flags & O_CREAT ? judge_making(call, CHANGE_NAME | CHANGE_CREATES | writes)
+                               : -ENOENT;
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
-    if (S_ISREG(spot->node.mode) && flags & (O_ACCMODE | O_TRUNC))
+    if (S_ISREG(spot->node.mode) && flags & (O_ACCMODE | O_TRUNC | ~KNOWN_OPEN_FLAGS))
         return admit(call, writes, LOSES_CONTENT, -EACCES);
     /* It changes nothing, as long as no other call takes the name away first. */
     changes_add(call->thread, spot, (struct expected){CHANGE_UNTRACKED, .loan = -1});
@@ -235,59 +235,6 @@ static int judge_access(const struct trapped_call *call)
     return on_demand && (node->mode >> 6 & wanted) == wanted ? 0 : JUDGE_CONTINUE;
 }
 
-struct mode_change {
-    int fd;
-    uint64_t mode;
-};
-
-static int change_mode(void *data)
-{
-    const struct mode_change *change = data;
-    return or_errno(chmod(FD_NAME(change->fd), change->mode & ALLPERMS));
-}
-
-/* The descriptor is on the agent's own mount, so the kernel still refuses what is read-only. */
-static int set_special_mode_outside(const struct trapped_call *call)
-{
-    char path[PATH_MAX] = "";
-    const struct name_arguments name = call->form->name;
-    if (name.path)
-        TRY(tracee_read_text(call->thread, call_argument(call, name.path), path));
-    if (name.path && !*path)
-        return -ENOENT;
-    const int start = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
-    AUTO_CLOSE int fd = locate_open(call->warden, call->thread, start, path);
-    struct node node;
-    TRY(fd);
-    if (node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode) || !is_agents(call, &node))
-        return -EPERM;
-    return as_agent(change_mode, &(struct mode_change){fd, call->value});
-}
-
-/* A setgid bit is harmless on a directory. But the kernel must not see the call, whose path may
- * lead to a program by then: we make it ourselves, on a descriptor, with the owner's rights. */
-static int judge_special_mode(struct trapped_call *call)
-{
-    const struct resolved_name *spot = &call->spot;
-    if (!spot->zone)
-        return set_special_mode_outside(call);
-    AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
-    struct node node;
-    if (fd < 0 || node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode))
-        return -EPERM;
-    TRY(admit(call, 0, LOSES_NOTHING, -EPERM));
-    TRY(node_stat(fd, "", &node));
-    if (node.uid != (spot->zone->method == METHOD_VIEW ? call->warden->who.owner.uid
-                                                       : call->warden->who.account.uid))
-        return -EPERM;
-    struct mode_change change = {fd, call->value};
-    /* The bit stays only for a member of the directory's group. */
-    if (spot->zone->method != METHOD_VIEW && node.gid == call->warden->who.account.uid)
-        return as_agent(change_mode, &change);
-    ACTING_AS(node.uid);
-    return change_mode(&change);
-}
-
 /* A descriptor still leads to a file whose name was removed. That file may be its own saved version
  * now, or have other names. */
 static int judge_stray(struct trapped_call *call)
@@ -315,7 +262,7 @@ static int judge_located(struct trapped_call *call, bool special_mode)
     const enum operation operation = call->form->operation;
     const bool exists = call->spot.node.mode;
     if (special_mode)
-        return judge_special_mode(call);
+        return judge_setgid(call);
     if (call->spot.stray.mode && operation != OP_ACCESS && operation != OP_LINK &&
         tracker_knows_inode(&call->spot.stray))
         return judge_stray(call);
@@ -329,7 +276,7 @@ static int judge_located(struct trapped_call *call, bool special_mode)
     case OP_BIND:
         if (exists)
             return operation == OP_BIND ? -EADDRINUSE : -EEXIST;
-        return admit(call, CHANGE_NAME | CHANGE_CREATES, LOSES_NOTHING, 0);
+        return judge_making(call, CHANGE_NAME | CHANGE_CREATES);
     case OP_RENAME:
         return judge_rename(call);
     case OP_LINK:
@@ -357,7 +304,7 @@ static int judge_exec(struct trapped_call *call)
     if (trap->approved[0] ||
         tracee_read_text(call->thread, call_argument(call, call->form->name.path), path) < 0)
         return JUDGE_CONTINUE;
-    trap->program = locate_open(call->warden, call->thread, start, path);
+    trap->program = locate_open(call->warden, (struct way){call->thread, start, path, true, 0});
     if (trap->program >= 0 && program_needs_approval(trap->program, &trap->program_node) &&
         trap->program_node.mode & S_IXUSR) {
         changes_settle_all(); /* A tag that is still due would look like a change. */
@@ -369,44 +316,60 @@ static int judge_exec(struct trapped_call *call)
     return call->waits ? JUDGE_WAITS : JUDGE_CONTINUE;
 }
 
-int judge(struct warden *warden, struct trap *trap)
+static int judge_change(struct trapped_call *call)
+{
+    const struct call_form *form = call->form;
+    const enum operation operation = form->operation;
+    if (operation == OP_OPEN &&
+        (call->flags & O_PATH ||
+         !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC | ~KNOWN_OPEN_FLAGS))))
+        return JUDGE_CONTINUE;
+
+    /* Through the view a new file is the user's, so it must never be setuid or setgid. The mode is
+     * in a register, where no other thread can change it, or else we make the call. */
+    const bool creates =
+        (operation == OP_CREATE && !form->makes_directory) ||
+        (operation == OP_OPEN && call->flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)));
+    const bool special_mode =
+        (creates || operation == OP_CHMOD) && call->value & (S_ISUID | S_ISGID);
+    if (special_mode && creates)
+        return -EPERM;
+
+    changes_settle_for(NULL, 0);
+    if ((operation == OP_ATTRIBUTES || (operation == OP_CHMOD && !special_mode)) &&
+        !call_argument(call, form->name.path) &&
+        changes_extend(call->thread, (int)call_argument(call, form->name.fd)))
+        return JUDGE_CONTINUE;
+    TRY(call_locate(call));
+    const int verdict = judge_located(call, special_mode);
+    if (verdict < 0)
+        admit_withdraw(call);
+    return call->waits ? JUDGE_WAITS : verdict;
+}
+
+int judge(struct warden *warden, struct trap *trap, struct long_save *save, struct opening *ret)
 {
     const struct call_form *form = call_form_of(trap->call.data.nr);
     if (!form)
         return -ENOSYS;
     CLEANUP(call_free)
     struct trapped_call call = {
-        warden,     (pid_t)trap->call.pid, form, trap->call.data.args, .trap = trap,
-        .loan = -1, .second_loan = -1};
-    const enum operation operation = form->operation;
+        warden,     (pid_t)trap->call.pid, form,         trap->call.data.args, .trap = trap,
+        .loan = -1, .second_loan = -1,     .save = save, .opening = ret};
     call.flags = (unsigned)call_argument(&call, form->flags);
     call.value = call_argument(&call, form->value);
-    if (operation == OP_OPEN && !form->flags)
-        call.flags = O_WRONLY | O_CREAT | O_TRUNC;
     changes_returned(call.thread);
-    if (operation == OP_EXEC)
+    if (form->operation == OP_EXEC)
         return judge_exec(&call);
-    if (operation == OP_OPEN && call.flags & O_PATH)
+    if (form->operation == OP_CONFINE) {
+        tracee_mark_confined(call.thread);
         return JUDGE_CONTINUE;
-
-    /* Through the view a new file is the user's, so it must never be setuid or setgid. The mode is
-     * in a register, where no other thread can change it. */
-    const bool creates =
-        operation == OP_CREATE ||
-        (operation == OP_OPEN && call.flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)));
-    const bool special_mode =
-        (creates || operation == OP_CHMOD) && call.value & (S_ISUID | S_ISGID);
-    if (special_mode && creates)
-        return -EPERM;
-
-    changes_settle_for(NULL, 0);
-    if ((operation == OP_ATTRIBUTES || (operation == OP_CHMOD && !special_mode)) &&
-        !call_argument(&call, form->name.path) &&
-        changes_extend(call.thread, (int)call_argument(&call, form->name.fd)))
-        return JUDGE_CONTINUE;
-    TRY(call_locate(&call));
-    int verdict = judge_located(&call, special_mode);
-    if (verdict < 0)
-        admit_withdraw(&call);
-    return call.waits ? JUDGE_WAITS : verdict;
+    }
+    if (form->flags_in_memory)
+        TRY(opening_read_how(&call));
+    else if (form->operation == OP_OPEN && !form->flags)
+        call.flags = O_WRONLY | O_CREAT | O_TRUNC;
+    const int verdict = judge_change(&call);
+    return verdict == JUDGE_CONTINUE && form->flags_in_memory ? opening_prepare(&call, ret)
+                                                              : verdict;
 }

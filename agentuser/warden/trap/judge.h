@@ -1,10 +1,10 @@
-/* Decides one trapped call: refuses it, or readies it (journal, saved version, a right that the
- * plan allows) for the kernel, which then checks it as it would any other. So a thread that changes
- * its arguments behind our back can dodge the journal, but gains no right. */
+/* Decides one trapped call. Hold the warden's lock. */
 #pragma once
 
 #include "warden/trap/call.h"
+#include "warden/trap/opening.h"
 
-/* JUDGE_CONTINUE; JUDGE_WAITS for the user's answer; or else the call's own result: 0 or -errno.
- * Acts as the user. */
-int judge(struct warden *warden, struct trap *trap);
+/* Gives JUDGE_CONTINUE if the kernel is to go on with it, JUDGE_OPENS with a file to open for it,
+ * or the call's own result. With JUDGE_WAITS it is to be judged again: after the user's answer, or
+ * after `save` if that is due now. With no `save`, even a large file is saved at once. */
+int judge(struct warden *warden, struct trap *trap, struct long_save *save, struct opening *ret);

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "filter/forms.h"
+#include "warden/access/lock.h"
 #include "warden/look/tracee.h"
 #include "warden/record/arrivals.h"
 #include "warden/record/changes.h"
@@ -10,12 +12,10 @@
 #include "warden/record/names.h"
 #include "warden/record/tracker.h"
 #include "warden/record/versions.h"
-#include "warden/trap/judge.h"
+#include "warden/trap/answer.h"
 
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -25,101 +25,40 @@
 #define SOON (NANOSECONDS / 1000)
 #define GATHERING (NANOSECONDS / 500)
 
-enum { PATIENT_TRIES = 300 };
-
 static struct warden *warden;
 static int listener = -1, wakeup = -1;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool main_is_idle = true, gathering;
-static int64_t forgotten;
-
-static _Atomic unsigned wanting; /* threads that wait for the lock */
-
-/* It is mostly held for microseconds, and waking a sleeper would cost its holder more than that. */
-void traps_lock(void)
-{
-    if (!warden || pthread_mutex_trylock(&lock) == 0)
-        return;
-    wanting++;
-    for (int tries = 0; pthread_mutex_trylock(&lock) != 0; tries++) {
-        if (tries == PATIENT_TRIES) {
-            pthread_mutex_lock(&lock);
-            break;
-        }
-        sched_yield();
-    }
-    wanting--;
-}
-
-/* Lets a trap go first. */
-static void give_way(void)
-{
-    if (!wanting)
-        return;
-    pthread_mutex_unlock(&lock);
-    sched_yield();
-    traps_lock();
-}
-
-void traps_unlock(void)
-{
-    if (warden)
-        pthread_mutex_unlock(&lock);
-}
+static bool gathering;
 
 int traps_wakeup(void)
 {
     return wakeup;
 }
 
-static void respond(const struct trap *trap, int verdict)
-{
-    struct seccomp_notif_resp response = {
-        .id = trap->call.id,
-        .error = verdict < 0 ? verdict : 0,
-        .flags = verdict == JUDGE_CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
-    };
-    if (verdict != JUDGE_WAITS)
-        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
-
 void traps_hear_broker(void)
 {
     struct trap trap;
     for (int result; (result = question_take(warden, &trap)) != 0;) {
-        tracee_attend(listener, trap.call.id);
-        if (result > 0 && tracee_still_waits())
-            result = judge(warden, &trap);
-        tracee_attend(-1, 0);
-        respond(&trap, result);
+        if (result > 0)
+            answer_judged(&trap);
+        else
+            answer_with(&trap, result);
+        warden_lock();
         if (warden->broker >= 0)
             break;
     }
 }
 
-static void forget_old(void)
-{
-    const int64_t now = time_steady();
-    if (now - forgotten > MEMORY) {
-        locate_forget();
-        forgotten = now;
-    }
-}
-
+/* The time counts from the end of that call, which in a deep tree can take longer than MEMORY. */
 static void answer_trap(struct trap *trap)
 {
-    traps_lock();
-    forget_old();
-    tracee_attend(listener, trap->call.id);
-    int verdict = judge(warden, trap);
-    tracee_attend(-1, 0);
-    unanswered = (pid_t)trap->call.pid;
-    bool wake = changes_were_added() && TAKE(main_is_idle, false);
-    pthread_mutex_unlock(&lock);
-    respond(trap, verdict);
-    unanswered = 0;
-    if (wake)
-        eventfd_write(wakeup, 1);
+    static int64_t forgotten;
+    const bool forgets = time_steady() - forgotten > MEMORY;
+    warden_lock();
+    if (forgets)
+        locate_forget();
+    answer_judged(trap);
+    if (forgets)
+        forgotten = time_steady();
 }
 
 static void *watch(void *unused)
@@ -141,7 +80,6 @@ int traps_take_over(struct warden *context)
     warden = context;
     tracker_start(warden);
     changes_start(warden);
-    traps_lock();
     return arrivals_start(warden);
 }
 
@@ -153,6 +91,7 @@ int traps_start(struct warden *context, int fd)
         return fail(errno, "cannot start the warden: %m");
     /* Where the kernel can, it then switches straight between the agent's thread and ours. */
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+    answers_start(context, listener, wakeup);
     TRY(traps_take_over(context));
     pthread_t thread;
     int error = pthread_create(&thread, NULL, watch, NULL);
@@ -172,11 +111,11 @@ static int64_t hear_witness(bool rings)
     const int64_t now = time_steady();
     if (gathering ? now < due : !rings)
         return gathering ? due - now : -1;
-    traps_unlock();
+    warden_unlock();
     const enum news news = arrivals_fetch();
-    traps_lock();
+    warden_lock();
     while (arrivals_take_one())
-        give_way();
+        warden_give_way();
     gathering = news != NEWS_NONE;
     due = news == NEWS_MORE ? now : now + GATHERING;
     return gathering ? due - now : -1;
@@ -186,16 +125,16 @@ static int64_t settle_due(void)
 {
     int64_t next = changes_take_due();
     if (next == 0) {
-        traps_unlock();
+        warden_unlock();
         bool more = changes_examine();
-        traps_lock();
+        warden_lock();
         changes_conclude();
         /* Letting them gather keeps us off the lock. */
-        main_is_idle = false;
+        answers_wake_for_next(false);
         return more ? 0 : SOON / 2;
     }
     log_flush();
-    main_is_idle = next < 0 || next > SOON;
+    answers_wake_for_next(next < 0 || next > SOON);
     return next;
 }
 
@@ -217,9 +156,9 @@ void traps_tick(void)
     if (!warden)
         return;
     arrivals_tick();
-    traps_unlock();
+    warden_unlock();
     dates_continue();
-    traps_lock();
+    warden_lock();
 }
 
 int traps_sync(bool *ret_open_files)

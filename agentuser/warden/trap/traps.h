@@ -1,19 +1,16 @@
-/* A thread that the kernel wakes for each call by which the agent could change a file. One lock
- * covers it and all of `struct warden`; the main thread holds that lock unless it sleeps. Until
- * traps_start, all these do nothing. */
+/* A thread that the kernel wakes for each call by which the agent could change a file. The rest is
+ * for the main thread, which holds the lock unless it sleeps. Until traps_start, all do nothing. */
 #pragma once
 
 #include "warden/access/state.h"
 
-/* Takes the seccomp listener. The caller holds the lock from here on. Fails with a message. */
+/* Takes the seccomp listener. Fails with a message. */
 int traps_start(struct warden *warden, int listener);
 /* The same with no listener, to complete the journal of a warden that was killed. */
 int traps_take_over(struct warden *warden);
 /* Each is readable when the main thread has new work, or -1. */
 int traps_wakeup(void);
 int traps_bell(void);
-void traps_lock(void);
-void traps_unlock(void);
 
 /* Takes the broker's next message, and lets a waiting call go on or fail. */
 void traps_hear_broker(void);
