@@ -17,6 +17,7 @@
 #include "warden/record/versions.h"
 #include "xattr-tools/tag.h"
 
+#include <linux/openat2.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>

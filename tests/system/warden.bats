@@ -150,7 +150,7 @@ changed_files() {
 }
 
 @test "calls that the warden could not judge seem not to exist" {
-    local act acts=('openat2 file' 'io-uring 1') getpid=20
+    local act acts=('io-uring 1') getpid=20
     [[ $(uname -m) != x86_64 ]] || acts+=("i386 $getpid")
     user_sh 'touch file'
     start_agent
