@@ -96,8 +96,8 @@ static bool is_confined(int directory, uid_t uid)
 
 int processes_peek(uid_t uid, int64_t thread, const char *name)
 {
-    const bool is_text =
-        fnmatch("@(mem|maps|stat|status|fd|fdinfo/+([0-9]))", name, FNM_EXTMATCH) == 0;
+    const bool is_text = fnmatch("@(mem|maps|task/+([0-9])/stat|status|fd|fdinfo/+([0-9]))", name,
+                                 FNM_EXTMATCH) == 0;
     if (!is_text && fnmatch("@(cwd|root|fd/+([0-9]))", name, FNM_EXTMATCH) != 0)
         return -EINVAL;
     AUTO_FREE char *path = xprintf("/proc/%jd", (intmax_t)thread);

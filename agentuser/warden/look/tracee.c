@@ -282,8 +282,9 @@ bool flight_is_over(struct flight *flight)
         if (unanswered[i] == thread)
             return false;
     enum { STATE_TO_USER_TIME = 11 }; /* fields */
-    char line[512];
-    const char *field = read_line(thread, "stat", line, sizeof line) ? strrchr(line, ')') : NULL;
+    char line[512], name[32];
+    snprintf(name, sizeof name, "task/%d/stat", thread); /* The other has all threads' time. */
+    const char *field = read_line(thread, name, line, sizeof line) ? strrchr(line, ')') : NULL;
     /* Within a call on a file, a thread either runs or waits uninterruptibly. */
     bool over = !field || !field[1] || (field[2] != 'R' && field[2] != 'D') ||
                 time_steady() - flight->since > LONGEST_CALL;

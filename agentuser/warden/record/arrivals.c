@@ -139,13 +139,16 @@ bool arrivals_take_one(void)
     return got != 0;
 }
 
-static void drain(void)
+/* Returns whether there was any news. */
+static bool drain(void)
 {
+    bool any = false;
     for (bool more = true; more;) {
         more = arrivals_fetch() == NEWS_MORE;
         while (arrivals_take_one())
-            continue;
+            any = true;
     }
+    return any;
 }
 
 static void fetch_open_files(void)
@@ -180,18 +183,18 @@ static bool may_be_opening(const struct node *node)
     return node->size == 0 && node->changed == node->birth && age >= 0 && age < OPENING;
 }
 
-void arrivals_check(const struct resolved_name *spot)
+bool arrivals_check(const struct resolved_name *spot)
 {
     if (bell < 0 || !spot_is_tracked(spot))
-        return;
+        return false;
     /* A directory's old time is to be noted by the first change in it. */
-    if (!tracker_has_noted(spot->directory->path) ||
-        (S_ISDIR(spot->node.mode) && !tracker_has_noted(spot->path)))
-        drain();
+    const bool is_first = !tracker_has_noted(spot->directory->path) ||
+                          (S_ISDIR(spot->node.mode) && !tracker_has_noted(spot->path));
     if (!is_stranger(&spot->node))
-        return;
+        return is_first && drain();
     while (!find_out(spot) && may_be_opening(&spot->node))
         usleep(1000);
+    return true;
 }
 
 static int visit(const struct walk_entry *entry, void *unused)

@@ -14,8 +14,9 @@ enum news { NEWS_NONE, NEWS_SOME, NEWS_MORE };
 enum news arrivals_fetch(void);
 bool arrivals_take_one(void);
 
-/* Call this before the spot is noted, or a file of the agent's would pass for the user's. */
-void arrivals_check(const struct resolved_name *spot);
+/* Call this before the spot is noted, or a file of the agent's would pass for the user's. Returns
+ * whether the journal may have moved on, so that the spot is to be read again. */
+bool arrivals_check(const struct resolved_name *spot);
 /* Takes in all there is. With `open_too`, that includes files that were opened and not written. */
 void arrivals_sync(bool open_too);
 /* Looks for files that were not where the witness said, as far as a twentieth of the time allows.

@@ -127,6 +127,18 @@ bool changes_keep_open(uint64_t inode_key)
     return false;
 }
 
+/* Whether another change will have more to say of the inode. */
+static bool is_followed(const struct unsettled *change)
+{
+    for (size_t i = 0; i < count; i++) {
+        const unsigned flags = list[i]->flags;
+        if (list[i] != change && list[i]->inode_key == change->inode_key &&
+            !(flags & CHANGE_UNTRACKED) && (flags & CHANGE_WRITES || !(flags & CHANGE_NAME)))
+            return true;
+    }
+    return false;
+}
+
 static bool take_name(struct unsettled *change, const char *path)
 {
     struct resolved_name moved = {0};
@@ -192,9 +204,7 @@ static void report(struct unsettled *change, bool open)
         reach_extra(change->fd, now, &change->extra);
     node_make_plain(change->fd, now, &change->extra);
     change->inode_key = node_identity(now);
-    tracker_after(change->spot.path, now, created,
-                  open || (!(change->flags & CHANGE_WRITES) && now->mode &&
-                           changes_keep_open(change->inode_key)));
+    tracker_after(change->spot.path, now, created, open || (now->mode && is_followed(change)));
     if (landed && change->arriving)
         offer_name(change);
     if (landed)
@@ -219,8 +229,7 @@ static void report_nameless(struct unsettled *change, bool open)
     node_stat(change->fd, "", &change->now);
     reach_extra(change->fd, &change->now, &change->extra);
     node_make_plain(change->fd, &change->now, &change->extra);
-    tracker_after_nameless(
-        &change->now, change->flags & CHANGE_WRITES ? open : changes_keep_open(change->inode_key));
+    tracker_after_nameless(&change->now, open || is_followed(change));
     change->spot.node = change->now;
     change->reported = time_steady();
 }

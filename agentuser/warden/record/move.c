@@ -15,7 +15,7 @@ struct move {
     const struct resolved_name *from, *to;
     int (*job)(const struct move *move, struct resolved_name *spot, const struct node *moving);
     bool (*is_open)(uint64_t identity);
-    void (*check)(const struct resolved_name *spot);
+    bool (*check)(const struct resolved_name *spot);
 };
 
 static int visit_moved(const struct walk_entry *entry, void *data)
@@ -51,15 +51,15 @@ static int walk_moved(struct move move)
 static int note_before(const struct move *move, struct resolved_name *spot,
                        const struct node *moving)
 {
-    if (moving)
-        move->check(spot);
+    if (moving && move->check(spot))
+        spot_look(spot);
     TRY(log_check_room());
     return tracker_before(spot, false);
 }
 
 int move_note_before(struct warden *warden, const struct resolved_name *from,
                      const struct resolved_name *to,
-                     void (*check)(const struct resolved_name *spot))
+                     bool (*check)(const struct resolved_name *spot))
 {
     return walk_moved((struct move){warden, from, to, note_before, .check = check});
 }

@@ -99,8 +99,9 @@ unsigned spot_way_flag(const struct resolved_name *spot)
 
 static bool settle_for(const struct resolved_name *spot, unsigned flags)
 {
-    arrivals_check(spot);
-    return spot->zone && changes_settle_for(spot, flags | (flags ? spot_way_flag(spot) : 0));
+    const bool news = arrivals_check(spot);
+    return (spot->zone && changes_settle_for(spot, flags | (flags ? spot_way_flag(spot) : 0))) ||
+           news;
 }
 
 /* Earlier calls on the same files must have happened before we look at them. If one of those gave a

@@ -129,10 +129,10 @@ static int drop_rewrite(struct trapped_call *call)
     return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
 }
 
-static void settle_arrival(const struct resolved_name *spot)
+static bool settle_arrival(const struct resolved_name *spot)
 {
-    arrivals_check(spot);
-    changes_settle_for(spot, 0);
+    const bool news = arrivals_check(spot);
+    return changes_settle_for(spot, 0) || news;
 }
 
 static int judge_rename(struct trapped_call *call)
