@@ -54,8 +54,6 @@ static int become_usher(struct usher_start *start)
     TRY(confine(keeper));
     TRY(place_descriptors(start->fds, USHER_DESCRIPTORS, USHER_PROGRAM));
     TRY(become_account(who->account.uid, who->view_groups, who->view_group_count));
-    if (setsid() < 0)
-        return fail(errno, "cannot start the context's first process: %m");
     AUTO_FREE char *owner = xprintf("%u", who->account.owner);
     AUTO_FREE char *exec = xprintf("%u", keeper->plan->exec);
     AUTO_FREE char *watch = xprintf("%u", keeper->watch);

@@ -78,6 +78,7 @@ static int prepare(struct usher *usher)
         if (fcntl(fd, F_GETFD) < 0)
             TRY(or_errno(open("/dev/null", O_RDWR)));
     closefrom(USHER_LIFELINE + 1);
+    TRY(or_errno(setsid()));
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);

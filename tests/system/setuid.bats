@@ -71,6 +71,17 @@ assert_no_start() {
     assert_refusal "$1"
 }
 
+@test "a prepared helper that is kept waiting goes by PAM's rules as they are at the start" {
+    local rules=$USER_HOME/rules
+    as_user cp "$PAM_SERVICE" "$rules"
+    ln -sf "$rules" "$PAM_SERVICE"
+    run as_user speak spawn "exec $HELPER" tell prepare \
+        run "sleep 1.5; echo 'account required pam_deny.so' >$rules" \
+        parcel "$PLAN" ask start </dev/null
+    cp --remove-destination "$SOURCE/packaging/agentuser.pam" "$PAM_SERVICE"
+    assert_refusal 'PAM refused'
+}
+
 @test "run by hand, or with no standard input, the helper says what it is for" {
     local input
     for input in '</dev/null' '<&-' "<$PLAN" '< <(echo gc 0)'; do

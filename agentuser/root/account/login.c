@@ -3,6 +3,7 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "format/reply.h"
 #include "root/self/caller.h"
 
@@ -14,6 +15,7 @@
 #define SHIPPED LIBEXEC_DIR "/pam.d"
 
 static pam_handle_t *handle;
+static int64_t loaded_at;
 static bool session_open;
 static int caller; /* the connection on which the modules talk to the user */
 
@@ -69,6 +71,7 @@ int login_load(const struct user *user, int connection)
                       strcmp(configured.data, shipped.data) == 0;
     const struct pam_conv conversation = {converse, NULL};
     caller = connection;
+    loaded_at = time_steady();
     return checked(
         pam_start_confdir("agentuser", user->name, &conversation, same ? SHIPPED : NULL, &handle),
         "to start");
@@ -76,6 +79,9 @@ int login_load(const struct user *user, int connection)
 
 int login_check(struct keeper *keeper)
 {
+    /* The caller could else keep a helper waiting, with rules that have changed since. */
+    if (time_steady() - loaded_at > NANOSECONDS)
+        login_close();
     TRY(handle ? 0 : login_load(&keeper->who.owner, keeper->connection));
     TRY(checked(pam_set_item(handle, PAM_RUSER, keeper->who.owner.name), "to start"));
     if (keeper->config->authenticate && keeper->who.owner.uid != ROOT)

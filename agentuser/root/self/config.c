@@ -33,12 +33,6 @@ int id_is_listed(const char *path, const char *format, uid_t id)
     return (file ? feof(file) : errno == ENOENT) ? 0 : fail(errno, "cannot read %s: %m", path);
 }
 
-static int add_words(struct strings *list, const char *value)
-{
-    split_words(value, list);
-    return 0;
-}
-
 static int take_range(struct admin_config *config, const char *value)
 {
     AUTO_FREE char *copy = xstrdup(value);
@@ -76,11 +70,11 @@ static int take_line(const struct ini_line *line, void *data)
         return fail(EINVAL, "unknown section [%s] (use access, accounts or paths)", line->section);
     }
     AUTO_FREE char *key = xprintf("%s.%s", line->section, line->key);
-    if (strcmp(key, "access.users") == 0)
-        return add_words(&config->users, line->value);
-    if (strcmp(key, "access.groups") == 0) {
-        reading->groups_given = true;
-        return add_words(&config->groups, line->value);
+    const bool is_groups = strcmp(key, "access.groups") == 0;
+    reading->groups_given |= is_groups;
+    if (is_groups || strcmp(key, "access.users") == 0) {
+        split_words(line->value, is_groups ? &config->groups : &config->users);
+        return 0;
     }
     if (strcmp(key, "access.authenticate") == 0)
         return parse_bool(line->value, &config->authenticate);
@@ -123,7 +117,9 @@ int admin_config_load(struct admin_config *ret)
                                  .longest_ttl = INT64_C(7) * 24 * 3600};
     struct reading reading = {.config = ret};
     TRY(read_config(&reading));
-    return reading.groups_given ? 0 : add_words(&ret->groups, "agentuser sudo wheel");
+    if (!reading.groups_given)
+        split_words("agentuser sudo wheel", &ret->groups);
+    return 0;
 }
 
 /* The database counts as well as the process, so that joining a group needs no new login. */
