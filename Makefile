@@ -24,7 +24,7 @@ DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-DBIN_DIR='"$(BINDIR)"' -DLIBEXEC_DIR='"$(LIBEXECDIR)"' -DDATA_DIR='"$(DATADIR)/agentuser"' \
 	-DCONFIG_DIR='"$(SYSCONFDIR)/agentuser"' -DSTATE_DIR='"$(STATEDIR)"' \
 	-DLOG_DIR='"$(LOGDIR)"'
-LANGUAGE_FLAGS = -std=gnu11 -iquote agentuser -iquote . $(DEFINES) $(WARNINGS)
+LANGUAGE_FLAGS = -std=gnu11 -iquote agentuser -iquote . -I$(BUILD)/include $(DEFINES) $(WARNINGS)
 ALL_CFLAGS = $(LANGUAGE_FLAGS) -fPIC -pthread \
 	-fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
@@ -124,6 +124,15 @@ $(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$($$($$*.part).path)/main.c) $(TES
 		$$(call archives,$$($$*.part))
 	@mkdir -p $(@D)
 	$(CC) -pie $(ALL_LDFLAGS) -o $@ $^ $(call libraries,$($*.part))
+
+# The seccomp filters are compiled here, so that no start waits for that.
+$(BUILD)/compile-filters: $(BUILD)/agentuser/filter/main.o $(call archives,filter)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(call libraries,filter)
+$(BUILD)/include/compiled-filters.h: $(BUILD)/compile-filters
+	@mkdir -p $(@D)
+	$< >$@
+$(BUILD)/agentuser/filter/load.o tidy/agentuser/filter/load.c analyze/agentuser/filter/load.c: \
+		$(BUILD)/include/compiled-filters.h
 
 $(NSS): $(call module_parts,nss) agentuser/nss/exports.map
 $(PAM): $(call module_parts,pam-module) pam-module/exports.map

@@ -1,9 +1,8 @@
 #include "filter/agent.h"
 
 #include "base/error.h"
-#include "base/landlock.h"
 #include "filter/forms.h"
-#include "filter/load.h"
+#include "filter/rules.h"
 
 #include <fcntl.h>
 #include <linux/btrfs.h>
@@ -114,7 +113,7 @@ static int trap_changes(scmp_filter_ctx filter, unsigned watch, enum exec_rule e
     return 0;
 }
 
-static int add_rules(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
+int rules_for_agent(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
 {
     TRY(hide_calls(filter));
     if (watch)
@@ -125,19 +124,4 @@ static int add_rules(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec
     if (exec != EXEC_ALLOW)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(memfd_create), 0));
     return refuse_user_namespaces(filter);
-}
-
-int filter_agent(unsigned watch, enum exec_rule exec, int *ret_listener)
-{
-    int result = scope_is_supported() ? scope_install() : 0;
-    if (result < 0)
-        return fail(result, "cannot apply Landlock: %m");
-    AUTO_FILTER scmp_filter_ctx filter = filter_new(SCMP_ACT_ALLOW);
-    result = filter_forbid_setuid();
-    if (result == 0)
-        result = add_rules(filter, watch, exec);
-    if (result == 0)
-        result = filter_load(filter, watch);
-    *ret_listener = watch ? result : -1;
-    return result < 0 ? fail(result, "cannot apply the seccomp filter: %m") : 0;
 }

@@ -1,25 +1,12 @@
-/* What our seccomp filters share. All return -errno and set no message. */
+/* Puts one of our seccomp filters on this process. filter/agent.c and own.c have their rules. All
+ * fail with a message. */
 #pragma once
 
-#include "base/mem.h"
+#include "format/open_zones.h"
 
-#include <seccomp.h>
-
-/* Which of clone's arguments has its flags. */
-#ifdef __s390__
-enum { CLONE_FLAGS_AT = 1 };
-#else
-enum { CLONE_FLAGS_AT = 0 };
-#endif
-
-/* Calls of another architecture fail with ENOSYS. */
-NEVER_NULL scmp_filter_ctx filter_new(uint32_t otherwise);
-void filter_free(scmp_filter_ctx *filter);
-#define AUTO_FILTER CLEANUP(filter_free)
-
-int filter_refuse_if_set(scmp_filter_ctx filter, int call, unsigned argument, uint64_t bit);
-/* Puts it on each thread of this process, which has no_new_privs. With `listen`, there must be only
- * one, and this gives the listener. */
-int filter_load(scmp_filter_ctx filter, bool listen);
-/* Loads a filter that refuses each setuid mode. The kernel takes a refusal before a trap. */
-int filter_forbid_setuid(void);
+/* With the Landlock scope, for a process that has one thread and no_new_privs. If any call is to be
+ * trapped, gives the listener for the warden. */
+int filter_agent(unsigned watch, enum exec_rule exec, int *ret_listener);
+/* Both set no_new_privs, and cover every thread. */
+int filter_warden(void);
+int filter_gate(void);

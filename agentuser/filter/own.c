@@ -2,13 +2,12 @@
 
 #include "base/error.h"
 #include "filter/forms.h"
-#include "filter/load.h"
+#include "filter/rules.h"
 
 #include <linux/fs.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 
 /* clang-format off */
 static const int for_both[] = {
@@ -55,11 +54,17 @@ static int allow(scmp_filter_ctx filter, const int *calls, size_t count)
     return 0;
 }
 
-static int allow_warden(scmp_filter_ctx filter)
+int rules_for_gate(scmp_filter_ctx filter)
+{
+    return allow(filter, for_both, COUNT(for_both));
+}
+
+int rules_for_warden(scmp_filter_ctx filter)
 {
     static const unsigned controls[] = {SECCOMP_IOCTL_NOTIF_RECV,      SECCOMP_IOCTL_NOTIF_SEND,
                                         SECCOMP_IOCTL_NOTIF_ADDFD,     SECCOMP_IOCTL_NOTIF_ID_VALID,
                                         SECCOMP_IOCTL_NOTIF_SET_FLAGS, FICLONE};
+    TRY(allow(filter, for_both, COUNT(for_both)));
     TRY(allow(filter, for_warden, COUNT(for_warden)));
     for (size_t i = 0; i < COUNT(controls); i++)
         TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
@@ -67,28 +72,5 @@ static int allow_warden(scmp_filter_ctx filter)
     TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(kill), 1, SCMP_A1(SCMP_CMP_EQ, 0)));
     TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), 1,
                          SCMP_CMP(CLONE_FLAGS_AT, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD)));
-    return filter_forbid_setuid();
-}
-
-static int confine(bool is_warden)
-{
-    AUTO_FILTER scmp_filter_ctx filter = filter_new(SCMP_ACT_ERRNO(ENOSYS));
-    TRY(or_errno(prctl(PR_SET_DUMPABLE, 0)));
-    TRY(or_errno(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)));
-    TRY(allow(filter, for_both, COUNT(for_both)));
-    if (is_warden)
-        TRY(allow_warden(filter));
-    return filter_load(filter, false);
-}
-
-int filter_warden(void)
-{
-    const int result = confine(true);
-    return result < 0 ? fail(result, "cannot apply the warden's seccomp filter: %m") : 0;
-}
-
-int filter_gate(void)
-{
-    const int result = confine(false);
-    return result < 0 ? fail(result, "cannot apply the gate's seccomp filter: %m") : 0;
+    return 0;
 }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
-#include "filter/own.h"
+#include "filter/load.h"
 #include "format/monitor.h"
 #include "xattr-tools/tag.h"
 

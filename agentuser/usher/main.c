@@ -4,7 +4,7 @@
 #include "base/channel.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "filter/agent.h"
+#include "filter/load.h"
 #include "format/account.h"
 #include "format/helper.h"
 #include "format/reply.h"

@@ -3,7 +3,7 @@
 
 #include "base/channel.h"
 #include "base/error.h"
-#include "filter/agent.h"
+#include "filter/load.h"
 #include "warden/look/tracee.h"
 
 #include <limits.h>

@@ -2,7 +2,7 @@
 
 #include "base/acting.h"
 #include "base/error.h"
-#include "filter/own.h"
+#include "filter/load.h"
 
 #include <limits.h>
 #include <linux/capability.h>
