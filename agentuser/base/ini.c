@@ -53,9 +53,11 @@ static int decode(const struct buf *text, struct buf *out)
  * bring a BOM. */
 static size_t blank_at(const char *text)
 {
-    if (strncmp(text, "\xc2\xa0", 2) == 0)
-        return 2;
-    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : *text && strchr(BLANKS, *text);
+    if (*text == '\xc2')
+        return text[1] == '\xa0' ? 2 : 0;
+    if (*text == '\xef')
+        return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return *text == ' ' || *text == '\t' || *text == '\f' || *text == '\v';
 }
 
 static char *skip_blanks(char *text)

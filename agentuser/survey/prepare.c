@@ -97,8 +97,11 @@ static void seed_git(const struct survey *survey, const struct strings *masked,
     gitconfig_read_global(survey->user, survey->repository.git_dir, &global);
     *PUSH(launch->seeds, launch->seed_count) =
         (struct seed){xstrdup(GITSEED_CONFIG), gitseed_config(&global), false};
-    *PUSH(launch->seeds, launch->seed_count) = (struct seed){
-        xstrdup(GITSEED_IGNORE), gitseed_ignore(survey->user, &global, masked), false};
+    AUTO_FREE char *ignore = gitseed_ignore(survey->user, &global, masked);
+    /* A lasting home may hold the list of an earlier run. */
+    if (launch->plan.home || ignore[strspn(ignore, "\n")])
+        *PUSH(launch->seeds, launch->seed_count) =
+            (struct seed){xstrdup(GITSEED_IGNORE), TAKE_PTR(ignore), false};
 }
 
 static struct seed *seed_named(struct launch *launch, const char *name)
