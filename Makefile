@@ -19,6 +19,11 @@ PAMCONFIGDIR ?= /usr/share/pam-configs
 BUILD ?= build
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+# Loading libraries is a tenth of a run. So small ones are linked in, and so is libc into the three
+# programs that use no other. With STATIC= all are loaded, and get their fixes without a new build.
+STATIC ?= yes
+has_archive = $(and $(STATIC),$(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)))
+small = $(if $(call has_archive,$(1)),-l:lib$(1).a,-l$(1))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-DBIN_DIR='"$(BINDIR)"' -DLIBEXEC_DIR='"$(LIBEXECDIR)"' -DDATA_DIR='"$(DATADIR)/agentuser"' \
@@ -103,7 +108,7 @@ clean: ## remove what was built
 # Building
 
 # Each of these files changes only when its text does, and so rebuilds what the text affects.
-$(BUILD)/flags: TEXT = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)
+$(BUILD)/flags: TEXT = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(STATIC)
 $(BUILD)/sources: TEXT = $(PRODUCT_FILES)
 $(BUILD)/flags $(BUILD)/sources: FORCE
 	@mkdir -p $(@D)
@@ -120,10 +125,12 @@ $(call archives,$(PARTS)): $(BUILD)/parts/%.a: $$(call objects,$$(call library_s
 	@$(RM) $@
 	$(AR) qcs $@ $(filter %.o,$^)
 
+$(addprefix $(BUILD)/bin/agentuser-,usher warden gate): private LINKING = \
+	$(if $(call has_archive,c),-static-pie)
 $(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$($$($$*.part).path)/main.c) $(TEST_HOOKS) \
 		$$(call archives,$$($$*.part))
 	@mkdir -p $(@D)
-	$(CC) -pie $(ALL_LDFLAGS) -o $@ $^ $(call libraries,$($*.part))
+	$(CC) $(or $(LINKING),-pie) $(ALL_LDFLAGS) -o $@ $^ $(call libraries,$($*.part))
 
 # The seccomp filters are compiled here, so that no start waits for that.
 $(BUILD)/compile-filters: $(BUILD)/agentuser/filter/main.o $(call archives,filter)

@@ -7,15 +7,15 @@
 # refuses a circle of files.
 
 #           name             the parts that it uses        libraries
-$(call part,base,            ,                             -linih)
+$(call part,base,            ,                             $(call small,inih))
 $(call part,format,          base)
 $(call part,xattr-tools/tag, format)
 $(call part,usher/protocol,  format)
 
 $(call part,policy,          format)
-$(call part,store,           policy,                       -luuid)
+$(call part,store,           policy,                       $(call small,uuid))
 $(call part,survey,          store usher/protocol)
-$(call part,history,         store xattr-tools/tag,        -lxxhash)
+$(call part,history,         store xattr-tools/tag,        $(call small,xxhash))
 $(call part,repository,      history survey)
 $(call part,terminal,        usher/protocol)
 $(call part,report,          repository terminal)

@@ -7,14 +7,14 @@ Source0:        %{name}-%{version}.tar.gz
 ExcludeArch:    %{ix86} %{arm}
 
 BuildRequires:  gcc make systemd-rpm-macros
-BuildRequires:  inih-devel libacl-devel libcurl-devel libseccomp-devel libuuid-devel pam-devel
+BuildRequires:  inih-devel libcurl-devel libseccomp-devel libuuid-devel pam-devel
 BuildRequires:  xxhash-devel
 Requires:       diffutils libcurl pam
 Requires(post): coreutils grep sed shadow-utils
 Requires(preun): coreutils sed
 Recommends:     ca-certificates logrotate
 
-%global places PREFIX=%{_prefix} BINDIR=%{_bindir} LIBEXECDIR=%{_libexecdir}/%{name} NSSDIR=%{_libdir}
+%global places STATIC= PREFIX=%{_prefix} BINDIR=%{_bindir} LIBEXECDIR=%{_libexecdir}/%{name} NSSDIR=%{_libdir}
 
 %description
 agentuser is sudo pointed downward. It runs an agent, or any command, as a

@@ -5,6 +5,7 @@ override CFLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined 
 	-fno-sanitize-recover=all
 # The shared runtimes would each keep their own hooks.
 override LDFLAGS += -static-libasan -static-libubsan
+override STATIC :=
 TEST_HOOKS := $(BUILD)/tests/sanitize/reports.o
 
 # ASan cannot be loaded into a running program, so the NSS and PAM modules get only UBSan.

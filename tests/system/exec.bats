@@ -9,7 +9,7 @@ setup() {
     user_sh 'mkdir -p ~/.config/agentuser/profiles; cd ~/.config/agentuser/profiles
         for rule in ask deny; do printf "[profile]\nexec = $rule\n" >$rule.ini; done'
     LOADER=$(ldd /bin/true | awk '/ld-linux/ { print $1 }')
-    LIBRARY=$(ldd /usr/local/bin/agentuser | awk '/libuuid/ { print $3 }')
+    LIBRARY=$(ldd /usr/bin/setfacl | awk '/libacl/ { print $3 }')
 }
 
 @test "nothing that the agent can write runs or loads" {
