@@ -140,7 +140,7 @@ goes_through_all_states() {
 }
 
 @test "rights change without the warden too" {
-    start_agent --no-undo
+    METHOD=acl start_agent --no-undo
     grant --write "$OTHER"
     assert_equal "$(may "$OTHER/file")" rw
     revoke --write "$OTHER"

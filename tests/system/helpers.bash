@@ -7,6 +7,8 @@
 #
 # A file with the line "# variants: auto acl basic no-undo" is run once for each that it names:
 # `agent` and `start_agent` then use --method auto, --method acl, the basic level, or no warden.
+# These two are --method auto with a trap on O_EXCL: "documents" has a private zone in the home, and
+# with "no-fanotify" the warden makes each file itself.
 # With @tmpfs or @overlay after a variant, the homes are on that file system: see homes.bash.
 #
 # A file with its own setup or teardown calls common_setup or common_teardown from it.
@@ -30,7 +32,7 @@ METHOD=auto LEVEL=full UNDO=()
 case ${VARIANT:-auto} in
 acl) METHOD=acl ;;
 basic) LEVEL=basic ;;
-no-undo) UNDO=(--no-undo) ;;
+no-undo) METHOD=acl UNDO=(--no-undo) ;;
 esac
 
 # shellcheck source=tests/system/homes.bash
@@ -53,6 +55,7 @@ common_setup() {
     cd /
     empty_homes
     install -d -o tester -g tester $USER_HOME $PROJECT
+    [[ ${VARIANT-} != documents ]] || install -d -o tester -g tester $USER_HOME/Documents
     install -d -o peer -g peer /home/peer
     install -d -o outsider -g outsider /home/outsider
     cd $PROJECT || return
@@ -94,6 +97,7 @@ become() {
     [[ $LEVEL != basic ]] || limits=(--bounding-set "$CONTAINER_CAPABILITIES")
     BECOME=(setpriv "${limits[@]}" --reuid "$1" --regid "$1" --init-groups
         env -i "HOME=$home" "USER=$1" "LOGNAME=$1" "PATH=$USER_PATH" SHELL=/bin/bash LANG=C.UTF-8)
+    [[ ${VARIANT-} != no-fanotify ]] || BECOME=(without-call fanotify_init "${BECOME[@]}")
 }
 
 # as USER [NAME=VALUE...] COMMAND...      Put LEVEL=basic before it to be in a plain container.

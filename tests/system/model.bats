@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Random changes to random trees are reverted and redone exactly. SEED="7 8 9" picks other seeds.
-# variants: auto acl basic auto@tmpfs auto@overlay basic@overlay
+# variants: auto documents no-fanotify acl basic auto@tmpfs auto@overlay basic@overlay
 
 load helpers
 

@@ -118,8 +118,8 @@ END
     survives python3 program.py restart
 }
 
-@test "with --no-undo a Python program whose handler interrupts calls sees no failure either" {
+@test "with --no-undo --method acl a Python program whose handler interrupts calls sees no failure either" {
     write_python_program
-    UNDO=(--no-undo)
+    METHOD=acl UNDO=(--no-undo)
     survives python3 program.py interrupt
 }

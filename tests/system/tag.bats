@@ -70,7 +70,7 @@ after() {
     find . -type f \( -name '*0' -o -name deep \) | sort >"$WORK/expected"
     tag find | sort | diff "$WORK/expected" -
     tag find --json | jq -r '.files[].path' | sort | diff "$WORK/expected" -
-    as_user without-getxattrat agentuser-tag find | sort | diff "$WORK/expected" -
+    as_user without-call getxattrat agentuser-tag find | sort | diff "$WORK/expected" -
 }
 
 @test "odd names stay text, and are exact with -0" {

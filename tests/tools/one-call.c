@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/io_uring.h>
-#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <pty.h>
@@ -41,12 +40,6 @@ static int act_truncate(char **argument)
 static int act_create_setuid(char **argument)
 {
     return open(argument[0], O_WRONLY | O_CREAT, S_ISUID | S_ISGID | S_IRWXU);
-}
-
-static int act_openat2(char **argument)
-{
-    struct open_how how = {.flags = O_WRONLY};
-    return (int)syscall(SYS_openat2, AT_FDCWD, argument[0], &how, sizeof how);
 }
 
 static int act_io_uring(char **argument)
@@ -215,7 +208,6 @@ int main(int argc, char **argv)
         {"type", 1, act_type},
         {"on-terminal", 1, act_on_terminal},
         {"create-setuid", 1, act_create_setuid},
-        {"openat2", 1, act_openat2},
         {"io-uring", 1, act_io_uring},
         {"with-listener", 1, act_with_listener},
         {"without-argv", 1, act_without_argv},
