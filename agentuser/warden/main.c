@@ -71,8 +71,7 @@ static int check_plan(void)
         if (zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED))
             return fail(EINVAL,
                         "%s holds sensitive files, and only a watched context can mark what is "
-                        "made of them "
-                        "(run with undo)",
+                        "made of them (run with undo)",
                         zone->path);
         if (zone->kind == ZONE_ASK)
             notify(warden.connection,

@@ -175,7 +175,7 @@ static int approve(struct desk *desk, struct client *client, const struct messag
     if (record_get(&request->record, 0, "sl", &path, &since) < 0 || *path != '/' ||
         !warden->watched)
         return fail(EINVAL,
-                    "only a context with undo can have a program approved, by its absolute path");
+                    "only a watched context can have a program approved, by its absolute path");
     TRY(traps_sync(&open_files));
     AUTO_CLOSE int fd = locate_open(warden, (struct way){warden->usher, AT_FDCWD, path, true, 0});
     if (fd < 0)
