@@ -155,7 +155,9 @@ static int start_keeper(struct broker *parent, struct child *child)
     int channels[2] = {-1, -1};
     int result = keeper < 0 ? keeper : broker_link_channels(&link, channels);
     if (result == 0)
-        result = link.listener = keeper_start(keeper, &child->plan, channels);
+        result = keeper_send_start(keeper, &child->plan, channels);
+    if (result == 0)
+        result = link.listener = keeper_await_ready(keeper);
     close_at(&channels[0]);
     close_at(&channels[1]);
     TRY(result);

@@ -50,9 +50,16 @@ static int send_begin(const struct broker_link *link, const struct launch *launc
     return late ? 0 : channel_send(link->control, &text, link->channels, COUNT(link->channels));
 }
 
+int broker_link_spawn(struct broker_link *link)
+{
+    if (link->control < 0)
+        TRY(link->control = companion_spawn(BROKER_PATH, environ, NULL));
+    return 0;
+}
+
 int broker_link_start(struct broker_link *link, struct launch *launch)
 {
-    TRY(link->control = companion_spawn(BROKER_PATH, environ, NULL));
+    TRY(broker_link_spawn(link));
     int result = send_begin(link, launch);
     close_at(&link->listener);
     close_at(&link->channels[0]);

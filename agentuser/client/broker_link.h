@@ -15,6 +15,8 @@ struct broker_link {
 bool broker_is_needed(const struct launch *launch);
 /* Makes the two channels, and gives the keeper's ends. */
 int broker_link_channels(struct broker_link *link, int ret_keepers[2]);
+/* Lets the broker load while the keeper works. Unused, it just exits. */
+int broker_link_spawn(struct broker_link *link);
 /* Starts the broker, and adds its variables to the launch's environment. */
 int broker_link_start(struct broker_link *link, struct launch *launch);
 /* After the context's end: shows what the broker has to say, unless quiet, and waits for it. */

@@ -9,27 +9,37 @@
 #include "terminal/prompt.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A keeper can outlive us, so it gets none of our descriptors: `$(agentuser create)` would wait. */
+static _Noreturn void execute(const char *path, char **environment, int connection,
+                              volatile int *ret_error)
+{
+    if (dup2(connection, STDIN_FILENO) >= 0 &&
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) >= 0 &&
+        dup2(STDOUT_FILENO, STDERR_FILENO) >= 0) {
+        closefrom(STDERR_FILENO + 1);
+        execve(path, (char *[]){(char *)path_name(path), NULL}, environment);
+    }
+    *ret_error = errno;
+    _exit(EXIT_OWN_FAILURE);
+}
+
+/* posix_spawn would first reset each signal, of which we catch none here. */
 static int spawn(const char *path, char **environment, int connection, pid_t *ret_pid)
 {
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
+    volatile int error = 0;
+    const pid_t child = vfork(); // NOLINT(*vfork)
+    if (child == 0)
+        execute(path, environment, connection, &error); // NOLINT(*.Vfork)
+    TRY(or_errno(child));
     if (error)
-        return -error;
-    char *argv[] = {(char *)path_name(path), NULL};
-    if (posix_spawn_file_actions_adddup2(&actions, connection, STDIN_FILENO) ||
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) ||
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO) ||
-        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
-        error = ENOMEM;
-    else
-        error = posix_spawn(ret_pid, path, &actions, NULL, argv, environment);
-    posix_spawn_file_actions_destroy(&actions);
+        waitpid(child, NULL, 0);
+    else if (ret_pid)
+        *ret_pid = child;
     return -error;
 }
 
@@ -108,11 +118,15 @@ int keeper_send(int keeper, const char *request, const char *argument, const str
     return send_request(keeper, request, argument, plan, NULL);
 }
 
-int keeper_start(int keeper, const struct plan *plan, const int channels[2])
+int keeper_send_start(int keeper, const struct plan *plan, const int channels[2])
+{
+    return send_request(keeper, "start", listener_is_available() ? NULL : "unwatched", plan,
+                        channels);
+}
+
+int keeper_await_ready(int keeper)
 {
     AUTO_MESSAGE struct message message = {0};
-    TRY(send_request(keeper, "start", listener_is_available() ? NULL : "unwatched", plan,
-                     channels));
     TRY(keeper_next(keeper, &message));
     if (!record_is(&message.record, "ready") || message.fd_count != 1)
         return fail(EBADMSG, "the helper's answer is unknown here (try agentuser doctor)");

@@ -20,9 +20,10 @@ bool keeper_is_alive(const struct account *account);
 
 /* Sends a request. Its one argument and its plan may each be NULL. */
 int keeper_send(int keeper, const char *request, const char *argument, const struct plan *plan);
-/* Sends `start`, with the keeper's ends of the broker's channels if the first is not -1, and waits
- * until the context is ready. Returns the account's broker socket. */
-int keeper_start(int keeper, const struct plan *plan, const int channels[2]);
+/* Sends `start`, with the keeper's ends of the broker's channels if the first is not -1. */
+int keeper_send_start(int keeper, const struct plan *plan, const int channels[2]);
+/* Waits for the answer to that. Returns the account's broker socket. */
+int keeper_await_ready(int keeper);
 /* Waits for the next part of the answer: 1 with a message, 0 at `done`. `error` is a failure, and
  * so is a lost connection (-ECONNRESET). */
 int keeper_next(int keeper, struct message *message);

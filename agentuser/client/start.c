@@ -110,10 +110,13 @@ static int start_keeper(struct start *start)
     int channels[2] = {-1, -1};
     int result = brokered ? broker_link_channels(&start->broker, channels) : 0;
     if (result == 0)
-        result = start->broker.listener = keeper_start(keeper, &start->launch.plan, channels);
+        result = keeper_send_start(keeper, &start->launch.plan, channels);
     close_at(&channels[0]);
     close_at(&channels[1]);
     TRY(result);
+    if (brokered)
+        broker_link_spawn(&start->broker); /* A failure shows when it is to start. */
+    TRY(start->broker.listener = keeper_await_ready(keeper));
     start->keeper = TAKE_FD(keeper);
     if (!context_is_live(&start->context, &start->account))
         return fail(ESRCH, "the context ended before it could be entered");
