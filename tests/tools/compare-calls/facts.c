@@ -189,6 +189,7 @@ static unsigned facts_of_file(const struct call *call, const struct way *way)
     facts |= birth <= way->scene->planted ? PLANTED : 0;
     facts |= directory ? 0 : NO_DIRECTORY;
     facts |= !directory && file.stx_nlink > 1 ? SEVERAL_NAMES : 0;
+    facts |= facts_noted(way->scene, file.stx_ino) & SEVERAL_NAMES;
     facts |= !directory && file.stx_mode & (S_ISUID | S_ISGID) ? SETID_FILE : 0;
     facts |= S_ISFIFO(file.stx_mode) || S_ISSOCK(file.stx_mode) ? SPECIAL_FILE : 0;
     facts |= has_lost_name(way->at, &file) ? NAME_REMOVED : 0;
