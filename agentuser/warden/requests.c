@@ -177,7 +177,8 @@ static int approve(struct desk *desk, struct client *client, const struct messag
         return fail(EINVAL,
                     "only a watched context can have a program approved, by its absolute path");
     TRY(traps_sync(&open_files));
-    AUTO_CLOSE int fd = locate_open(warden, (struct way){warden->usher, AT_FDCWD, path, true, 0});
+    AUTO_CLOSE int fd =
+        locate_open(warden, (struct way){warden->usher, AT_FDCWD, path, .follow = true});
     if (fd < 0)
         return fail(fd, "cannot approve %s: %m", path);
     if (!program_needs_approval(fd, &node))

@@ -9,6 +9,7 @@
 #include "warden/look/tracee.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -253,7 +254,8 @@ static int spot_of(const struct warden *warden, int fd, struct resolved_name *re
     AUTO_FREE char *path = path_of(fd);
     if (!path)
         return -ENAMETOOLONG;
-    if (path_is_clean(path))
+    /* The kernel adds " (deleted)" to a name that is gone. */
+    if (path_is_clean(path) && strlen(path_name(path)) <= NAME_MAX)
         TRY(locate_path(warden, path, ret));
     if (ret->node.inode != node.inode || ret->node.device != node.device)
         spot_free(ret);
@@ -297,10 +299,12 @@ int locate(const struct warden *warden, struct way way, struct resolved_name *re
     }
     AUTO_WAY_END struct way_end end = {.at = -1};
     TRY(way_walk(warden, way, &end));
-    if (!end.name)
-        return spot_of(warden, end.at, ret);
-    TRY(directory_of(warden, &end.at, &directory));
-    TRY(spot_in(warden, directory, end.name, ret));
+    if (end.name) {
+        TRY(directory_of(warden, &end.at, &directory));
+        TRY(spot_in(warden, directory, end.name, ret));
+    } else {
+        TRY(spot_of(warden, end.at, ret));
+    }
     ret->slash = end.slash;
     return 0;
 }

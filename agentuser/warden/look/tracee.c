@@ -221,6 +221,19 @@ bool tracee_may_be_full(pid_t thread)
     return copy >= 0;
 }
 
+bool tracee_is_full(pid_t thread)
+{
+    struct rlimit limit;
+    if (prlimit(thread, RLIMIT_NOFILE, NULL, &limit) < 0)
+        return false;
+    for (int fd = (int)limit.rlim_cur; fd-- > 0;) {
+        AUTO_CLOSE int copy = copy_descriptor(thread, fd);
+        if (copy < 0)
+            return false;
+    }
+    return true;
+}
+
 /* The mark is a lower hard limit on file locks: children inherit it, nobody can take it off, and
  * the kernel does not enforce it. */
 static enum { NONE_MARKED, SOME_MARKED, ALL_COUNT } marks;

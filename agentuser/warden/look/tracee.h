@@ -34,6 +34,8 @@ unsigned tracee_flags(pid_t thread, int fd);
 int tracee_umask(pid_t thread);
 /* Whether its next open could fail for lack of a descriptor. */
 bool tracee_may_be_full(pid_t thread);
+/* Whether it surely will. */
+bool tracee_is_full(pid_t thread);
 /* Says, and asks, that it or a process that it stems from has applied Landlock rules of its own. */
 void tracee_mark_confined(pid_t thread);
 bool tracee_confines_itself(const struct warden *warden, pid_t thread);

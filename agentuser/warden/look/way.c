@@ -114,7 +114,10 @@ static int take_own(struct walker *walker)
     char *end = walker->rest + (is_root ? 5 : 4);
     const long fd = is_fd ? strtol(rest + 4, &end, 10) : AT_FDCWD;
     if (!(is_fd || is_root || strncmp(rest, "/cwd", 4) == 0) || (*end && *end != '/') ||
-        fd > INT_MAX || (!*end && !walker->way.follow))
+        fd > INT_MAX)
+        return 0;
+    const bool last = !end[strspn(end, "/")];
+    if (last && (!walker->way.follow || (*end && walker->way.creates)))
         return 0;
     AUTO_CLOSE int next = tracee_open(walker->way.thread, (int)fd, is_root);
     TRY(next == -EBADF ? -ENOENT : check_jump(walker));
@@ -167,6 +170,12 @@ static int enter(struct walker *walker, const char *name, int *next)
     return strcmp(name, ".") == 0 ? 0 : keep_trail(walker, up);
 }
 
+static int check_search(const struct walker *walker)
+{
+    AUTO_CLOSE int fd = or_errno(openat(walker->at, ".", O_PATH | O_CLOEXEC));
+    return fd < 0 ? fd : 0;
+}
+
 static int walk(void *data)
 {
     struct walker *walker = data;
@@ -179,6 +188,14 @@ static int walk(void *data)
         AUTO_FREE char *name = xmemdup(start, length);
         set_rest(walker, xstrdup(start + length));
         const bool last = !walker->rest[strspn(walker->rest, "/")];
+        if (last && walker->way.to_parent) {
+            walker->name = TAKE_PTR(name);
+            return check_search(walker);
+        }
+        if (last && walker->way.creates && *walker->rest && !is_dots(name)) {
+            TRY(check_search(walker));
+            return -EISDIR;
+        }
         if (walker->astray && strcmp(name, "..") == 0)
             return -EACCES;
         struct stat status;

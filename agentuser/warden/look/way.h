@@ -10,6 +10,8 @@ struct way {
     const char *path; /* "" is that descriptor itself */
     bool follow;      /* a final symlink */
     uint64_t resolve; /* as for openat2 */
+    bool creates;     /* it is an open with O_CREAT */
+    bool to_parent;   /* the last part is not looked up, and may be dots */
 };
 
 struct way_end {

@@ -70,6 +70,7 @@ int admit_check(struct trapped_call *call, const struct resolved_name *spot, boo
         identity_can_lend(&call->warden->who, &spot->node) && error)
         call->waits =
             question_ask(call->warden, call->trap, act_of(call->form->operation), spot->path);
+    call->forbidden |= objection < 0;
     if (objection < 0 && !call->waits)
         monitor_audit("refuse", spot->path,
                       objection == -EBUSY ? "held in place" : zone_kind_name(spot->zone->kind));

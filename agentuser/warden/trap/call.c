@@ -15,6 +15,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 void call_free(struct trapped_call *call)
@@ -28,6 +29,22 @@ void call_free(struct trapped_call *call)
 uint64_t call_argument(const struct trapped_call *call, unsigned position)
 {
     return position ? call->arguments[position - 1] : 0;
+}
+
+int call_start(const struct trapped_call *call, struct name_arguments name)
+{
+    return name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
+}
+
+bool call_has_no_path(const struct trapped_call *call)
+{
+    const struct call_form *form = call->form;
+    if (!form->name.path || call_argument(call, form->name.path))
+        return !form->name.path;
+    if (form->operation == OP_XATTR)
+        return call->flags & AT_EMPTY_PATH;
+    return form->operation == OP_ATTRIBUTES && form->number != SYS_fchownat &&
+           call_start(call, form->name) != AT_FDCWD;
 }
 
 /* A socket's address has a path only if it is a Unix one, and not abstract. */
@@ -44,7 +61,7 @@ static int read_address(const struct trapped_call *call, uint64_t address, char 
     return 0;
 }
 
-bool call_follows(const struct trapped_call *call, const char *path)
+static bool follows(const struct trapped_call *call, const char *path)
 {
     const bool slash = *path && !*path_name(path);
     switch (call->form->operation) {
@@ -62,10 +79,21 @@ bool call_follows(const struct trapped_call *call, const char *path)
     }
 }
 
+struct way call_way(const struct trapped_call *call, bool is_second, const char *path)
+{
+    const struct call_form *form = call->form;
+    return (struct way){call->thread,
+                        call_start(call, is_second ? form->second : form->name),
+                        path,
+                        .follow = !is_second && follows(call, path),
+                        .resolve = call->resolve,
+                        .creates = form->operation == OP_OPEN && call->flags & O_CREAT};
+}
+
 static int find(struct trapped_call *call, struct name_arguments name, struct resolved_name *ret)
 {
     char path[PATH_MAX] = "";
-    const int fd = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
+    const int fd = call_start(call, name);
     const uint64_t address = call_argument(call, name.path);
     const enum operation operation = call->form->operation;
     if (operation == OP_BIND)
@@ -83,8 +111,7 @@ static int find(struct trapped_call *call, struct name_arguments name, struct re
     if (programs_are_approved() && operation != OP_ACCESS && !itself &&
         tracee_stat(call->thread, fd, path, &covered) == 0)
         program_revoke(covered.stx_mnt_id);
-    const struct way way = {call->thread, fd, path, ret == &call->spot && call_follows(call, path),
-                            call->resolve};
+    const struct way way = call_way(call, ret == &call->second, path);
     int result = locate(call->warden, way, ret);
     /* The way may lead through a private zone that has not been scanned yet. */
     if (result == -EACCES && grants_wake(call->warden, NULL) > 0)

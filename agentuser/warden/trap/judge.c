@@ -11,6 +11,7 @@
 #include "warden/record/move.h"
 #include "warden/record/tracker.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/faults.h"
 #include "warden/trap/making.h"
 #include "warden/trap/modes.h"
 #include "xattr-tools/tag.h"
@@ -74,9 +75,6 @@ static int wrong_type(const struct resolved_name *spot, int error)
 static int judge_remove(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
-#ifdef SYS_rmdir
-    call->flags |= call->form->number == SYS_rmdir ? AT_REMOVEDIR : 0;
-#endif
     const bool directory = S_ISDIR(spot->node.mode);
     if (directory != !!(call->flags & AT_REMOVEDIR))
         return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
@@ -125,6 +123,7 @@ static bool rewrites_guarded_file(const struct trapped_call *call)
 /* All that such a rename would change is that its source is gone. */
 static int drop_rewrite(struct trapped_call *call)
 {
+    TRY(faults_before(call, 0));
     TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES, LOSES_NAME, -EPERM));
     return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
 }
@@ -152,7 +151,7 @@ static int judge_rename(struct trapped_call *call)
         return drop_rewrite(call);
     TRY(admit_check(call, to, true, -EPERM));
     if (node_identity(&from->node) == node_identity(&to->node))
-        return 0; /* By the time that the kernel looked, they might be two files. */
+        return faults_before(call, 0); /* By the time that the kernel looked, they might be two. */
 
     const unsigned flags = CHANGE_NAME | spot_way_flag(from) | spot_way_flag(to);
     const bool tree = spot_is_tracked(from) && (S_ISDIR(from->node.mode) || S_ISDIR(to->node.mode));
@@ -188,7 +187,14 @@ static int judge_link(struct trapped_call *call)
         return -ENOENT;
     if (to->zone && to->node.mode)
         return -EEXIST;
-    if (!to->zone || (!from->unnamed && ground_of(call, from) != ground_of(call, to)))
+    /* Its one name may be in the store. */
+    if (from->stray.mode && tracker_knows_inode(&from->stray)) {
+        TRY(tracker_unshare(&from->stray));
+        TRY(node_stat(from->stray_fd, "", &from->stray));
+        from->unnamed = from->stray.links == 0;
+    }
+    const struct open_zone *ground = S_ISDIR(from->node.mode) ? from->zone : ground_of(call, from);
+    if (!to->zone || (!from->unnamed && ground != ground_of(call, to)))
         return -EXDEV;
     TRY(admit_check(call, to, false, -EPERM));
     if (from->zone) {
@@ -198,10 +204,10 @@ static int judge_link(struct trapped_call *call)
     }
     TRY(admit_prepare(call, to, CHANGE_NAME, LOSES_NOTHING));
     OR_REFUSE(call, to, log_flush());
-    if (from->zone) {
+    if (from->zone)
         TRY(admit_borrow(call, from, &call->loan));
+    if (from->zone)
         admit_expect(call, from, (struct expected){0, .loan = TAKE_FD(call->loan)});
-    }
     /* Someone may still be writing to a file that had no name. */
     admit_expect(
         call, to,
@@ -217,7 +223,7 @@ static int judge_xattr(struct trapped_call *call)
     TRY(tracee_read_text(call->thread, call->value, name));
     if (!is_our_xattr(name))
         return admit(call, 0, LOSES_NOTHING, -EACCES);
-    return tracker_is_own(&call->spot.node) ? 0 : -EPERM;
+    return tracker_is_own(&call->spot.node) ? faults_before(call, 0) : -EPERM;
 }
 
 /* Where rights come with the first change, a program that asks first must hear yes. */
@@ -232,7 +238,8 @@ static int judge_access(const struct trapped_call *call)
         (spot->zone->kind == ZONE_WRITE || spot->zone->kind == ZONE_ASK
              ? directory || (S_ISREG(node->mode) && identity_can_lend(&call->warden->who, node))
              : directory && zone_is_protected(spot->zone->kind));
-    return on_demand && (node->mode >> 6 & wanted) == wanted ? 0 : JUDGE_CONTINUE;
+    return on_demand && (node->mode >> 6 & wanted) == wanted ? faults_before(call, 0)
+                                                             : JUDGE_CONTINUE;
 }
 
 /* A descriptor still leads to a file whose name was removed. That file may be its own saved version
@@ -299,12 +306,12 @@ static int judge_exec(struct trapped_call *call)
 {
     char path[PATH_MAX];
     struct trap *trap = call->trap;
-    const int start =
-        call->form->name.fd ? (int)call_argument(call, call->form->name.fd) : AT_FDCWD;
     if (trap->approved[0] ||
         tracee_read_text(call->thread, call_argument(call, call->form->name.path), path) < 0)
         return JUDGE_CONTINUE;
-    trap->program = locate_open(call->warden, (struct way){call->thread, start, path, true, 0});
+    trap->program =
+        locate_open(call->warden, (struct way){call->thread, call_start(call, call->form->name),
+                                               path, .follow = true});
     if (trap->program >= 0 && program_needs_approval(trap->program, &trap->program_node) &&
         trap->program_node.mode & S_IXUSR) {
         changes_settle_all(); /* A tag that is still due would look like a change. */
@@ -358,6 +365,9 @@ int judge(struct warden *warden, struct trap *trap, struct long_save *save, stru
         .loan = -1, .second_loan = -1,     .save = save, .opening = ret};
     call.flags = (unsigned)call_argument(&call, form->flags);
     call.value = call_argument(&call, form->value);
+#ifdef SYS_rmdir
+    call.flags |= form->number == SYS_rmdir ? AT_REMOVEDIR : 0;
+#endif
     changes_returned(call.thread);
     if (form->operation == OP_EXEC)
         return judge_exec(&call);
@@ -370,6 +380,8 @@ int judge(struct warden *warden, struct trap *trap, struct long_save *save, stru
     else if (form->operation == OP_OPEN && !form->flags)
         call.flags = O_WRONLY | O_CREAT | O_TRUNC;
     const int verdict = judge_change(&call);
+    if (verdict < 0)
+        return faults_before(&call, verdict);
     return verdict == JUDGE_CONTINUE && form->flags_in_memory ? opening_prepare(&call, ret)
                                                               : verdict;
 }

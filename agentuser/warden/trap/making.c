@@ -44,7 +44,7 @@ static unsigned type_to_make(const struct trapped_call *call)
 {
     const unsigned type = call->value & S_IFMT;
     if (call->form->operation == OP_OPEN)
-        return call->spot.slash || call->flags & (O_DIRECTORY | ~KNOWN_OPEN_FLAGS) ||
+        return call->spot.slash || call->flags & (O_TMPFILE | ~KNOWN_OPEN_FLAGS) ||
                        tracee_may_be_full(call->thread)
                    ? 0
                    : S_IFREG;

@@ -7,6 +7,7 @@
 #include "warden/grant/grants.h"
 #include "warden/look/tracee.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/faults.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -36,9 +37,7 @@ static int set_outside(const struct trapped_call *call)
         TRY(tracee_read_text(call->thread, call_argument(call, name.path), path));
     if (name.path && !*path && !(call->flags & AT_EMPTY_PATH))
         return -ENOENT;
-    const int start = name.fd ? (int)call_argument(call, name.fd) : AT_FDCWD;
-    AUTO_CLOSE int fd = locate_open(
-        call->warden, (struct way){call->thread, start, path, call_follows(call, path), 0});
+    AUTO_CLOSE int fd = locate_open(call->warden, call_way(call, false, path));
     struct node node;
     TRY(fd);
     if (node_stat(fd, "", &node) < 0 || !S_ISDIR(node.mode) || !is_agents(call, &node))
@@ -50,19 +49,15 @@ int judge_setgid(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
     const struct identity *who = &call->warden->who;
-    const struct name_arguments name = call->form->name;
-    if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
-    if (!name.path && tracee_flags(call->thread, (int)call_argument(call, name.fd)) & O_PATH)
-        return -EBADF;
+    TRY(faults_before(call, 0));
     if (!spot->zone)
         return set_outside(call);
     AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
     struct file file = {fd, spot->path, {0}};
     TRY(fd);
     TRY(node_stat(fd, "", &file.node));
-    if (S_ISLNK(file.node.mode) || (spot->slash && !S_ISDIR(file.node.mode)))
-        return spot->slash ? -ENOTDIR : -EOPNOTSUPP;
+    if (S_ISLNK(file.node.mode))
+        return -EOPNOTSUPP;
     if (!is_harmless(&file.node, call->value))
         return -EPERM;
     TRY(admit(call, 0, LOSES_NOTHING, -EPERM));

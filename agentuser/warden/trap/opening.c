@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "warden/access/ids.h"
 #include "warden/look/tracee.h"
-#include "warden/trap/call.h"
+#include "warden/trap/arguments.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_HOW = 4096,
     SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT,
     KNOWN_RESOLVE =
         SCOPED | RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED,
@@ -38,30 +37,23 @@ static int check_how(const struct open_how *how)
     const bool creates = flags & (O_CREAT | NAMELESS);
     if (flags & ~(uint64_t)KNOWN_OPEN_FLAGS || how->resolve & ~(uint64_t)KNOWN_RESOLVE ||
         (how->resolve & SCOPED) == SCOPED || how->mode & ~(uint64_t)(creates ? ALLPERMS : 0) ||
-        (flags & O_PATH && flags & ~(uint64_t)WITH_PATH) ||
-        (flags & O_CREAT && flags & O_DIRECTORY) ||
-        (flags & NAMELESS && !(flags & O_DIRECTORY && flags & O_ACCMODE)))
+        (flags & O_PATH && flags & ~(uint64_t)WITH_PATH))
         return -EINVAL;
+    TRY(arguments_check_open(flags));
     return how->resolve & RESOLVE_CACHED && (creates || flags & O_TRUNC) ? -EAGAIN : 0;
 }
 
 int opening_read_how(struct trapped_call *call)
 {
     struct open_how how;
-    char rest[LARGEST_HOW];
-    const uint64_t address = call_argument(call, 3), size = call_argument(call, 4);
-    if (size < sizeof how || size > LARGEST_HOW)
-        return size < sizeof how ? -EINVAL : -E2BIG;
-    if (size > sizeof how)
-        TRY(tracee_read(call->thread, address + sizeof how, rest, size - sizeof how));
-    for (size_t i = 0; i < size - sizeof how; i++)
-        if (rest[i])
-            return -E2BIG;
-    TRY(tracee_read(call->thread, address, &how, sizeof how));
+    TRY(arguments_read_extensible(call, call_argument(call, 3), call_argument(call, 4), &how,
+                                  sizeof how));
     TRY(check_how(&how));
     call->flags = (unsigned)how.flags;
     call->value = how.mode;
     call->resolve = how.resolve;
+    if (tracee_is_full(call->thread))
+        return -EMFILE;
     /* We would open what its own rules forbid. */
     return tracee_confines_itself(call->warden, call->thread) ? -ENOSYS : 0;
 }
@@ -83,6 +75,8 @@ static int check_file(const struct opening *opening)
         return -EISDIR;
     if ((flags & O_DIRECTORY || opening->end.slash) && !S_ISDIR(mode))
         return -ENOTDIR;
+    if (S_ISLNK(mode) && !(flags & O_PATH))
+        return -ELOOP;
     const bool waits = S_ISFIFO(mode) && !(flags & O_NONBLOCK) && (flags & O_ACCMODE) != O_RDWR;
     const bool is_tty = S_ISCHR(mode) && status.st_rdev == makedev(TTYAUX_MAJOR, 0);
     const bool has_no_stand_in = flags & O_PATH && !S_ISDIR(mode) && !S_ISREG(mode);
@@ -96,11 +90,7 @@ int opening_prepare(const struct trapped_call *call, struct opening *ret)
     TRY(tracee_read_text(call->thread, call_argument(call, call->form->name.path), path));
     if (!*path)
         return -ENOENT;
-    const struct way way = {call->thread, (int)call_argument(call, call->form->name.fd), path,
-                            call_follows(call, path), call->resolve};
-    TRY(way_walk(call->warden, way, &ret->end));
-    if (flags & O_CREAT && ret->end.name && ret->end.slash)
-        return -EISDIR;
+    TRY(way_walk(call->warden, call_way(call, false, path), &ret->end));
     const int umask = flags & (O_CREAT | NAMELESS) ? tracee_umask(call->thread) : 0;
     TRY(umask);
     ret->flags = flags;
@@ -142,7 +132,9 @@ static int open_once(const struct opening *it, unsigned flags)
     flags &= ~(unsigned)O_CREAT;
     if (flags & O_NOFOLLOW && it->end.name)
         return or_errno(openat(it->end.at, it->end.name, (int)flags));
-    return or_errno(open(FD_NAME(it->file), (int)flags & ~O_NOFOLLOW));
+    /* With O_NOFOLLOW, only a directory can have no name. The slash leads past our own link. */
+    AUTO_FREE char *path = xprintf("%s%s", FD_NAME(it->file), flags & O_NOFOLLOW ? "/" : "");
+    return or_errno(open(path, (int)flags));
 }
 
 static int open_patiently(void *data)

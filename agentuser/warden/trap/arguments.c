@@ -1,0 +1,176 @@
+#include "warden/trap/arguments.h"
+
+#include "base/error.h"
+#include "warden/look/tracee.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include <utime.h>
+
+enum {
+    LARGEST_STRUCTURE = 4096,
+    NAMELESS = O_TMPFILE & ~O_DIRECTORY,
+    LOOKUP_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
+};
+
+/* The kernel's struct xattr_args, which is newer than some of the headers that we build with. */
+struct xattr_value {
+    uint64_t address;
+    uint32_t size, flags;
+};
+
+static int only(uint64_t flags, uint64_t known)
+{
+    return flags & ~known ? -EINVAL : 0;
+}
+
+/* The argument that follows the first path, or the descriptor if there is no path. */
+static uint64_t after_name(const struct trapped_call *call)
+{
+    const struct name_arguments name = call->form->name;
+    return call_argument(call, (name.path ? name.path : name.fd) + 1U);
+}
+
+int arguments_check_open(uint64_t flags)
+{
+    if (flags & O_CREAT && flags & O_DIRECTORY)
+        return -EINVAL;
+    return flags & NAMELESS && !(flags & O_DIRECTORY && flags & O_ACCMODE) ? -EINVAL : 0;
+}
+
+int arguments_read_extensible(const struct trapped_call *call, uint64_t address, uint64_t size,
+                              void *ret, size_t known)
+{
+    char rest[LARGEST_STRUCTURE];
+    if (size < known || size > LARGEST_STRUCTURE)
+        return size < known ? -EINVAL : -E2BIG;
+    if (size > known)
+        TRY(tracee_read(call->thread, address + known, rest, size - known));
+    for (size_t i = 0; i < size - known; i++)
+        if (rest[i])
+            return -E2BIG;
+    return tracee_read(call->thread, address, ret, known);
+}
+
+static int check_creation(const struct trapped_call *call)
+{
+    char target[PATH_MAX];
+    if (call->form->makes_directory)
+        return 0;
+    if (!call->form->value) {
+        TRY(tracee_read_text(call->thread, call_argument(call, 1), target));
+        return *target ? 0 : -ENOENT;
+    }
+    const unsigned type = call->value & S_IFMT;
+    if (!type || S_ISREG(type) || S_ISCHR(type) || S_ISBLK(type) || S_ISFIFO(type) ||
+        S_ISSOCK(type))
+        return 0;
+    return S_ISDIR(type) ? -EPERM : -EINVAL;
+}
+
+static int check_timespecs(const struct trapped_call *call)
+{
+    struct timespec times[2] = {{0}};
+    if (after_name(call))
+        TRY(tracee_read(call->thread, after_name(call), times, sizeof times));
+    if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT)
+        return ARGUMENTS_ASK_NOTHING;
+    return only(call->flags, call_has_no_path(call) ? 0 : LOOKUP_FLAGS);
+}
+
+static int check_attributes(const struct trapped_call *call)
+{
+    const uint64_t address = after_name(call);
+    switch (call->form->number) {
+    case SYS_utimensat:
+        return check_timespecs(call);
+#ifdef SYS_utime
+    case SYS_utime:
+        return address ? tracee_read(call->thread, address, &(struct utimbuf){0},
+                                     sizeof(struct utimbuf))
+                       : 0;
+    case SYS_utimes:
+    case SYS_futimesat: {
+        struct timeval times[2] = {{0}};
+        if (address)
+            TRY(tracee_read(call->thread, address, times, sizeof times));
+        for (size_t i = 0; i < COUNT(times); i++)
+            if (times[i].tv_usec < 0 || times[i].tv_usec >= 1000000)
+                return -EINVAL;
+        return 0;
+    }
+#endif
+    default:
+        return only(call->flags, LOOKUP_FLAGS);
+    }
+}
+
+/* A removal has none. */
+static int read_xattr_value(const struct trapped_call *call, struct xattr_value *ret)
+{
+    const int number = call->form->number;
+    const unsigned name = call->form->value;
+    if (number == CALL_SETXATTRAT)
+        return arguments_read_extensible(call, call_argument(call, name + 1),
+                                         call_argument(call, name + 2), ret, sizeof *ret);
+    if (number != SYS_setxattr && number != SYS_lsetxattr && number != SYS_fsetxattr)
+        return 0;
+    const uint64_t size = call_argument(call, name + 2);
+    *ret = (struct xattr_value){call_argument(call, name + 1),
+                                size < UINT32_MAX ? (uint32_t)size : UINT32_MAX,
+                                (uint32_t)call_argument(call, name + 3)};
+    return 0;
+}
+
+static int check_xattr(const struct trapped_call *call)
+{
+    char name[PATH_MAX];
+    struct xattr_value value = {0};
+    TRY(read_xattr_value(call, &value));
+    TRY(only(call->flags, LOOKUP_FLAGS));
+    TRY(only(value.flags, XATTR_CREATE | XATTR_REPLACE));
+    const int result = tracee_read_text(call->thread, call->value, name);
+    if (result == -ENAMETOOLONG || (result == 0 && (!*name || strlen(name) > XATTR_NAME_MAX)))
+        return -ERANGE;
+    TRY(result);
+    if (value.size == 0 || value.size > XATTR_SIZE_MAX)
+        return value.size ? -E2BIG : 0;
+    AUTO_FREE char *bytes = xcalloc(value.size, 1);
+    return tracee_read(call->thread, value.address, bytes, value.size);
+}
+
+int arguments_check(const struct trapped_call *call)
+{
+    const unsigned flags = call->flags;
+    switch (call->form->operation) {
+    case OP_OPEN:
+        TRY(arguments_check_open(flags));
+        return tracee_is_full(call->thread) ? -EMFILE : 0;
+    case OP_CREATE:
+        return check_creation(call);
+    case OP_REMOVE:
+        return only(flags, AT_REMOVEDIR);
+    case OP_RENAME:
+        return only(flags,
+                    flags & RENAME_EXCHANGE ? RENAME_EXCHANGE : RENAME_NOREPLACE | RENAME_WHITEOUT);
+    case OP_LINK:
+        return only(flags, AT_SYMLINK_FOLLOW | AT_EMPTY_PATH);
+    case OP_TRUNCATE:
+        return (int64_t)after_name(call) < 0 ? -EINVAL : 0;
+    case OP_CHMOD:
+        return only(flags, LOOKUP_FLAGS);
+    case OP_ATTRIBUTES:
+        return check_attributes(call);
+    case OP_XATTR:
+        return check_xattr(call);
+    case OP_ACCESS:
+        TRY(only((unsigned)call->value, R_OK | W_OK | X_OK));
+        return only(flags, LOOKUP_FLAGS | AT_EACCESS);
+    default:
+        return 0;
+    }
+}
