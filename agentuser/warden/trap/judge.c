@@ -14,6 +14,7 @@
 #include "warden/trap/faults.h"
 #include "warden/trap/making.h"
 #include "warden/trap/modes.h"
+#include "warden/trap/unlent.h"
 #include "xattr-tools/tag.h"
 
 #include <fcntl.h>
@@ -72,6 +73,12 @@ static int wrong_type(const struct resolved_name *spot, int error)
                                                                                         : error;
 }
 
+static bool needs_user_to_leave(const struct trapped_call *call, const struct resolved_name *spot)
+{
+    return is_unlent(call, spot) && needs_loan_to_leave(spot) &&
+           !is_agents(call, &spot->directory->node);
+}
+
 static int judge_remove(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
@@ -79,12 +86,7 @@ static int judge_remove(struct trapped_call *call)
     if (directory != !!(call->flags & AT_REMOVEDIR))
         return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
     TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES | spot_way_flag(spot), LOSES_NAME, -EPERM));
-    /* A file with other names is never lent, so from a sticky directory only the user can take it.
-     */
-    if (spot->zone->kind == ZONE_WRITE && needs_loan_to_leave(spot) && !directory &&
-        spot->node.links > 1 && !is_agents(call, &spot->node))
-        return or_errno(unlinkat(spot->directory->fd, spot->name, 0));
-    return JUDGE_CONTINUE;
+    return needs_user_to_leave(call, spot) ? unlent_carry_out(call) : JUDGE_CONTINUE;
 }
 
 /* A file that was granted by itself lies in the directory of another zone. */
@@ -165,10 +167,12 @@ static int judge_rename(struct trapped_call *call)
     }
     OR_REFUSE(call, from, log_flush());
 
+    const bool by_user = from->zone->kind == ZONE_WRITE && to->zone->kind == ZONE_WRITE &&
+                         (needs_user_to_leave(call, from) || needs_user_to_leave(call, to));
     /* A directory that moves has its ".." written. */
-    if (needs_loan_to_leave(from) || S_ISDIR(from->node.mode))
+    if (!by_user && (needs_loan_to_leave(from) || S_ISDIR(from->node.mode)))
         TRY(admit_borrow(call, from, &call->loan));
-    if (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode)))
+    if (!by_user && (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode))))
         TRY(admit_borrow(call, to, &call->second_loan));
     admit_expect(call, from,
                  (struct expected){flags | CHANGE_TREE | (exchange ? 0 : CHANGE_EMPTIES),
@@ -177,7 +181,7 @@ static int judge_rename(struct trapped_call *call)
     admit_expect(call, to,
                  (struct expected){flags | (exchange ? CHANGE_TREE : 0), &from->node,
                                    tree ? from : NULL, TAKE_FD(call->second_loan)});
-    return JUDGE_CONTINUE;
+    return by_user ? unlent_carry_out(call) : JUDGE_CONTINUE;
 }
 
 static int judge_link(struct trapped_call *call)
@@ -204,7 +208,8 @@ static int judge_link(struct trapped_call *call)
     }
     TRY(admit_prepare(call, to, CHANGE_NAME, LOSES_NOTHING));
     OR_REFUSE(call, to, log_flush());
-    if (from->zone)
+    const bool by_user = is_unlent(call, from) && to->zone->kind == ZONE_WRITE;
+    if (from->zone && !by_user)
         TRY(admit_borrow(call, from, &call->loan));
     if (from->zone)
         admit_expect(call, from, (struct expected){0, .loan = TAKE_FD(call->loan)});
@@ -213,7 +218,7 @@ static int judge_link(struct trapped_call *call)
         call, to,
         (struct expected){from->zone ? CHANGE_NAME : CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES,
                           from->zone ? &from->node : NULL, .loan = -1});
-    return JUDGE_CONTINUE;
+    return by_user ? unlent_carry_out(call) : JUDGE_CONTINUE;
 }
 
 /* Only we set the tag. Copying a file of its own with its xattrs is to work all the same. */
