@@ -109,38 +109,53 @@ static int check_attributes(const struct trapped_call *call)
     }
 }
 
-/* A removal has none. */
-static int read_xattr_value(const struct trapped_call *call, struct xattr_value *ret)
+void xattr_change_free(struct xattr_change *change)
 {
-    const int number = call->form->number;
+    buf_free(&change->value);
+}
+
+static bool removes_xattr(int number)
+{
+    return number == SYS_removexattr || number == SYS_lremovexattr || number == SYS_fremovexattr ||
+           number == CALL_REMOVEXATTRAT;
+}
+
+static int find_xattr_value(const struct trapped_call *call, struct xattr_value *ret)
+{
     const unsigned name = call->form->value;
-    if (number == CALL_SETXATTRAT)
-        return arguments_read_extensible(call, call_argument(call, name + 1),
-                                         call_argument(call, name + 2), ret, sizeof *ret);
-    if (number != SYS_setxattr && number != SYS_lsetxattr && number != SYS_fsetxattr)
-        return 0;
-    const uint64_t size = call_argument(call, name + 2);
-    *ret = (struct xattr_value){call_argument(call, name + 1),
-                                size < UINT32_MAX ? (uint32_t)size : UINT32_MAX,
+    const uint64_t address = call_argument(call, name + 1), size = call_argument(call, name + 2);
+    if (call->form->number == CALL_SETXATTRAT)
+        return arguments_read_extensible(call, address, size, ret, sizeof *ret);
+    *ret = (struct xattr_value){address, size < UINT32_MAX ? (uint32_t)size : UINT32_MAX,
                                 (uint32_t)call_argument(call, name + 3)};
     return 0;
 }
 
-static int check_xattr(const struct trapped_call *call)
+int arguments_read_xattr(const struct trapped_call *call, struct xattr_change *ret)
 {
     char name[PATH_MAX];
     struct xattr_value value = {0};
-    TRY(read_xattr_value(call, &value));
+    ret->removes = removes_xattr(call->form->number);
+    if (!ret->removes)
+        TRY(find_xattr_value(call, &value));
     TRY(only(call->flags, LOOKUP_FLAGS));
     TRY(only(value.flags, XATTR_CREATE | XATTR_REPLACE));
+    ret->flags = (int)value.flags;
     const int result = tracee_read_text(call->thread, call->value, name);
     if (result == -ENAMETOOLONG || (result == 0 && (!*name || strlen(name) > XATTR_NAME_MAX)))
         return -ERANGE;
     TRY(result);
     if (value.size == 0 || value.size > XATTR_SIZE_MAX)
         return value.size ? -E2BIG : 0;
-    AUTO_FREE char *bytes = xcalloc(value.size, 1);
-    return tracee_read(call->thread, value.address, bytes, value.size);
+    TRY(tracee_read(call->thread, value.address, buf_reserve(&ret->value, value.size), value.size));
+    ret->value.size = value.size;
+    return 0;
+}
+
+static int check_xattr(const struct trapped_call *call)
+{
+    AUTO_XATTR_CHANGE struct xattr_change change = {0};
+    return arguments_read_xattr(call, &change);
 }
 
 int arguments_check(const struct trapped_call *call)

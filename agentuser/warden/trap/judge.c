@@ -140,6 +140,7 @@ static int judge_rename(struct trapped_call *call)
 {
     struct resolved_name *from = &call->spot, *to = &call->second;
     const bool exchange = call->flags & RENAME_EXCHANGE;
+    const bool empties = !exchange && !(call->flags & RENAME_WHITEOUT);
     if (from->zone && !from->node.mode)
         return -ENOENT;
     if (from->zone)
@@ -175,7 +176,7 @@ static int judge_rename(struct trapped_call *call)
     if (!by_user && (needs_loan_to_leave(to) || (exchange && S_ISDIR(to->node.mode))))
         TRY(admit_borrow(call, to, &call->second_loan));
     admit_expect(call, from,
-                 (struct expected){flags | CHANGE_TREE | (exchange ? 0 : CHANGE_EMPTIES),
+                 (struct expected){flags | CHANGE_TREE | (empties ? CHANGE_EMPTIES : 0),
                                    exchange ? &to->node : NULL, tree ? to : NULL,
                                    TAKE_FD(call->loan)});
     admit_expect(call, to,
@@ -218,7 +219,7 @@ static int judge_link(struct trapped_call *call)
         call, to,
         (struct expected){from->zone ? CHANGE_NAME : CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES,
                           from->zone ? &from->node : NULL, .loan = -1});
-    return by_user ? unlent_carry_out(call) : JUDGE_CONTINUE;
+    return by_user ? unlent_carry_out(call) : making_link(call);
 }
 
 /* Only we set the tag. Copying a file of its own with its xattrs is to work all the same. */
@@ -227,7 +228,8 @@ static int judge_xattr(struct trapped_call *call)
     char name[PATH_MAX];
     TRY(tracee_read_text(call->thread, call->value, name));
     if (!is_our_xattr(name))
-        return admit(call, 0, LOSES_NOTHING, -EACCES);
+        return strcmp(name, ACL_XATTR) == 0 ? judge_acl(call)
+                                            : admit(call, 0, LOSES_NOTHING, -EACCES);
     return tracker_is_own(&call->spot.node) ? faults_before(call, 0) : -EPERM;
 }
 

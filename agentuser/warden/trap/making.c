@@ -1,15 +1,19 @@
 #include "warden/trap/making.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
 #include "warden/look/tracee.h"
 #include "warden/record/log.h"
 #include "warden/record/outcome.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/faults.h"
 #include "warden/trap/opening.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
 
 enum { OWNERS_USE = S_IRUSR | S_IWUSR };
 
@@ -92,4 +96,30 @@ int judge_making(struct trapped_call *call, unsigned flags)
         admit_expect(call, spot, (struct expected){flags, .loan = -1});
     changes_wake();
     return opens ? open_made(call, flags) : 0;
+}
+
+struct linking {
+    int file;
+    const struct resolved_name *to;
+};
+
+static int make_link(void *data)
+{
+    const struct linking *it = data;
+    return or_errno(linkat(AT_FDCWD, FD_NAME(it->file), it->to->directory->inside, it->to->name,
+                           AT_SYMLINK_FOLLOW));
+}
+
+int making_link(const struct trapped_call *call)
+{
+    char path[PATH_MAX];
+    if (!(call->flags & AT_EMPTY_PATH) || call->second.directory->inside < 0 ||
+        tracee_confines_itself(call->warden, call->thread))
+        return JUDGE_CONTINUE;
+    TRY(faults_before(call, 0));
+    TRY(tracee_read_text(call->thread, call_argument(call, call->form->name.path), path));
+    AUTO_CLOSE int file = locate_open(call->warden, call_way(call, false, path));
+    TRY(file);
+    return tracee_still_waits() ? as_agent(make_link, &(struct linking){file, &call->second})
+                                : -ESRCH;
 }

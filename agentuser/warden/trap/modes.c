@@ -7,10 +7,12 @@
 #include "warden/grant/grants.h"
 #include "warden/look/tracee.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/arguments.h"
 #include "warden/trap/faults.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/xattr.h>
 
 struct mode_change {
     int fd;
@@ -82,4 +84,26 @@ int judge_setgid(struct trapped_call *call)
         return as_agent(change_mode, &change);
     ACTING_AS(file.node.uid);
     return change_mode(&change);
+}
+
+int judge_acl(struct trapped_call *call)
+{
+    const struct resolved_name *spot = &call->spot;
+    TRY(admit(call, 0, LOSES_NOTHING, -EACCES));
+    if (spot->zone->method == METHOD_VIEW || !S_ISDIR(spot->node.mode) ||
+        !(spot->node.mode & S_ISGID))
+        return JUDGE_CONTINUE;
+    AUTO_XATTR_CHANGE struct xattr_change change = {0};
+    TRY(faults_before(call, 0));
+    TRY(arguments_read_xattr(call, &change));
+    AUTO_CLOSE int fd = reach(spot->directory->fd, spot->name, O_PATH);
+    struct node node;
+    TRY(fd);
+    TRY(node_stat(fd, "", &node));
+    if (!S_ISDIR(node.mode))
+        return JUDGE_CONTINUE;
+    AS_ACCOUNT; /* So it takes a directory that the agent owns or has borrowed. */
+    return or_errno(change.removes ? removexattr(FD_NAME(fd), ACL_XATTR)
+                                   : setxattr(FD_NAME(fd), ACL_XATTR, change.value.data,
+                                              change.value.size, change.flags));
 }
