@@ -167,13 +167,30 @@ static bool would_close(const struct call *call)
     return sets_acl(call) || (forms[call->form].traits & SETS_MODE && ~call_mode(call) & S_IRWXU);
 }
 
+static bool makes_file(const struct call *call)
+{
+    return call_argument(call, NODE_MODE) ||
+           call_open_flags(call) & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY));
+}
+
+static bool sets_times_reading(const struct call *call)
+{
+    const struct argument *path = call_argument(call, OLD_PATH);
+    if (forms[call->form].number != SYS_utimensat || (path && path->pointer != POINTER_NULL))
+        return false;
+    const int flags = fcntl((int)call->arguments[0].number, F_GETFL);
+    return flags >= 0 && (flags & O_ACCMODE) != O_WRONLY && (flags & O_ACCMODE) != O_RDWR;
+}
+
 static unsigned facts_of_request(const struct call *call)
 {
     const unsigned traits = forms[call->form].traits;
     unsigned facts = traits & CHANGES_NAME ? ASKS_NAME : ASKS_FILE;
     facts |= call_mode(call) & S_ISUID ? ASKS_SETUID : 0;
-    facts |= call_mode(call) & S_ISGID ? ASKS_SETGID : 0;
+    facts |= call_mode(call) & S_ISGID && makes_file(call) ? ASKS_SETGID : 0;
+    facts |= call_argument(call, HOW) && call_open_flags(call) & O_PATH ? ASKS_PATH_HOW : 0;
     facts |= call_open_flags(call) & O_NOATIME ? ASKS_NOATIME : 0;
+    facts |= sets_times_reading(call) ? ASKS_TIMES_READING : 0;
     facts |= traits & SETS_MODE || sets_acl(call) ? ASKS_MODE : 0;
     return facts;
 }
@@ -187,10 +204,10 @@ static unsigned facts_of_file(const struct call *call, const struct way *way)
     facts |= would_talk(call, &file) ? UNSAFE : 0;
     facts |= file.stx_ino == way->top && would_close(call) ? UNSAFE : 0;
     facts |= birth <= way->scene->planted ? PLANTED : 0;
-    facts |= directory ? 0 : NO_DIRECTORY;
+    facts |= !directory && facts & ASKS_MODE && call_mode(call) & S_ISGID ? ASKS_SETGID : 0;
     facts |= !directory && file.stx_nlink > 1 ? SEVERAL_NAMES : 0;
     facts |= facts_noted(way->scene, file.stx_ino) & SEVERAL_NAMES;
-    facts |= !directory && file.stx_mode & (S_ISUID | S_ISGID) ? SETID_FILE : 0;
+    facts |= !directory && file.stx_mode & S_ISGID ? SETGID_FILE : 0;
     facts |= S_ISFIFO(file.stx_mode) || S_ISSOCK(file.stx_mode) ? SPECIAL_FILE : 0;
     facts |= has_lost_name(way->at, &file) ? NAME_REMOVED : 0;
     return facts;

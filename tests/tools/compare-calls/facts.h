@@ -8,21 +8,22 @@
 enum fact {
     UNSAFE = 1 << 0, /* it could leave the tree, close it, or wait at a FIFO or write to it */
     /* What it asks for. */
-    ASKS_SETUID = 1 << 1,
-    ASKS_SETGID = 1 << 2,
-    ASKS_NOATIME = 1 << 3,
-    ASKS_MODE = 1 << 4, /* for a file that exists, by chmod or an ACL */
-    ASKS_NAME = 1 << 5, /* to come or go */
-    ASKS_FILE = 1 << 6, /* anything but a name */
+    ASKS_NAME = 1 << 1, /* to come or go */
+    ASKS_FILE = 1 << 2, /* anything but a name */
+    ASKS_MODE = 1 << 3, /* for a file that exists, by chmod or an ACL */
+    ASKS_SETUID = 1 << 4,
+    ASKS_SETGID = 1 << 5, /* for anything but a directory */
+    ASKS_NOATIME = 1 << 6,
+    ASKS_PATH_HOW = 1 << 7,      /* O_PATH, of openat2 */
+    ASKS_TIMES_READING = 1 << 8, /* futimens, on a descriptor that is not open for writing */
     /* A file that it names. */
-    NAMED = 1 << 7, /* so is the directory that holds the name */
-    PLANTED = 1 << 8,
-    NO_DIRECTORY = 1 << 9,
-    SEVERAL_NAMES = 1 << 10,
-    SETID_FILE = 1 << 11,
-    SPECIAL_FILE = 1 << 12, /* a FIFO or a socket */
-    NAME_REMOVED = 1 << 13, /* it is named by a descriptor, whose own name is gone */
-    UNLISTED = 1 << 14,     /* it or a directory on its way was ever closed to listing or search */
+    NAMED = 1 << 9, /* so is the directory that holds the name */
+    PLANTED = 1 << 10,
+    SEVERAL_NAMES = 1 << 11, /* now, or at an earlier call */
+    SETGID_FILE = 1 << 12,
+    SPECIAL_FILE = 1 << 13, /* a FIFO or a socket */
+    NAME_REMOVED = 1 << 14, /* it is named by a descriptor, whose own name is gone */
+    UNLISTED = 1 << 15,     /* it or a directory on its way was ever closed to listing or search */
 };
 
 enum { MOST_NAMED = 4096 };

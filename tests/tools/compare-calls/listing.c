@@ -13,9 +13,9 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-static const char *const field_names[FIELDS] = {"mode",       "group bits", "owner",  "content",
-                                                "first name", "link count", "xattrs", "mtime",
-                                                "atime",      "atime",      "ctime"};
+static const char *const field_names[FIELDS] = {"mode",    "group bits", "setgid bit", "owner",
+                                                "content", "first name", "link count", "xattrs",
+                                                "mtime",   "atime",      "atime",      "ctime"};
 
 static int by_text(const void *a, const void *b)
 {
@@ -120,7 +120,8 @@ static void add(struct listing *listing, const char *path, const char *tree, int
     AUTO_FREE char *below = text_escape(path + strlen(tree));
     it->path = xprintf("@%s", below);
     it->inode = status.st_ino;
-    it->fields[FIELD_MODE] = xprintf("%06o", status.st_mode & ~S_IRWXG);
+    it->fields[FIELD_MODE] = xprintf("%06o", status.st_mode & ~(S_IRWXG | S_ISGID));
+    it->fields[FIELD_SETGID] = xstrdup(status.st_mode & S_ISGID ? "on" : "off");
     it->fields[FIELD_GROUP_BITS] = xprintf("%03o", status.st_mode & S_IRWXG);
     it->fields[FIELD_OWNER] = xprintf("%u:%u", status.st_uid, status.st_gid);
     it->fields[FIELD_CONTENT] = describe_content(path, status.st_mode, tree);

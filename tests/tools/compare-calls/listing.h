@@ -8,6 +8,7 @@
 enum field {
     FIELD_MODE,
     FIELD_GROUP_BITS,
+    FIELD_SETGID,
     FIELD_OWNER,
     FIELD_CONTENT,
     FIELD_FIRST_NAME,

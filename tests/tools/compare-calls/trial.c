@@ -100,12 +100,13 @@ static void play_call(const struct settings *settings, struct trial *trial, cons
         return;
     AUTO_FREE char *text = call_describe(call);
     struct outcome inside = {0};
-    if (!ask_inside(call, &inside)) {
+    const struct difference *known = difference_for(is_acl(settings), facts, 0);
+    if (!known && !ask_inside(call, &inside)) {
         blame(trial, FAULT_IN_CALL, xprintf("%s does not return inside", text));
         return;
     }
-    const struct difference *known =
-        inside.result < 0 ? difference_for(is_acl(settings), facts, (int)-inside.result) : NULL;
+    if (inside.result < 0)
+        known = difference_for(is_acl(settings), facts, (int)-inside.result);
     AUTO_FREE char *got = outcome_describe(&inside);
     if (settings->verbose)
         fprintf(stderr, "  %s = %s\n", text, known ? known->words : got);
