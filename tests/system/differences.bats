@@ -70,3 +70,19 @@ holds() {
     agent_sh 'setfacl -m o::x shared; mkdir shared/new; setfacl -m o::x shared/new'
     assert_equal "$(stat -c %a:%G shared shared/new | xargs)" '2771:crew 2751:crew'
 }
+
+@test "a file is followed though a call on its name has just failed" {
+    user_sh 'echo old >file'
+    remember --content .
+    agent -- python3 -c 'if True:
+        import contextlib, os, time
+        for name in range(20):
+            with contextlib.suppress(OSError):
+                os.link("file", f"{name}/") if name % 2 else os.symlink("file", f"{name}/")
+            fd = os.open(str(name), os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+            time.sleep(0.01)
+            os.write(fd, b"late")'
+    assert_equal "$(created_files | wc -l)" 20
+    as_user agentuser revert --yes
+    assert_unchanged
+}

@@ -234,10 +234,24 @@ static void report_nameless(struct unsettled *change, bool open)
     change->reported = time_steady();
 }
 
+/* Whether a name that the call has failed to fill holds a file that was made with no trap. That is
+ * for arrivals.h to journal, which follows it until it is closed. */
+static bool is_overtaken(const struct unsettled *change)
+{
+    return warden->watch & WATCH_WITNESSED && change->view && has_landed(change) &&
+           !change->spot.node.mode && !(change->flags & CHANGE_WRITES) &&
+           S_ISREG(change->now.mode) && node_identity(&change->now) != change->arriving &&
+           !tracker_knows_inode(&change->now);
+}
+
 /* Journals what was examined, and takes the change off the list if nothing more is to come. */
 static void conclude(size_t index, bool report_anyway)
 {
     struct unsettled *change = list[index];
+    if (is_overtaken(change)) {
+        close_at(&change->fd);
+        change->now = (struct node){0};
+    }
     const bool returned = change->over || (has_landed(change) && !(change->flags & CHANGE_WRITES));
     const bool finished = returned && !change->open;
     const int64_t now = time_steady();

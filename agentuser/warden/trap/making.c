@@ -74,6 +74,7 @@ int judge_making(struct trapped_call *call, unsigned flags)
 {
     struct resolved_name *spot = &call->spot;
     const unsigned type = type_to_make(call);
+    flags |= type == S_IFREG ? CHANGE_WRITES : 0;
     TRY(admit_check(call, spot, false, 0));
     TRY(admit_prepare(call, spot, flags, LOSES_NOTHING));
     OR_REFUSE(call, spot, log_flush());
