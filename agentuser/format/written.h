@@ -12,6 +12,7 @@ struct written {
     int closed;
 };
 
-/* Adds nothing for a file that has no name left. */
-void written_add(struct buf *out, int fd, bool closed);
+/* Adds nothing for a file that has no name left. `own` is /proc/self/fd, since walking there for
+ * each file would cost as much as all the rest. */
+void written_add(struct buf *out, int own, int fd, bool closed);
 int written_get(const struct record *record, struct written *ret);

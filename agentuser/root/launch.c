@@ -16,6 +16,7 @@
 #include "root/warden.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 /* Our ends of the usher's channels, and the sockets that go to the warden. */
@@ -128,8 +129,11 @@ static int start_context(struct keeper *keeper, struct launching *start, int pla
         result = spawn(keeper, start);
     if (is_refusal(result))
         result = fall_back_to_basic(keeper, start);
+    if (result == 0)
+        result = gate_start(keeper, start->usher.fds[USHER_REPORT]);
+    if (result < 0)
+        signal_pidfd(keeper->warden.pidfd, SIGKILL); /* It would wait for its brief. */
     TRY(result);
-    TRY(gate_start(keeper, start->usher.fds[USHER_REPORT]));
     TRY(brief(keeper, start, plan));
     TRY(capabilities_narrow());
     TRY(audit_start(keeper));

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define TICK (NANOSECONDS / 10)
 
@@ -133,5 +134,8 @@ int keep(int connection, const struct user *caller, struct message *request)
         notify(connection, "%s", failure());
     if (keeper.asker != connection)
         tell(connection, "ended", keeper.why);
+    /* The witness takes milliseconds to close, in which we are to keep no file system busy. */
+    dup2(keeper.witness, STDIN_FILENO);
+    closefrom(STDERR_FILENO + 1);
     return result;
 }

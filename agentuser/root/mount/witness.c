@@ -34,10 +34,11 @@ bool witness_tell(const struct keeper *keeper, struct buf *out)
     struct fanotify_event_metadata events[WITNESS_BATCH];
     ssize_t size = read(keeper->witness, events, sizeof events);
     const bool more = size == sizeof events;
+    AUTO_CLOSE int own = open("/proc/self/fd", O_PATH | O_CLOEXEC);
     for (const struct fanotify_event_metadata *event = events; FAN_EVENT_OK(event, size);
          event = FAN_EVENT_NEXT(event, size)) {
         AUTO_CLOSE int fd = event->fd;
-        written_add(out, fd, event->mask & FAN_CLOSE_WRITE);
+        written_add(out, own, fd, event->mask & FAN_CLOSE_WRITE);
     }
     return more;
 }

@@ -13,6 +13,7 @@ struct listing {
     const struct warden *warden;
     bool (*wanted)(const struct node *node);
     struct buf *out;
+    int own;
     pid_t process;
 };
 
@@ -22,7 +23,7 @@ static void add_descriptor(const struct listing *listing, int number)
     AUTO_CLOSE int fd = tracee_open(listing->process, number, false);
     if (fd >= 0 && node_stat(fd, "", &node) == 0 && node.uid == listing->warden->who.account.uid &&
         listing->wanted(&node) && tracee_flags(listing->process, number) & O_ACCMODE)
-        written_add(listing->out, fd, false);
+        written_add(listing->out, listing->own, fd, false);
 }
 
 static int add_process(void *data)
@@ -44,7 +45,8 @@ void holders_list(const struct warden *warden, bool (*wanted)(const struct node 
                   struct buf *out)
 {
     AUTO_BUF struct buf processes = {0};
-    struct listing listing = {warden, wanted, out, 0};
+    AUTO_CLOSE int own = openat(proc_fd(), "self/fd", O_PATH | O_CLOEXEC);
+    struct listing listing = {warden, wanted, out, own, 0};
     if (ASK("processes", .answer = &processes) < 0)
         return;
     struct record_reader reader = record_reader(&processes, false);

@@ -86,6 +86,12 @@ static void handles_close(struct handles *handles)
     }
 }
 
+void tracee_forget(void)
+{
+    for (size_t i = 0; i < COUNT(recent); i++)
+        handles_close(&recent[i]);
+}
+
 static struct handles *handles_of(pid_t thread)
 {
     struct handles *handles = &recent[(size_t)thread % COUNT(recent)];

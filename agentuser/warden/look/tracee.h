@@ -22,6 +22,9 @@ int tracee_open(pid_t thread, int fd, bool at_root);
  * groups: use the result only to recognise a file. -errno. */
 int tracee_stat(pid_t thread, int fd, const char *path, struct statx *ret);
 
+/* Closes the handles that the above keep. */
+void tracee_forget(void);
+
 /* Both return -errno, as the kernel would for the thread's own call, or -ESRCH if that call has
  * stopped waiting. */
 int tracee_read(pid_t thread, uint64_t address, void *ret, size_t size);

@@ -127,6 +127,12 @@ bool changes_keep_open(uint64_t inode_key)
     return false;
 }
 
+static bool is_kept_open(const struct unsettled *change)
+{
+    return !(change->flags & CHANGE_WRITES) && change->now.mode &&
+           changes_keep_open(change->inode_key);
+}
+
 /* Whether another change will have more to say of the inode. */
 static bool is_followed(const struct unsettled *change)
 {
@@ -204,7 +210,9 @@ static void report(struct unsettled *change, bool open)
         reach_extra(change->fd, now, &change->extra);
     node_make_plain(change->fd, now, &change->extra);
     change->inode_key = node_identity(now);
-    tracker_after(change->spot.path, now, created, open || (now->mode && is_followed(change)));
+    tracker_after(change->spot.path, now, created, open || is_kept_open(change));
+    if (is_followed(change))
+        tracker_expect_more(now);
     if (landed && change->arriving)
         offer_name(change);
     if (landed)

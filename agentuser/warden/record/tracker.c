@@ -290,6 +290,13 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
         &(struct entry){ENTRY_AFTER, .flags = open ? ENTRY_OPEN : 0, .path = path, .node = *node});
 }
 
+void tracker_expect_more(const struct node *node)
+{
+    struct inode_state *inode = map_get(&inodes, node_identity(node));
+    if (inode)
+        inode->open = true;
+}
+
 bool tracker_knows_inode(const struct node *node)
 {
     return map_get(&inodes, node_identity(node)) != NULL;

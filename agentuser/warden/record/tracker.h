@@ -38,6 +38,8 @@ void tracker_drop_ahead(void);
 /* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
  * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */
 void tracker_after(const char *path, const struct node *node, bool created, bool open);
+/* Until it is noted again, whatever happens to the file is the agent's doing. */
+void tracker_expect_more(const struct node *node);
 /* What is due to the tag when `node`, or with NULL a new file, comes to `path`. */
 enum tagging tracker_tagging(const char *path, const struct node *node);
 /* Does that. It needs no lock. */

@@ -142,12 +142,17 @@ int64_t traps_work(bool bell_rings)
 {
     if (!warden)
         return -1;
-    eventfd_t ignored;
-    eventfd_read(wakeup, &ignored);
+    eventfd_t woken = 0;
+    eventfd_read(wakeup, &woken);
     names_let_go();
     const int64_t fetch = hear_witness(bell_rings), settle = settle_due();
-    if (fetch < 0 && settle < 0)
+    static int64_t busy;
+    if (fetch >= 0 || settle >= 0 || woken) {
+        busy = time_steady();
+    } else if (time_steady() - busy > MEMORY) {
         locate_forget(); /* We are not to keep a file system busy. */
+        tracee_forget();
+    }
     return fetch < 0 || (settle >= 0 && settle < fetch) ? settle : fetch;
 }
 
