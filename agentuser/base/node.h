@@ -25,6 +25,9 @@ int node_stat(int dirfd, const char *name, struct node *ret);
 /* Fills `extra`, whose bytes live in `storage`, from any descriptor of the file (O_PATH too). */
 int node_read_extra(int fd, struct node *node, struct buf *storage);
 
+/* Whether its mtime is one that no write since `time` could have given it. */
+bool node_was_dated(const struct node *node, int64_t time);
+
 /* Identifies an inode across restarts. */
 uint64_t inode_key(const struct node *node);
 

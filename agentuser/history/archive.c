@@ -101,16 +101,31 @@ static void take_saved(struct archive *archive, const struct entry *entry)
         shared_join(archive->store, place, fd, sum.digest);
 }
 
+/* The warden does not hear of futimens on a file that is open only for reading. */
+static bool was_only_dated(const struct entry *entry, const struct node *now)
+{
+    return S_ISREG(now->mode) && same_inode(now, &entry->node) && now->size == entry->node.size &&
+           node_was_dated(now, entry->time);
+}
+
 static void take_result(struct archive *archive, const struct entry *entry, int64_t offset)
 {
     struct dir_entry place;
-    int result = cursor_seek(&archive->cursor, entry->path, &place);
-    AUTO_CLOSE int fd = result < 0 ? result : dir_entry_peek(place, &entry->node);
+    struct node now;
     struct sum sum = {SUM_LEFT, entry->time, .node = entry->node};
+    int result = cursor_seek(&archive->cursor, entry->path, &place);
+    AUTO_CLOSE int fd = result < 0 ? result : dir_entry_peek(place, &sum.node);
+    if (result == 0 && fd == -ESTALE && node_stat(place.dirfd, place.name, &now) == 0 &&
+        was_only_dated(entry, &now)) {
+        sum.node.mtime = now.mtime;
+        fd = dir_entry_peek(place, &sum.node);
+    }
     if (fd == -EACCES && !archive->again)
         archive->again = offset;
-    if (fd >= 0 && left_take(&archive->left, fd, entry->path, &sum) == 0)
-        sums_add(&archive->out, &sum);
+    if (fd < 0 || left_take(&archive->left, fd, entry->path, &sum) < 0)
+        return;
+    sum.node = entry->node;
+    sums_add(&archive->out, &sum);
 }
 
 static void take_entry(const struct entry *entry, int64_t offset, void *data)

@@ -124,7 +124,7 @@ static void tick(struct desk *desk)
     }
     /* What no trap shows is tagged as soon as a twentieth of one processor allows. */
     if (result == 0 && now >= next_claim && desk->freezer < 0) {
-        if (!warden->watched || warden->direct)
+        if (claims_are_due(warden))
             claim_files(warden, CLAIM_TAG, NULL);
         sessions_rest(warden);
         next_claim = now + 20 * (time_steady() - now);

@@ -49,7 +49,7 @@ static int stop_agent(struct desk *desk)
 static int sync_journal(struct warden *warden, bool *ret_open_files)
 {
     TRY(traps_sync(ret_open_files));
-    return warden->watched && !warden->direct ? 0 : claim_files(warden, CLAIM_JOURNAL, NULL);
+    return claims_are_due(warden) ? claim_files(warden, CLAIM_JOURNAL, NULL) : 0;
 }
 
 static int checkpoint(struct desk *desk, struct client *client, const struct message *request)

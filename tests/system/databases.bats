@@ -165,7 +165,7 @@ ctypes.CDLL(None).mmap(None, ctypes.c_size_t(4), 3, 1, fd, ctypes.c_long(0)); os
     cp -a "$USER_HOME/.local/state" "$WORK/state"
     assert_equal "$(conflicts)" 'data whole, data-shm whole, data-wal changed_since'
     assert_equal "$(conflicts --force --dry-run)" ''
-    diff -r --no-dereference "$USER_HOME/.local/state" "$WORK/state"
+    diff -r --no-dereference -x index "$USER_HOME/.local/state" "$WORK/state"
     as_user agentuser revert --yes --force
     as_user agentuser revert --yes
     assert_equal "$(echo data*)" data

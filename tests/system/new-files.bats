@@ -65,7 +65,7 @@ print([line.split()[1] for line in open(\"/proc/self/status\") if line.startswit
     hold open first
     step 'agentuser checkpoint --name one; echo second >>open'
     stop_agent
-    as_user agentuser revert --yes --since one
+    as_user agentuser revert --yes --to one
     assert_equal "$(<open)" first
 }
 
@@ -129,11 +129,29 @@ make("deep")'
     start_agent
     local keeper
     keeper=$(ps -o ppid= -p "$(warden_pid)")
-    step 'echo more >>old'
+    step 'echo more >>old; set -C; (until [[ -e go ]]; do :; done; echo new >copy) >&- 2>&- &'
     kill -STOP $((keeper)) "$(warden_pid)"
-    step 'cp /etc/passwd copy'
+    touch go
+    run eventually test -s copy
     kill -KILL "$(warden_pid)"
     kill -CONT $((keeper))
     stop_agent || true
     assert_equal "$(changes)" 'created copy modified old'
+}
+
+@test "a time that the agent gives through a descriptor for reading is not taken for the user's edit" {
+    user_sh 'echo old | tee edited twice >mode'
+    remember --content .
+    agent -- python3 -c '
+import os, time
+def write(name, text):
+    with open(name, "w") as file: file.write(text)
+def date(name):
+    time.sleep(.005)
+    os.utime(os.open(name, os.O_RDONLY), (1e9, 1e9))
+for name in "new", "edited", "again", "twice": write(name, "one\n"); date(name)
+os.chmod("mode", 0o600); date("mode")
+for name in "again", "twice", "mode": write(name, "two\n")'
+    as_user agentuser revert --yes
+    assert_unchanged
 }

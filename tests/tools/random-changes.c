@@ -136,6 +136,14 @@ static const struct timespec *pick_times(void)
     return times;
 }
 
+/* Through a descriptor for reading, the old time would be lost: see SECURITY.md. */
+static int date_held(void)
+{
+    const int fd = held_file();
+    const struct timespec *times = pick_times();
+    return fcntl(fd, F_GETFL) & O_ACCMODE ? futimens(fd, times) : 0;
+}
+
 static int move(unsigned flags)
 {
     return renameat2(one.dirfd, one.path, other.dirfd, other.path, flags);
@@ -182,7 +190,7 @@ static int hold_file(int flags)
     X(write, 2, put(held_file()))                                                                  \
     X(ftruncate, 1, ftruncate(held_file(), (off_t)strlen(text)))                                   \
     X(fchmod, 1, fchmod(held_file(), 0640))                                                        \
-    X(futimens, 1, futimens(held_file(), pick_times()))                                            \
+    X(futimens, 1, date_held())                                                                    \
     X(fsetxattr, 1, fsetxattr(held_file(), "user.other", text, strlen(text), 0))
 
 #define DEFINE(name, weight, call)                                                                 \

@@ -76,8 +76,8 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone, const struc
         zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
     const int mount = mount_clone(zone->fd, !is_watched(zone), attributes);
     /* Only its birth tells a new file from an old one that had its inode's number. */
-    zone->witnessed = zone_is_shown(zone) && zone->node.birth &&
-                      !paths_lie_below(zone->path, points) && witness_add(keeper, mount);
+    zone->witnessed = zone_is_shown(zone) && witness_add(keeper, mount) && zone->node.birth &&
+                      !paths_lie_below(zone->path, points);
     if (mount >= 0 && zone->method == METHOD_VIEW &&
         (!zone_suits_watch(zone, zone->kind, keeper->watch) || view_apply(keeper, mount) < 0))
         zone->method = METHOD_GRANTS;

@@ -45,6 +45,13 @@ static void claimer_free(struct claimer *claimer)
     map_clear(&claimer->seen);
 }
 
+bool claims_are_due(const struct warden *warden)
+{
+    /* A zone that came later may have no view just because the witness cannot cover it. */
+    const unsigned suited = watch_choose(&warden->zones, true, true);
+    return !warden->watched || warden->direct || warden->watch & ~suited & WATCH_LETS_NEW;
+}
+
 void holdings_free(struct holdings *holdings)
 {
     while (holdings->count > 0)

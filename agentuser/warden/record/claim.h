@@ -4,6 +4,9 @@
 
 #include "warden/access/state.h"
 
+/* Whether there can be such files now. */
+bool claims_are_due(const struct warden *warden);
+
 enum claim_depth {
     CLAIM_TAG,     /* tag them */
     CLAIM_JOURNAL, /* and journal them */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "warden/access/files.h"
 #include "warden/access/notes.h"
 #include "warden/record/dates.h"
@@ -23,13 +24,16 @@ struct path_state {
 
 struct inode_state {
     uint64_t fingerprint;
+    int64_t seen;        /* when an AFTER last gave that */
     int64_t linked_blob; /* its saved version, while that is only a hard link */
     int64_t copy, ahead; /* its latest saved copy; the one for a checkpoint that is under way */
     int64_t shared;      /* the latest blob whose entry shows other names */
-    unsigned saved : 29; /* the epoch in which it was saved or made */
+    uint32_t shape;      /* that fingerprint, but for the time */
+    unsigned saved : 28; /* the epoch in which it was saved or made */
     unsigned own : 1, open : 1;
     unsigned has_link : 1; /* beside `shared` */
-    bool precious; /* it had a name that is not exempt, so no move into a cache makes it so */
+    unsigned
+        precious : 1; /* it had a name that is not exempt, so no move into a cache makes it so */
 };
 
 static struct warden *warden;
@@ -132,10 +136,41 @@ static int note_again(const struct resolved_name *spot)
     return 0;
 }
 
+static uint32_t shape_of(const struct node *node)
+{
+    struct node timeless = *node;
+    timeless.mtime = 0;
+    return (uint32_t)node_fingerprint(&timeless);
+}
+
+static void note_result(struct inode_state *inode, const struct node *node, bool open)
+{
+    inode->fingerprint = node_fingerprint(node);
+    inode->shape = shape_of(node);
+    inode->seen = time_now();
+    inode->open = open;
+}
+
+/* We hear of no futimens. Later than this, the checksum of what the agent left tells that it was no
+ * edit of the user's. */
+static int note_dating(const struct resolved_name *spot)
+{
+    const struct inode_state *inode = map_get(&inodes, node_identity(&spot->node));
+    struct node node = spot->node;
+    if (!(warden->watch & WATCH_LETS_TIMES) || !inode || inode->open ||
+        node.changed > inode->seen + NANOSECONDS || !node_was_dated(&node, inode->seen) ||
+        inode->fingerprint == node_fingerprint(&node) || inode->shape != shape_of(&node))
+        return 0;
+    TRY(capture(spot->directory->fd, spot->name, spot->path, &node));
+    tracker_after_nameless(&node, false);
+    return 0;
+}
+
 int tracker_before(const struct resolved_name *spot, bool name_changes)
 {
     if (name_changes)
         TRY(tracker_parent(spot->directory, NULL));
+    TRY(note_dating(spot));
     tracker_drop_link(&spot->node);
     struct path_state *state = map_put(&paths, hash_text(spot->path));
     const bool current = state->noted == epoch && !state->as_parent;
@@ -282,9 +317,7 @@ void tracker_after(const char *path, const struct node *node, bool created, bool
     if (node->mode) {
         if (created)
             tracker_made(node);
-        struct inode_state *inode = map_put(&inodes, state->holds);
-        inode->fingerprint = node_fingerprint(node);
-        inode->open = open;
+        note_result(map_put(&inodes, state->holds), node, open);
     }
     log_add(
         &(struct entry){ENTRY_AFTER, .flags = open ? ENTRY_OPEN : 0, .path = path, .node = *node});
@@ -307,8 +340,7 @@ void tracker_after_nameless(const struct node *node, bool open)
     struct inode_state *inode = map_get(&inodes, node_identity(node));
     if (!inode)
         return;
-    inode->fingerprint = node_fingerprint(node);
-    inode->open = open;
+    note_result(inode, node, open);
     if (node->links > 0)
         log_add(&(struct entry){ENTRY_AFTER, .flags = ENTRY_NAMELESS, .path = "/", .node = *node});
 }

@@ -110,8 +110,7 @@ int opening_of_made(const struct trapped_call *call, struct opening *ret)
     ret->end.at = or_errno(fcntl(spot->directory->inside, F_DUPFD_CLOEXEC, 0));
     TRY(ret->end.at);
     ret->end.name = xstrdup(spot->name);
-    AS_ACCOUNT;
-    ret->file = or_errno(openat(ret->end.at, spot->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    ret->file = way_open(&ret->end);
     TRY(ret->file);
     ret->flags = call->flags & ~(unsigned)(O_CREAT | O_EXCL | O_TRUNC);
     ret->mode = spot->node.mode & ALLPERMS;
