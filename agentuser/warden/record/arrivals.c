@@ -85,7 +85,7 @@ static void adopt(struct resolved_name *spot, int fd, bool closed)
         return;
     note_arrival(spot, &empty);
     if (closed)
-        outcome_of_making(warden, spot, fd, false);
+        outcome_of_making(warden, spot, fd);
     else
         changes_add(0, &empty,
                     (struct expected){CHANGE_NAME | CHANGE_CREATES | CHANGE_WRITES, .loan = -1});

@@ -307,7 +307,8 @@ static void settle(size_t index, bool wait)
         sched_yield();
     if (change->stage == WAITING || change->open || !change->over)
         examine(change);
-    for (unsigned round = 0; wait && !change->over && !has_landed(change); round++) {
+    const bool shows = !(change->flags & CHANGE_BEGUN); /* when it has taken effect */
+    for (unsigned round = 0; wait && !change->over && !(shows && has_landed(change)); round++) {
         if (round < 20)
             sched_yield();
         else
@@ -341,7 +342,7 @@ void changes_add(pid_t thread, const struct resolved_name *spot, struct expected
         change->twin = spot_copy(expected.twin);
     if (expected.arriving)
         change->arriving = node_identity(expected.arriving);
-    if (expected.arriving || expected.flags & CHANGE_CREATES)
+    if (expected.arriving || (expected.flags & (CHANGE_CREATES | CHANGE_BEGUN)) == CHANGE_CREATES)
         change->tagging = tracker_tagging(spot->path, expected.arriving);
     *PUSH(list, count) = change; /* NOLINT(bugprone-sizeof-expression): a list of pointers */
     added = true;

@@ -15,6 +15,7 @@ enum change_flag {
     CHANGE_MAPPABLE = 64,  /* it is opened for reading too, as a shared mapping needs */
     CHANGE_TREE = 128,     /* what lies below was noted, so it is due even if the call fails */
     CHANGE_EMPTIES = 256,  /* if it succeeds, the name is gone */
+    CHANGE_BEGUN = 512,    /* we have made and tagged the file, and the call is yet to open it */
 };
 
 struct expected {

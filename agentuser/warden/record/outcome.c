@@ -20,8 +20,7 @@ void outcome_note_own(const struct resolved_name *spot, const struct node *node)
         notes_add(NOTE_LENT, spot->path);
 }
 
-void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd,
-                       bool open)
+void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd)
 {
     static struct buf extra;
     const char *context = warden->who.account.context;
@@ -41,5 +40,5 @@ void outcome_of_making(const struct warden *warden, const struct resolved_name *
         node.extra_size = extra.size;
     }
     node_make_plain(fd, &node, &extra);
-    tracker_after(spot->path, &node, true, open);
+    tracker_after(spot->path, &node, true, false);
 }

@@ -7,6 +7,5 @@
 bool outcome_mark(const struct warden *warden, int fd, const struct node *node);
 /* Has a new file of the account's found even if the user moves it out of the zone. */
 void outcome_note_own(const struct resolved_name *spot, const struct node *node);
-/* Does both, tags and journals, for a new file. The spot has its node. */
-void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd,
-                       bool open);
+/* Does both, tags and journals, for a new file that nobody has open. The spot has its node. */
+void outcome_of_making(const struct warden *warden, const struct resolved_name *spot, int fd);

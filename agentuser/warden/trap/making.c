@@ -59,14 +59,13 @@ static unsigned type_to_make(const struct trapped_call *call)
 }
 
 /* The file exists now. Unless that changes what the open does, the kernel can go on with it. */
-static int open_made(struct trapped_call *call, unsigned flags)
+static int open_made(struct trapped_call *call, unsigned flags, int fd, const struct node *made)
 {
-    struct resolved_name *spot = &call->spot;
-    admit_expect(call, spot,
-                 (struct expected){flags & ~(unsigned)(CHANGE_NAME | CHANGE_CREATES), .loan = -1});
+    tracker_retag(fd, made, TAG_SET);
+    admit_expect(call, &call->spot, (struct expected){flags | CHANGE_BEGUN, .loan = -1});
     if (call->form->flags_in_memory || call->flags & O_EXCL ||
-        (spot->node.mode & OWNERS_USE) != OWNERS_USE)
-        return opening_of_made(call, call->opening);
+        (made->mode & OWNERS_USE) != OWNERS_USE)
+        return opening_of_made(call, made->mode, call->opening);
     return JUDGE_CONTINUE;
 }
 
@@ -88,15 +87,19 @@ int judge_making(struct trapped_call *call, unsigned flags)
         admit_expect(call, spot, (struct expected){flags, .loan = -1});
         return JUDGE_CONTINUE;
     }
-    const bool opens = call->form->operation == OP_OPEN;
-    AUTO_CLOSE int fd =
-        reach_to_examine(spot->directory->fd, spot->name, &(struct node){.mode = type});
-    if (fd >= 0 && node_stat(fd, "", &spot->node) == 0)
-        outcome_of_making(call->warden, spot, fd, opens);
-    else
+    struct node made = {.mode = type};
+    AUTO_CLOSE int fd = reach_to_examine(spot->directory->fd, spot->name, &made);
+    const bool is_there = fd >= 0 && node_stat(fd, "", &made) == 0;
+    if (call->form->operation == OP_OPEN)
+        return open_made(call, flags, fd, &made);
+    if (!is_there) {
         admit_expect(call, spot, (struct expected){flags, .loan = -1});
+        return 0;
+    }
+    spot->node = made;
+    outcome_of_making(call->warden, spot, fd);
     changes_wake();
-    return opens ? open_made(call, flags) : 0;
+    return 0;
 }
 
 struct linking {

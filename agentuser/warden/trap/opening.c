@@ -104,7 +104,7 @@ int opening_prepare(const struct trapped_call *call, struct opening *ret)
     return tracee_still_waits() ? JUDGE_OPENS : -ESRCH;
 }
 
-int opening_of_made(const struct trapped_call *call, struct opening *ret)
+int opening_of_made(const struct trapped_call *call, unsigned mode, struct opening *ret)
 {
     const struct resolved_name *spot = &call->spot;
     ret->end.at = or_errno(fcntl(spot->directory->inside, F_DUPFD_CLOEXEC, 0));
@@ -113,7 +113,7 @@ int opening_of_made(const struct trapped_call *call, struct opening *ret)
     ret->file = way_open(&ret->end);
     TRY(ret->file);
     ret->flags = call->flags & ~(unsigned)(O_CREAT | O_EXCL | O_TRUNC);
-    ret->mode = spot->node.mode & ALLPERMS;
+    ret->mode = mode & ALLPERMS;
     ret->made = true;
     TRY(check_file(ret));
     return JUDGE_OPENS;

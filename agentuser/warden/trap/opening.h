@@ -23,6 +23,6 @@ int opening_read_how(struct trapped_call *call);
 /* Both find the file, and give JUDGE_OPENS or the agent's -errno. The second is for `call->spot`.
  */
 int opening_prepare(const struct trapped_call *call, struct opening *ret);
-int opening_of_made(const struct trapped_call *call, struct opening *ret);
+int opening_of_made(const struct trapped_call *call, unsigned mode, struct opening *ret);
 /* Gives the descriptor. Do not hold the lock: a gate may have to ask the broker, and that us. */
 int opening_carry_out(struct opening *opening);
