@@ -86,3 +86,18 @@ holds() {
     as_user agentuser revert --yes
     assert_unchanged
 }
+
+@test "a new file that is still open costs its directory no time, and is never taken for the user's" {
+    user_sh 'mkdir -p top/inner dated; echo old | tee top/file top/inner/file dated/gone'
+    remember --content --times .
+    agent -- python3 -c 'if True:
+        import contextlib, os
+        os.unlink("top/file")
+        for path in "top/file", "dated/new":
+            os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+        os.unlink("dated/gone")
+        with contextlib.suppress(OSError):
+            os.rename("top/inner", "top")'
+    as_user agentuser revert --yes --keep-times
+    assert_unchanged
+}

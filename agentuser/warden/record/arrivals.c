@@ -183,6 +183,26 @@ static bool may_be_opening(const struct node *node)
     return node->size == 0 && node->changed == node->birth && age >= 0 && age < OPENING;
 }
 
+/* Whether a directory may have lost its time to a file of which there is no news yet. It says so
+ * once for each such time. */
+static bool has_new_time(const char *path, const struct node *directory)
+{
+    static struct map asked = {.value_size = sizeof(bool)};
+    if (!S_ISDIR(directory->mode) || directory->mtime < since || tracker_has_noted(path))
+        return false;
+    const uint64_t key =
+        hash_bytes(node_identity(directory), &directory->mtime, sizeof directory->mtime);
+    return !TAKE(*(bool *)map_put(&asked, key), true);
+}
+
+static bool may_hide_arrival(const struct resolved_name *spot)
+{
+    struct node parent;
+    return has_new_time(spot->path, &spot->node) ||
+           (node_stat(spot->directory->fd, "", &parent) == 0 &&
+            has_new_time(spot->directory->path, &parent));
+}
+
 bool arrivals_check(const struct resolved_name *spot)
 {
     if (bell < 0 || !spot_is_tracked(spot))
@@ -190,6 +210,8 @@ bool arrivals_check(const struct resolved_name *spot)
     /* A directory's old time is to be noted by the first change in it. */
     const bool is_first = !tracker_has_noted(spot->directory->path) ||
                           (S_ISDIR(spot->node.mode) && !tracker_has_noted(spot->path));
+    if (is_first && may_hide_arrival(spot))
+        fetch_open_files();
     if (!is_stranger(&spot->node))
         return is_first && drain();
     while (!find_out(spot) && may_be_opening(&spot->node))

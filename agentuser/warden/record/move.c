@@ -51,7 +51,8 @@ static int walk_moved(struct move move)
 static int note_before(const struct move *move, struct resolved_name *spot,
                        const struct node *moving)
 {
-    if (moving && move->check(spot))
+    (void)moving;
+    if (spot->node.mode && move->check(spot))
         spot_look(spot);
     TRY(log_check_room());
     return tracker_before(spot, false);
