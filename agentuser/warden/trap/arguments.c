@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
@@ -12,7 +13,7 @@
 #include <utime.h>
 
 enum {
-    LARGEST_STRUCTURE = 4096,
+    PAGE = 4096,
     NAMELESS = O_TMPFILE & ~O_DIRECTORY,
     LOOKUP_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
 };
@@ -45,14 +46,18 @@ int arguments_check_open(uint64_t flags)
 int arguments_read_extensible(const struct trapped_call *call, uint64_t address, uint64_t size,
                               void *ret, size_t known)
 {
-    char rest[LARGEST_STRUCTURE];
-    if (size < known || size > LARGEST_STRUCTURE)
+    static const char zeros[PAGE];
+    char rest[PAGE];
+    if (size < known || size > PAGE)
         return size < known ? -EINVAL : -E2BIG;
-    if (size > known)
-        TRY(tracee_read(call->thread, address + known, rest, size - known));
-    for (size_t i = 0; i < size - known; i++)
-        if (rest[i])
+    for (uint64_t at = address + known, left = size - known; left > 0;) {
+        const size_t part = PAGE - at % PAGE < left ? PAGE - at % PAGE : left;
+        TRY(tracee_read(call->thread, at, rest, part));
+        if (memcmp(rest, zeros, part) != 0)
             return -E2BIG;
+        at += part;
+        left -= part;
+    }
     return tracee_read(call->thread, address, ret, known);
 }
 
@@ -167,6 +172,8 @@ int arguments_check(const struct trapped_call *call)
         return tracee_is_full(call->thread) ? -EMFILE : 0;
     case OP_CREATE:
         return check_creation(call);
+    case OP_BIND:
+        return (uint32_t)call->value > sizeof(struct sockaddr_storage) ? -EINVAL : 0;
     case OP_REMOVE:
         return only(flags, AT_REMOVEDIR);
     case OP_RENAME:
