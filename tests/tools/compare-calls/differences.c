@@ -8,6 +8,7 @@ const struct difference differences[] = {
     {"A setgid mode", BOTH, ASKS_SETGID, .errors = {EPERM}},
     {"`openat2`", BOTH, ASKS_PATH_HOW, .left_out = true},
     {"A removed name", BOTH, NAME_REMOVED, .errors = {ESTALE, EXDEV}},
+    {"A device", BOTH, DEVICE | ASKS_FILE, .errors = {EACCES}},
     {"The link count", BOTH, SEVERAL_NAMES | ASKS_NAME, .fields = 1 << FIELD_LINKS},
     {"The ctime", BOTH, NAMED, .fields = 1 << FIELD_CTIME},
     {"A symlink's atime", BOTH, 0, .fields = 1 << FIELD_LINK_ATIME},

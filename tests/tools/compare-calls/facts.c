@@ -178,8 +178,9 @@ static bool sets_times_reading(const struct call *call)
     const struct argument *path = call_argument(call, OLD_PATH);
     if (forms[call->form].number != SYS_utimensat || (path && path->pointer != POINTER_NULL))
         return false;
-    const int flags = fcntl((int)call->arguments[0].number, F_GETFL);
-    return flags >= 0 && (flags & O_ACCMODE) != O_WRONLY && (flags & O_ACCMODE) != O_RDWR;
+    const int fd = (int)call->arguments[0].number, flags = fcntl(fd, F_GETFL);
+    const bool writes = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+    return flags >= 0 && !(writes && S_ISREG(status_of(fd, "").stx_mode));
 }
 
 static unsigned facts_of_request(const struct call *call)
@@ -209,6 +210,7 @@ static unsigned facts_of_file(const struct call *call, const struct way *way)
     facts |= facts_noted(way->scene, file.stx_ino) & SEVERAL_NAMES;
     facts |= !directory && file.stx_mode & S_ISGID ? SETGID_FILE : 0;
     facts |= S_ISFIFO(file.stx_mode) || S_ISSOCK(file.stx_mode) ? SPECIAL_FILE : 0;
+    facts |= S_ISCHR(file.stx_mode) ? DEVICE : 0;
     facts |= has_lost_name(way->at, &file) ? NAME_REMOVED : 0;
     return facts;
 }

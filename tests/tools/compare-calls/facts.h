@@ -15,7 +15,7 @@ enum fact {
     ASKS_SETGID = 1 << 5, /* for anything but a directory */
     ASKS_NOATIME = 1 << 6,
     ASKS_PATH_HOW = 1 << 7,      /* O_PATH, of openat2 */
-    ASKS_TIMES_READING = 1 << 8, /* futimens, on a descriptor that is not open for writing */
+    ASKS_TIMES_READING = 1 << 8, /* futimens, but not on a regular file open for writing */
     /* A file that it names. */
     NAMED = 1 << 9, /* so is the directory that holds the name */
     PLANTED = 1 << 10,
@@ -23,7 +23,8 @@ enum fact {
     SETGID_FILE = 1 << 12,
     SPECIAL_FILE = 1 << 13, /* a FIFO or a socket */
     NAME_REMOVED = 1 << 14, /* it is named by a descriptor, whose own name is gone */
-    UNLISTED = 1 << 15,     /* it or a directory on its way was ever closed to listing or search */
+    DEVICE = 1 << 15,       /* a whiteout, which is the one kind that anyone may make */
+    UNLISTED = 1 << 16,     /* it or a directory on its way was ever closed to listing or search */
 };
 
 enum { MOST_NAMED = 4096 };
