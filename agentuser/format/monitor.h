@@ -42,8 +42,6 @@ enum loan {
     LOAN_OWN,  /* the same, of a file that the context made earlier */
 };
 
-enum life { LIFE_OVER, LIFE_STOPPED, LIFE_STUCK, LIFE_RUNNING };
-
 /* agentuser-gate runs as the account. From descriptor 3 on it has a fanotify group for each gate
  * that is in use, pidfds of the usher and of the keeper, and perhaps its channel to the broker. */
 #define GATE_PATH LIBEXEC_DIR "/agentuser-gate"

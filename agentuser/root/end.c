@@ -100,41 +100,25 @@ static int end_by_ledger(struct keeper *keeper)
     return result;
 }
 
-int context_destroy(int connection, const struct user *caller, const char *context)
+/* Returns whether the context is one that is to end. */
+static int collect(struct keeper *keeper, const struct ending *ending)
 {
-    AUTO_FREE uid_t *uids = NULL;
-    size_t count = 0;
-    TRY(accounts_list(&uids, &count));
-    for (size_t i = 0; i < count; i++) {
-        struct keeper keeper = KEEPER_INIT;
-        keeper.connection = connection;
-        bool found = ledger_open(uids[i], &keeper.ledger, &keeper.who.account) == 0 &&
-                     strcmp(keeper.who.account.context, context) == 0 &&
-                     (caller->uid == ROOT || caller->uid == keeper.who.account.owner);
-        int result = found ? end_by_ledger(&keeper) : 0;
-        ledger_close(&keeper.ledger);
-        if (found)
-            return result;
-    }
-    return fail(ENOENT, "you have no such live context (see agentuser list)");
-}
-
-static int collect(struct keeper *keeper, bool dry_run, bool report)
-{
-    bool expired = keeper->who.account.expires <= time_now() / NANOSECONDS;
-    if (!expired && ledger_holder(&keeper->ledger) != 0)
+    const struct account *account = &keeper->who.account;
+    const bool expired = account->expires <= time_now() / NANOSECONDS;
+    if (ending->wanted ? strcmp(account->context, ending->wanted) != 0
+                       : !expired && ledger_holder(&keeper->ledger) != 0)
         return 0;
-    if (!dry_run)
+    if (!ending->dry_run)
         TRY(end_by_ledger(keeper));
-    if (report)
-        channel_say(keeper->connection, "collected", "sss", keeper->who.account.context,
-                    keeper->who.account.name, expired ? "expired" : "orphaned");
-    return 0;
+    if (ending->report)
+        channel_say(keeper->connection, "collected", "sss", account->context, account->name,
+                    expired ? "expired" : "orphaned");
+    return 1;
 }
 
-int contexts_collect(int connection, const struct user *caller, bool everyone, bool dry_run,
-                     bool report)
+int contexts_end(int connection, const struct user *caller, struct ending ending)
 {
+    const bool everyone = caller->uid == ROOT && (ending.wanted || ending.report);
     AUTO_FREE uid_t *uids = NULL;
     size_t count = 0, failed = 0;
     TRY(accounts_list(&uids, &count));
@@ -143,13 +127,17 @@ int contexts_collect(int connection, const struct user *caller, bool everyone, b
         keeper.connection = connection;
         int result = ledger_open(uids[i], &keeper.ledger, &keeper.who.account);
         if (result == 0 && (everyone || keeper.who.account.owner == caller->uid))
-            result = collect(&keeper, dry_run, report);
-        else if (result == -ENOENT || !everyone)
+            result = collect(&keeper, &ending);
+        else if (result == -ENOENT || !everyone || ending.wanted)
             result = 0;
+        ledger_close(&keeper.ledger);
+        if (result && ending.wanted)
+            return result < 0 ? result : 0;
         if (result < 0)
             notify(connection, "%s", failure());
         failed += result < 0;
-        ledger_close(&keeper.ledger);
     }
+    if (ending.wanted)
+        return fail(ENOENT, "you have no such live context (see agentuser list)");
     return failed ? fail(EIO, "%zu of the contexts could not be ended", failed) : 0;
 }

@@ -9,9 +9,11 @@ int context_kill(struct keeper *keeper);
  * be run again. On failure the ledger stays, so the uid is not given out. Fails with a message. */
 int context_end(struct keeper *keeper, const char *why);
 
-/* Ends a context of the caller's, or for root anyone's, by its keeper if it has one. */
-int context_destroy(int connection, const struct user *caller, const char *context);
-/* Ends those that are expired or orphaned: the caller's, or with `everyone` all. With `report`,
- * tells of each. Goes on past a failure. */
-int contexts_collect(int connection, const struct user *caller, bool everyone, bool dry_run,
-                     bool report);
+struct ending {
+    const char *wanted; /* a UUID; with none, all that have expired or are orphans */
+    bool dry_run;
+    bool report; /* tell of each */
+};
+/* Ends contexts of the caller's, by their keepers if they have any, and goes on past a failure.
+ * For root that is anyone's, if it names one or has them reported. */
+int contexts_end(int connection, const struct user *caller, struct ending ending);

@@ -35,9 +35,9 @@ static int serve(int connection, const struct user *caller, const struct record 
     int dry_run;
     TRY(capabilities_narrow());
     if (record_is(request, "destroy") && record_get(request, 0, "s", &context) == 0)
-        return context_destroy(connection, caller, context);
+        return contexts_end(connection, caller, (struct ending){.wanted = context});
     if (record_is(request, "gc") && record_get(request, 0, "i", &dry_run) == 0)
-        return contexts_collect(connection, caller, caller->uid == ROOT, dry_run, true);
+        return contexts_end(connection, caller, (struct ending){NULL, dry_run, true});
     if (record_is(request, "probe"))
         return probe(connection, caller);
     return fail(EINVAL, "the helper knows no such request (install agentuser again)");

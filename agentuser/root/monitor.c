@@ -261,7 +261,7 @@ static const struct request_kind {
     {"moved", find_moved, 0, PHASE_DEAD},         /* -> its tree with the inode NUMBER, by handle */
     {"plain", read_plain, A_FILE, PHASE_DEAD},    /* -> its mode and ACL with no grant, or 0 */
     {"lease", try_lease, A_FILE, PHASE_DEAD},     /* fails while someone has it open for writing */
-    {"processes", list_processes, 0, PHASE_LIVE}, /* -> process PID LIFE, of the account's */
+    {"processes", list_processes, 0, PHASE_LIVE}, /* -> process PID, of the account's */
     {"peek", peek, 0, PHASE_LIVE},            /* -> NAME in /proc, of the agent's thread NUMBER */
     {"bell", give_bell, 0, PHASE_DEAD},       /* -> what is readable while the witness has news */
     {"written", list_written, 0, PHASE_DEAD}, /* -> some of it, and whether there may be more */

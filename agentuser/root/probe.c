@@ -14,15 +14,8 @@ static int try_namespaces(const void *unused)
     (void)unused;
     if (unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC) < 0 ||
         mount_set(AT_FDCWD, false, 0, 0) < 0)
-        return fail(errno, "%m: contexts run at the basic level (the full one needs Linux 5.12, "
-                           "and in a container CAP_SYS_ADMIN)");
+        return fail(errno, "%m");
     return 0;
-}
-
-static int try_fanotify(void)
-{
-    AUTO_CLOSE int fd = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC, O_RDONLY);
-    return fd < 0 ? fail(errno, "%m: private zones get an ACL entry on each file instead") : 0;
 }
 
 static int report(int connection, const char *feature, int result)
@@ -37,6 +30,7 @@ int probe(int connection, const struct user *caller)
     if (report(connection, "config", admin_config_load(&config)) == 0)
         report(connection, "access", admin_config_admit(&config, caller));
     report(connection, "namespaces", in_child(try_namespaces, NULL));
-    report(connection, "fanotify", try_fanotify());
+    AUTO_CLOSE int group = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC, O_RDONLY);
+    report(connection, "fanotify", group < 0 ? fail(errno, "%m") : 0);
     return 0;
 }

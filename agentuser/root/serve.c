@@ -79,7 +79,7 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
     if (timer_create(CLOCK_REALTIME, &term, &deadline) < 0)
         return fail(errno, "cannot make a timer: %m (raise ulimit -i)");
     TRY(admin_config_admit(config, &keeper->who.owner));
-    contexts_collect(keeper->connection, &keeper->who.owner, false, false, false);
+    contexts_end(keeper->connection, &keeper->who.owner, (struct ending){0});
     return launch(keeper, request->fd[0]);
 }
 

@@ -4,12 +4,21 @@
 #include "base/text.h"
 #include "warden/access/ids.h"
 #include "warden/access/monitor.h"
+#include "warden/look/tracee.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define PATIENCE (30 * NANOSECONDS)
+
+enum life { LIFE_STOPPED, LIFE_STUCK, LIFE_RUNNING };
+
+static enum life life_of(pid_t pid)
+{
+    const char state = tracee_state(pid);
+    return state == 'D' ? LIFE_STUCK : state == 'T' || state == 't' ? LIFE_STOPPED : LIFE_RUNNING;
+}
 
 static int send_stop(void *pidfd)
 {
@@ -34,9 +43,9 @@ static int count(const struct warden *warden, enum life least, struct frozen *fr
     TRY(ASK("processes", .answer = &list));
     struct record_reader reader = record_reader(&list, false);
     struct record record;
-    int found = 0, pid, life;
-    while (record_next(&reader, &record) > 0 && record_get(&record, 0, "ii", &pid, &life) == 0) {
-        if (pid == warden->gate || life < (int)least)
+    int found = 0, pid;
+    while (record_next(&reader, &record) > 0 && record_get(&record, 0, "i", &pid) == 0) {
+        if (pid == warden->gate || life_of(pid) < least)
             continue;
         found++;
         if (frozen)

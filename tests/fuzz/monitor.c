@@ -45,9 +45,10 @@ static const struct sample samples[] = {
 static const char *const detours[] = {"write/link/file", "write/../out/file", "write//file",
                                       "write/", "write/none"};
 static const char *const keys[] = {
-    "zones",  "ledger",   "moved",  "plain", "lease",   "processes", "peek",  "step",      "reopen",
-    "xattrs", "label",    "note",   "grant", "lend",    "return",    "wake",  "hand-back", "rezone",
-    "attach", "replaced", "expose", "cover", "uncover", "audit",     "ready", "end",       "die"};
+    "zones",     "ledger", "moved",  "plain",    "lease",  "processes", "peek",    "step",
+    "reopen",    "xattrs", "label",  "note",     "grant",  "lend",      "return",  "wake",
+    "hand-back", "rezone", "attach", "replaced", "expose", "cover",     "uncover", "audit",
+    "ready",     "end",    "die",    "bell",     "written"};
 static const char *const names[] = {TAG_XATTR,  MARK_XATTR, "user.other", ACL_XATTR, "file", "..",
                                     "dir/file", "refuse",   "start",      "name",    "own",  "lent",
                                     "hide",     "read",     "protect",    "write"};

@@ -123,18 +123,24 @@ static void note_feature(struct report *report, const char *name, bool works, co
     static const struct {
         const char *name, *if_well;
         enum health if_failed;
+        const char *outcome; /* follows the trouble */
     } features[] = {
-        {"config", CONFIG_DIR "/agentuser.conf is sound", VERDICT_BROKEN},
-        {"access", "you may run agents", VERDICT_BROKEN},
-        {"namespaces", "contexts run at the full level", VERDICT_LIMITED},
-        {"fanotify", "private zones cover files that arrive later", VERDICT_LIMITED},
-        {"warden", "every change can be reverted", VERDICT_LIMITED},
-        {"landlock", "abstract sockets are out of reach", VERDICT_LIMITED},
+        {"config", CONFIG_DIR "/agentuser.conf is sound", VERDICT_BROKEN, ""},
+        {"access", "you may run agents", VERDICT_BROKEN, ""},
+        {"namespaces", "contexts run at the full level", VERDICT_LIMITED,
+         ": contexts run at the basic level (the full one needs Linux 5.12, and in a container "
+         "CAP_SYS_ADMIN)"},
+        {"fanotify", "private zones cover files that arrive later", VERDICT_LIMITED,
+         ": private zones get an ACL entry on each file instead, and new files are slower to make"},
+        {"warden", "every change can be reverted", VERDICT_LIMITED, ""},
+        {"landlock", "abstract sockets are out of reach", VERDICT_LIMITED, ""},
     };
-    for (size_t i = 0; i < COUNT(features); i++)
+    for (size_t i = 0; i < COUNT(features); i++) {
+        AUTO_FREE char *if_ill = xprintf("%s%s", trouble, features[i].outcome);
         if (strcmp(features[i].name, name) == 0)
             note(report, name, works ? VERDICT_OK : features[i].if_failed,
-                 works ? features[i].if_well : trouble);
+                 works ? features[i].if_well : if_ill);
+    }
 }
 
 static int ask_features(struct report *report)

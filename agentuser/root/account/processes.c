@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "format/monitor.h"
 #include "root/self/child.h"
 #include "root/self/creds.h"
 
@@ -17,19 +16,15 @@
 
 #define PATIENCE (30 * NANOSECONDS)
 
-static enum life life_of(int proc, const char *pid)
+/* The first thread can be a zombie while others run. */
+static bool is_over(int proc, const char *pid)
 {
     AUTO_FREE char *name = xprintf("%s/status", pid);
     AUTO_BUF struct buf status = {0};
     if (read_file(proc, name, 1 << 20, &status) < 0)
-        return errno == ENOENT || errno == ESRCH ? LIFE_OVER : LIFE_RUNNING;
-    /* The first thread can be a zombie while others run. */
-    if ((strstr(status.data, "\nState:\tZ") || strstr(status.data, "\nState:\tX")) &&
-        strstr(status.data, "\nThreads:\t1\n"))
-        return LIFE_OVER;
-    if (strstr(status.data, "\nState:\tD"))
-        return LIFE_STUCK;
-    return strcasestr(status.data, "\nState:\tT") ? LIFE_STOPPED : LIFE_RUNNING;
+        return errno == ENOENT || errno == ESRCH;
+    return (strstr(status.data, "\nState:\tZ") || strstr(status.data, "\nState:\tX")) &&
+           strstr(status.data, "\nThreads:\t1\n");
 }
 
 static bool runs_as(int proc, const char *pid, uid_t uid)
@@ -54,16 +49,14 @@ static int find(uid_t uid, bool to_kill, struct buf *list)
     int found = 0;
     for (const struct dirent *entry; (entry = readdir(proc));) {
         const char *name = entry->d_name;
-        if (*name < '1' || *name > '9' || !runs_as(dirfd(proc), name, uid))
-            continue;
-        const enum life life = life_of(dirfd(proc), name);
-        if (life == LIFE_OVER)
+        if (*name < '1' || *name > '9' || !runs_as(dirfd(proc), name, uid) ||
+            is_over(dirfd(proc), name))
             continue;
         found++;
         if (to_kill)
             kill_process(dirfd(proc), name, uid);
         if (list)
-            record_add(list, "process", "su", name, life);
+            record_add(list, "process", "s", name);
     }
     closedir(proc);
     return found;
@@ -116,14 +109,6 @@ static int kill_own(const void *uid)
     return 0;
 }
 
-/* Sleeps a little longer each round. False when patience is over. */
-static bool wait_more(int64_t start)
-{
-    int64_t waited = time_steady() - start;
-    usleep((useconds_t)(waited < NANOSECONDS ? 200 + waited / 4000 : 250000));
-    return waited < PATIENCE;
-}
-
 int processes_kill(uid_t uid)
 {
     int64_t start = time_steady();
@@ -134,7 +119,9 @@ int processes_kill(uid_t uid)
         const int left = find(uid, true, NULL);
         if (left < 0 || (left == 0 && none_hides))
             return left;
-        if (!wait_more(start))
+        const int64_t waited = time_steady() - start;
+        if (waited >= PATIENCE)
             return fail(EBUSY, "processes of uid %u do not die (is a file system stuck?)", uid);
+        usleep((useconds_t)(waited < NANOSECONDS ? 200 + waited / 4000 : 250000));
     }
 }

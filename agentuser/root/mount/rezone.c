@@ -11,11 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool takes_changes(enum zone_kind kind)
-{
-    return kind > ZONE_READ && kind != ZONE_SCRATCH;
-}
-
 /* A process keeps the mount that it is in, so that one is changed where it can be. Returns whether
  * the zone then needs no mount of its own. */
 static int reuse_mount(struct keeper *keeper, const struct open_zone *old,
@@ -27,12 +22,12 @@ static int reuse_mount(struct keeper *keeper, const struct open_zone *old,
     const struct means means = {old->method == METHOD_VIEW &&
                                     zone_suits_watch(old, new->kind, keeper->watch),
                                 true, keeper->watched};
-    const bool fits = takes_changes(new->kind) && old->method != METHOD_GATE &&
+    const bool fits = zone_takes_changes(new) && old->method != METHOD_GATE &&
                       method_choose(new->kind, new->flags, means) == old->method;
-    if (same && fits && !takes_changes(old->kind))
+    if (same && fits && !zone_takes_changes(old))
         TRY(tree_set_writable(keeper, old, true));
     if (fits)
-        return same || takes_changes(old->kind);
+        return same || zone_takes_changes(old);
     /* A file that is open for writing keeps a mount writable. A new one then covers it. */
     const bool read_only = same && tree_set_writable(keeper, old, false) == 0;
     return read_only && new->kind == ZONE_READ && old->method != METHOD_GATE;

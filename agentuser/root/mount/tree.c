@@ -121,18 +121,29 @@ int tree_build(const struct keeper *keeper)
     return stage < 0 ? stage : pin_parents(keeper, stage);
 }
 
-static int enter(const struct keeper *keeper)
+/* A job for a child that has entered the context's mount namespace. */
+struct errand {
+    const struct keeper *keeper;
+    int (*job)(const struct errand *it);
+    int mount, target;
+    unsigned set, clear;
+};
+
+static int run_errand(const void *data)
 {
-    if (keeper->basic)
+    const struct errand *it = data;
+    if (it->keeper->basic)
         return fail(EPERM, "this context has no mounts of its own");
-    return setns(keeper->init.pidfd, CLONE_NEWNS) < 0 ? fail(errno, "cannot enter the context: %m")
-                                                      : 0;
+    /* The context's own /proc does not show us, so ours becomes the working directory. */
+    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (setns(it->keeper->init.pidfd, CLONE_NEWNS) < 0 || fchdir(proc) < 0)
+        return fail(errno, "cannot enter the context: %m");
+    return it->job(it);
 }
 
-static int update_inside(const void *data)
+static int update(const struct errand *it)
 {
-    const struct keeper *keeper = data;
-    TRY(enter(keeper));
+    const struct keeper *keeper = it->keeper;
     AUTO_CLOSE int stage = open_stage();
     TRY(stage);
     for (size_t i = 0; i < keeper->zones.count;) {
@@ -153,50 +164,27 @@ static int update_inside(const void *data)
 
 int tree_update(const struct keeper *keeper)
 {
-    return in_child(update_inside, keeper);
+    return in_child(run_errand, &(struct errand){keeper, .job = update});
 }
 
-struct switching {
-    const struct keeper *keeper;
-    const struct open_zone *zone;
-    bool writable;
-};
-
-static int switch_inside(const void *data)
+static int change(const struct errand *it)
 {
-    const struct switching *it = data;
-    TRY(enter(it->keeper));
-    int result = mount_set(it->zone->mount, false,
-                           it->writable ? mounts_writable(it->keeper) : MOUNT_ATTR_RDONLY,
-                           it->writable ? MOUNT_ATTR_RDONLY : 0);
-    return result < 0 ? fail(result, "cannot change the mount of %s: %m", it->zone->path) : 0;
+    enum { DETACH = 2 }; /* <sys/mount.h> and <linux/mount.h> do not go together everywhere. */
+    AUTO_FREE char *name = xprintf("self/fd/%d", it->mount);
+    const int result = it->set           ? mount_set(it->mount, false, it->set, it->clear)
+                       : it->target >= 0 ? mount_attach(it->mount, it->target)
+                                         : or_errno(syscall(SYS_umount2, name, DETACH));
+    return result < 0 ? fail(result, "cannot change the context's mounts: %m") : 0;
 }
 
 int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone, bool writable)
 {
-    return in_child(switch_inside, &(struct switching){keeper, zone, writable});
-}
-
-struct covering {
-    const struct keeper *keeper;
-    int mount, target;
-};
-
-static int cover_inside(const void *data)
-{
-    enum { DETACH = 2 }; /* <sys/mount.h> and <linux/mount.h> do not go together everywhere. */
-    const struct covering *it = data;
-    /* The context's own /proc does not show us. */
-    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_FREE char *name = xprintf("self/fd/%d", it->mount);
-    TRY(enter(it->keeper));
-    int result = it->target >= 0
-                     ? mount_attach(it->mount, it->target)
-                     : or_errno(fchdir(proc) < 0 ? -1 : syscall(SYS_umount2, name, DETACH));
-    return result < 0 ? fail(result, "cannot mount the approved copy: %m") : 0;
+    const unsigned set = writable ? mounts_writable(keeper) : MOUNT_ATTR_RDONLY;
+    const unsigned clear = writable ? MOUNT_ATTR_RDONLY : 0;
+    return in_child(run_errand, &(struct errand){keeper, change, zone->mount, -1, set, clear});
 }
 
 int tree_cover(const struct keeper *keeper, int mount, int target)
 {
-    return in_child(cover_inside, &(struct covering){keeper, mount, target});
+    return in_child(run_errand, &(struct errand){keeper, change, mount, .target = target});
 }

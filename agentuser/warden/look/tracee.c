@@ -200,6 +200,14 @@ unsigned tracee_flags(pid_t thread, int fd)
     return line ? (unsigned)strtoul(line + strlen(key), NULL, 8) : O_PATH;
 }
 
+char tracee_state(pid_t thread)
+{
+    static const char key[] = "\nState:\t";
+    char text[256];
+    const char *line = read_line(thread, "status", text, sizeof text) ? strstr(text, key) : NULL;
+    return line ? line[strlen(key)] : '\0';
+}
+
 int tracee_umask(pid_t thread)
 {
     static const char key[] = "\nUmask:"; /* A newline in the name before it is escaped. */

@@ -33,6 +33,8 @@ int tracee_read_text(pid_t thread, uint64_t address, char *ret);
 
 /* The flags with which it has a descriptor open, or O_PATH if it has none such. */
 unsigned tracee_flags(pid_t thread, int fd);
+/* The letter that ps shows, or 0. */
+char tracee_state(pid_t thread);
 /* Its umask, or -errno. */
 int tracee_umask(pid_t thread);
 /* Whether its next open could fail for lack of a descriptor. */
