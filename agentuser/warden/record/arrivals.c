@@ -36,9 +36,7 @@ int arrivals_start(struct warden *context)
         return 0;
     /* We know nothing of what a killed warden has journaled, but that is older than its last line.
      */
-    struct node journal;
-    TRY(node_stat(warden->store, JOURNAL_NAME, &journal));
-    since = warden->plan ? time_of_files() : journal.mtime;
+    since = warden->plan ? time_of_files() : log_time_found();
     bell = ASK_TO_OPEN("bell");
     return bell < 0 ? bell : 0;
 }

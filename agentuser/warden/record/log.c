@@ -11,6 +11,7 @@
 
 static int journal = -1;
 static struct buf unwritten;
+static int64_t found_at;
 
 int log_open(struct warden *warden)
 {
@@ -20,9 +21,16 @@ int log_open(struct warden *warden)
     int result = warden->store < 0 ? warden->store : node_stat(warden->store, "", &node);
     if (result == 0 && (node.uid != warden->who.owner.uid || node.mode & (S_IRWXG | S_IRWXO)))
         return fail(EPERM, "%s is not yours alone (chmod 700 it)", path);
+    if (result == 0 && node_stat(warden->store, JOURNAL_NAME, &node) == 0)
+        found_at = node.mtime;
     if (result == 0)
         result = journal = journal_open(warden->store);
     return result < 0 ? fail(result, "cannot open the journal in %s: %m", path) : 0;
+}
+
+int64_t log_time_found(void)
+{
+    return found_at;
 }
 
 void log_add(const struct entry *entry)

@@ -7,6 +7,8 @@
 
 /* Opens the store and its journal. If that fails, entries are dropped. */
 int log_open(struct warden *warden);
+/* When it had last been written before that. */
+int64_t log_time_found(void);
 void log_add(const struct entry *entry);
 /* Keeps the entries for the next try if it fails. Sends root's notes too. */
 int log_flush(void);
