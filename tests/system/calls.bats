@@ -121,6 +121,7 @@ print(count)'
     assert_equal "$(find . -printf '%C@ %p\n')" "$before"
     METHOD=auto agent_sh --no-undo 'rm removed; echo new >inner/file; cp inner/file copy'
     assert_equal "$(find "$USER_HOME/.local" -path '*/saved/*')" ''
-    as_user agentuser revert --yes
+    run as_user agentuser revert --yes
+    assert_output_has 'conflict: left removed'
     assert_equal "$(echo *) $(<inner/file)" 'inner new'
 }

@@ -93,7 +93,7 @@ static void take_file(const struct written *file)
 {
     struct open_zone *zone = *file->path ? zones_at(&warden->zones, file->path) : NULL;
     if (!is_stranger(&file->node) ||
-        (*file->path && (!zone_is_shown(zone) || zone->flags & ZONE_UNTRACKED)))
+        (*file->path && (!zone || !zone_is_shown(zone) || zone->flags & ZONE_UNTRACKED)))
         return;
     changes_settle_for(NULL, 0);
     AUTO_SPOT struct resolved_name spot = {0};

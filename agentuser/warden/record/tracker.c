@@ -104,8 +104,8 @@ int tracker_parent(struct directory *directory, const struct node *arrival)
 /* A pattern with no slash matches any one part of the path below the zone. */
 static bool is_exempt(const struct resolved_name *spot)
 {
-    if (!warden->plan || !warden->plan->undo)
-        return true;
+    if (!warden->plan)
+        return false;
     const struct strings *patterns = &warden->plan->no_undo;
     const char *below = path_below(spot->zone->path, spot->path);
     for (size_t i = 0; i < patterns->count; i++) {
@@ -223,9 +223,10 @@ int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_
     if (inode->saved == epoch)
         return 0;
     const bool exempt = !inode->precious && is_exempt(spot);
-    int64_t blob = exempt ? 0 : inode->ahead ? inode->ahead : inode->copy;
+    const bool saves = !exempt && warden->plan->undo;
+    int64_t blob = !saves ? 0 : inode->ahead ? inode->ahead : inode->copy;
     bool linked = loses_name;
-    if (!exempt && !inode->ahead)
+    if (saves && !inode->ahead)
         TRY(version_save(warden, spot, &linked, &blob, aside));
     log_add(&(struct entry){ENTRY_SAVED, .flags = exempt ? ENTRY_EXEMPT : 0, .path = spot->path,
                             .node = spot->node, .blob = blob});
@@ -239,7 +240,7 @@ int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_
 void tracker_keep_link(const struct resolved_name *spot)
 {
     const struct node *node = &spot->node;
-    if (node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
+    if (!warden->plan->undo || node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
         return;
     struct inode_state *inode = map_put(&inodes, node_identity(node));
     if (S_ISREG(node->mode) && !inode->shared)
@@ -266,7 +267,8 @@ void tracker_drop_link(const struct node *node)
 int tracker_save_ahead(const struct resolved_name *spot)
 {
     struct inode_state *inode = map_put(&inodes, node_identity(&spot->node));
-    if (!S_ISREG(spot->node.mode) || inode->ahead || (!inode->precious && is_exempt(spot)))
+    if (!S_ISREG(spot->node.mode) || inode->ahead || !warden->plan->undo ||
+        (!inode->precious && is_exempt(spot)))
         return 0;
     int64_t blob = inode->copy;
     int result = tracker_unshare(&spot->node);

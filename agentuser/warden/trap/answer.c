@@ -69,7 +69,7 @@ static void conclude(const struct trap *trap, int verdict, struct opening *openi
 
 void answer_with(const struct trap *trap, int error)
 {
-    conclude(trap, error, NULL);
+    conclude(trap, error, &(struct opening)OPENING_INIT);
 }
 
 static int judge_attended(struct trap *trap, struct long_save *save, struct opening *ret)

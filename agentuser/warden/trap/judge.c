@@ -37,6 +37,21 @@ static bool is_witnessed(const struct trapped_call *call)
            !(~call->flags & (O_CREAT | O_EXCL)) && (access == O_WRONLY || access == O_RDWR);
 }
 
+/* Making a file for the agent takes twice as long, which only a thread that makes many will feel.
+ */
+static bool comes_in_bulk(pid_t thread)
+{
+    enum { THREADS = 16, BULK = 100 };
+    static struct {
+        pid_t thread;
+        unsigned made;
+    } makers[THREADS];
+    const size_t i = (size_t)thread % THREADS;
+    if (TAKE(makers[i].thread, thread) != thread)
+        makers[i].made = 0;
+    return makers[i].made == BULK || ++makers[i].made == BULK;
+}
+
 static int judge_open(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
@@ -48,7 +63,7 @@ static int judge_open(struct trapped_call *call)
         return JUDGE_CONTINUE;
     }
     const unsigned writes = CHANGE_WRITES | (flags & O_RDWR ? CHANGE_MAPPABLE : 0);
-    if (is_witnessed(call)) {
+    if (is_witnessed(call) && comes_in_bulk(call->thread)) {
         if (spot_is_tracked(spot) && !spot->node.mode)
             OR_REFUSE(call, spot, tracker_parent(spot->directory, NULL));
         return JUDGE_CONTINUE;
