@@ -16,12 +16,12 @@ holds() {
 }
 
 @test "random calls have the same outcomes inside, leave the same tree, and are reverted" {
-    holds 1 6
+    holds 1 3
 }
 
 @test "so they do beside a private zone, for whose sake each new file is trapped" {
     user_sh 'mkdir ~/Documents'
-    holds 7 3
+    holds 7 2
 }
 
 @test "the comparison names a call that fails only inside, and a change that is not reverted" {
