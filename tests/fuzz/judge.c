@@ -68,6 +68,16 @@ void act_as_before(const uid_t *uid)
     (void)uid;
 }
 
+unsigned enter_umask(unsigned mask)
+{
+    return mask;
+}
+
+void leave_umask(const unsigned *mask)
+{
+    (void)mask;
+}
+
 int as_agent(int (*job)(void *data), void *data)
 {
     return job(data);

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/walk.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
@@ -14,7 +16,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { CACHED = 64 };
+enum { CACHED = 2048 };
+/* For so long a directory that the user moves may be journaled under its old path. */
+#define TRUST (NANOSECONDS / 50)
+
 static struct directory *cache[CACHED];
 
 struct directory *directory_hold(struct directory *directory)
@@ -37,7 +42,8 @@ void directory_release(struct directory **directory)
 void locate_forget(void)
 {
     for (size_t i = 0; i < CACHED; i++)
-        directory_release(&cache[i]);
+        if (cache[i])
+            directory_release(&cache[i]);
 }
 
 void spot_free(struct resolved_name *spot)
@@ -110,13 +116,35 @@ int locate_path(const struct warden *warden, const char *path, struct resolved_n
     return result == -ENOENT || result == -ENOTDIR ? 0 : result;
 }
 
+static bool is_where_it_was(struct directory *directory)
+{
+    const int64_t now = time_steady();
+    if (now - directory->checked < TRUST)
+        return true;
+    AUTO_FREE char *path = read_link(AT_FDCWD, FD_NAME(directory->fd));
+    directory->opened_up = false;
+    if (!path || strcmp(path, directory->path) != 0 ||
+        node_stat(directory->fd, "", &directory->node) < 0)
+        return false;
+    directory->checked = now;
+    return true;
+}
+
 static struct directory **cache_slot(const struct statx *status, bool *ret_hit)
 {
-    struct directory **slot = &cache[status->stx_ino % CACHED];
+    static size_t slots;
+    if (!slots) {
+        /* Each takes two descriptors. */
+        const size_t most = (size_t)sysconf(_SC_OPEN_MAX) / 8;
+        slots = most < CACHED ? most : CACHED;
+    }
+    struct directory **slot =
+        &cache[hash_bytes(0, &status->stx_ino, sizeof status->stx_ino) % slots];
     *ret_hit =
         *slot && (*slot)->mount == status->stx_mnt_id &&
         (*slot)->node.inode == (int64_t)status->stx_ino &&
-        (*slot)->node.device == (int64_t)makedev(status->stx_dev_major, status->stx_dev_minor);
+        (*slot)->node.device == (int64_t)makedev(status->stx_dev_major, status->stx_dev_minor) &&
+        is_where_it_was(*slot);
     return slot;
 }
 
@@ -218,6 +246,7 @@ static int directory_of(const struct warden *warden, int *inside, struct directo
         found->node.inode = (int64_t)status.stx_ino;
         found->node.device = device;
         found->mount = status.stx_mnt_id;
+        found->checked = time_steady();
         found->inside = TAKE_FD(*inside);
         directory_release(slot);
         *slot = found;

@@ -11,9 +11,10 @@ struct directory {
     int inside; /* O_PATH in the agent's tree, or -1 */
     char *path;
     struct node node;
-    uint64_t mount; /* as the agent reached it */
-    unsigned noted; /* the epoch in which the journal last heard of it */
-    bool opened_up; /* the agent has been given the right to change it */
+    uint64_t mount;  /* as the agent reached it */
+    int64_t checked; /* when it was last seen at that path */
+    unsigned noted;  /* the epoch in which the journal last heard of it */
+    bool opened_up;  /* the agent has been given the right to change it */
 };
 NEVER_NULL struct directory *directory_hold(struct directory *directory);
 void directory_release(struct directory **directory);
@@ -45,5 +46,5 @@ int locate_near(const struct warden *warden, struct directory **near, const char
                 struct resolved_name *ret);
 /* The file that the way leads to in the thread's own tree, in a zone or not, as O_PATH. -errno. */
 int locate_open(const struct warden *warden, struct way way);
-/* Directories are remembered for a moment; forget them when one may have moved. */
+/* Directories are remembered; forget them when one may have moved. */
 void locate_forget(void);

@@ -92,7 +92,7 @@ static void adopt(struct resolved_name *spot, int fd, bool closed)
 static void take_file(const struct written *file)
 {
     struct open_zone *zone = *file->path ? zones_at(&warden->zones, file->path) : NULL;
-    if (!is_stranger(&file->node) ||
+    if (changes_hear_of(&file->node, file->closed) || !is_stranger(&file->node) ||
         (*file->path && (!zone || !zone_is_shown(zone) || zone->flags & ZONE_UNTRACKED)))
         return;
     changes_settle_for(NULL, 0);

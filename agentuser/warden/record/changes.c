@@ -32,11 +32,11 @@ struct unsettled {
     uint64_t path_key, inode_key;
     unsigned flags;
     enum tagging tagging;
-    uint64_t arriving;
+    uint64_t arriving, made;
     int loan;
     pid_t opener;
     struct flight flight;
-    int64_t due, reported;
+    int64_t due, reported, closed;
     _Atomic enum stage stage;
 
     /* What examining it found; only the thread that took it touches these. */
@@ -54,6 +54,12 @@ static bool added, agent_is_gone;
 void changes_start(struct warden *context)
 {
     warden = context;
+}
+
+/* Whether the witness will say when the file is closed, so that we need not keep looking. */
+static bool is_witnessed(const struct unsettled *change)
+{
+    return warden->watch & WATCH_WITNESSED && change->view && change->flags & CHANGE_WRITES;
 }
 
 static struct resolved_name spot_copy(const struct resolved_name *spot)
@@ -285,7 +291,8 @@ static void conclude(size_t index, bool report_anyway)
     if (!finished) {
         if (!(change->flags & (CHANGE_WRITES | CHANGE_NAMELESS)))
             close_at(&change->fd);
-        int64_t pause = (now - change->flight.since) / 8;
+        const bool waits = returned && is_witnessed(change) && now - change->closed > LATEST;
+        int64_t pause = waits ? LATEST : (now - change->flight.since) / 8;
         change->due = now + (pause < SOON ? SOON : pause > LATEST ? LATEST : pause);
         change->stage = WAITING;
         return;
@@ -307,7 +314,7 @@ static void settle(size_t index, bool wait)
         sched_yield();
     if (change->stage == WAITING || change->open || !change->over)
         examine(change);
-    const bool shows = !(change->flags & CHANGE_BEGUN); /* when it has taken effect */
+    const bool shows = !change->made; /* when it has taken effect */
     for (unsigned round = 0; wait && !change->over && !(shows && has_landed(change)); round++) {
         if (round < 20)
             sched_yield();
@@ -342,10 +349,15 @@ void changes_add(pid_t thread, const struct resolved_name *spot, struct expected
         change->twin = spot_copy(expected.twin);
     if (expected.arriving)
         change->arriving = node_identity(expected.arriving);
-    if (expected.arriving || (expected.flags & (CHANGE_CREATES | CHANGE_BEGUN)) == CHANGE_CREATES)
+    if (expected.made)
+        change->made = node_identity(expected.made);
+    if (expected.arriving || (expected.flags & CHANGE_CREATES && !expected.made))
         change->tagging = tracker_tagging(spot->path, expected.arriving);
     *PUSH(list, count) = change; /* NOLINT(bugprone-sizeof-expression): a list of pointers */
-    added = true;
+    if (change->made && is_witnessed(change))
+        change->due = now + LATEST;
+    else
+        added = true;
 }
 
 void changes_add_nameless(pid_t thread, int fd, const struct node *node)
@@ -372,6 +384,24 @@ void changes_wake(void)
 bool changes_were_added(void)
 {
     return TAKE(added, false);
+}
+
+bool changes_hear_of(const struct node *node, bool closed)
+{
+    const uint64_t inode_key = node_identity(node);
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        struct unsettled *change = list[i];
+        const bool is_begun = change->made == inode_key && !change->reported;
+        if (!is_begun && change->inode_key != inode_key)
+            continue;
+        any = true;
+        if (is_begun && change->flight.thread == change->opener)
+            change->flight.thread = 0;
+        if (closed)
+            change->due = change->closed = time_steady();
+    }
+    return any;
 }
 
 void changes_returned(pid_t thread)

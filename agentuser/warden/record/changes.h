@@ -15,7 +15,6 @@ enum change_flag {
     CHANGE_MAPPABLE = 64,  /* it is opened for reading too, as a shared mapping needs */
     CHANGE_TREE = 128,     /* what lies below was noted, so it is due even if the call fails */
     CHANGE_EMPTIES = 256,  /* if it succeeds, the name is gone */
-    CHANGE_BEGUN = 512,    /* we have made and tagged the file, and the call is yet to open it */
 };
 
 struct expected {
@@ -23,6 +22,7 @@ struct expected {
     const struct node *arriving;      /* the inode that a rename or a link brings, or NULL */
     const struct resolved_name *twin; /* the other name of a directory's rename, or NULL */
     int loan;                         /* a file lent for this call, which the change takes; or -1 */
+    const struct node *made; /* the file, if we have made and tagged it for the call to open */
 };
 
 void changes_start(struct warden *warden);
@@ -33,6 +33,8 @@ void changes_add_nameless(pid_t thread, int fd, const struct node *node);
 void changes_wake(void);
 /* Whether any were, since the last time of asking. */
 bool changes_were_added(void);
+/* The witness says that the file was written, or `closed`. Returns whether a change covers it. */
+bool changes_hear_of(const struct node *node, bool closed);
 /* The thread has made a new call, so its last one has returned. */
 void changes_returned(pid_t thread);
 /* If the thread's descriptor is a file that the agent has open for writing, which is thus saved

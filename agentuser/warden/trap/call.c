@@ -144,7 +144,8 @@ int call_locate(struct trapped_call *call)
             return -ENOENT; /* before any fault of the new name, as in the kernel */
         if (form->second.path)
             TRY(find(call, form->second, second));
-        if (form->operation == OP_ACCESS)
+        /* A directory is sure to be there: whatever could take one away was settled before. */
+        if (form->operation == OP_ACCESS || (form->makes_directory && S_ISDIR(spot->node.mode)))
             return 0;
         const bool settled = settle_for(spot, naming ? CHANGE_NAME : 0);
         if (!settle_for(second, CHANGE_NAME) && !settled)

@@ -193,10 +193,10 @@ static int judge_rename(struct trapped_call *call)
     admit_expect(call, from,
                  (struct expected){flags | CHANGE_TREE | (empties ? CHANGE_EMPTIES : 0),
                                    exchange ? &to->node : NULL, tree ? to : NULL,
-                                   TAKE_FD(call->loan)});
+                                   TAKE_FD(call->loan), NULL});
     admit_expect(call, to,
                  (struct expected){flags | (exchange ? CHANGE_TREE : 0), &from->node,
-                                   tree ? from : NULL, TAKE_FD(call->second_loan)});
+                                   tree ? from : NULL, TAKE_FD(call->second_loan), NULL});
     return by_user ? unlent_carry_out(call) : JUDGE_CONTINUE;
 }
 

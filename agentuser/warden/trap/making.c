@@ -62,7 +62,7 @@ static unsigned type_to_make(const struct trapped_call *call)
 static int open_made(struct trapped_call *call, unsigned flags, int fd, const struct node *made)
 {
     tracker_retag(fd, made, TAG_SET);
-    admit_expect(call, &call->spot, (struct expected){flags | CHANGE_BEGUN, .loan = -1});
+    admit_expect(call, &call->spot, (struct expected){flags, .loan = -1, .made = made});
     if (call->form->flags_in_memory || call->flags & O_EXCL ||
         (made->mode & OWNERS_USE) != OWNERS_USE)
         return opening_of_made(call, made->mode, call->opening);

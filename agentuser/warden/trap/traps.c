@@ -20,8 +20,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* For so long a directory that the user moves may be journaled under its old path. */
-#define MEMORY (NANOSECONDS / 50)
+#define IDLE (NANOSECONDS / 50)
 #define SOON (NANOSECONDS / 1000)
 #define GATHERING (NANOSECONDS / 500)
 
@@ -48,30 +47,19 @@ void traps_hear_broker(void)
     }
 }
 
-/* The time counts from the end of that call, which in a deep tree can take longer than MEMORY. */
-static void answer_trap(struct trap *trap)
-{
-    static int64_t forgotten;
-    const bool forgets = time_steady() - forgotten > MEMORY;
-    warden_lock();
-    if (forgets)
-        locate_forget();
-    answer_judged(trap);
-    if (forgets)
-        forgotten = time_steady();
-}
-
 static void *watch(void *unused)
 {
     for (;;) {
         struct trap trap = {.program = -1};
         struct pollfd gone = {.fd = listener};
-        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap.call) == 0)
-            answer_trap(&trap);
-        else if (errno != EINTR && errno != ENOENT)
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap.call) == 0) {
+            warden_lock();
+            answer_judged(&trap);
+        } else if (errno != EINTR && errno != ENOENT) {
             abort();
-        else if (poll(&gone, 1, 0) > 0)
+        } else if (poll(&gone, 1, 0) > 0) {
             return unused;
+        }
     }
 }
 
@@ -149,7 +137,7 @@ int64_t traps_work(bool bell_rings)
     static int64_t busy;
     if (fetch >= 0 || settle >= 0 || woken) {
         busy = time_steady();
-    } else if (time_steady() - busy > MEMORY) {
+    } else if (time_steady() - busy > IDLE) {
         locate_forget(); /* We are not to keep a file system busy. */
         tracee_forget();
     }
