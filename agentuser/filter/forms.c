@@ -6,7 +6,6 @@
  * Calls that are newer than this table are hidden by the filter. */
 const struct call_form call_forms[] = {
     {SYS_openat, OP_OPEN, {1, 2}, .flags = 3, .value = 4, .follows = true},
-    {SYS_openat2, OP_OPEN, {1, 2}, .follows = true, .flags_in_memory = true},
     {SYS_unlinkat, OP_REMOVE, {1, 2}, .flags = 3},
     {SYS_utimensat, OP_ATTRIBUTES, {1, 2}, .flags = 4, .follows = true},
     {SYS_mkdirat, OP_CREATE, {1, 2}, .value = 3, .makes_directory = true},
@@ -18,7 +17,6 @@ const struct call_form call_forms[] = {
     {SYS_truncate, OP_TRUNCATE, {0, 1}, .follows = true},
     {SYS_fchmod, OP_CHMOD, {1, 0}, .value = 2},
     {SYS_fchmodat, OP_CHMOD, {1, 2}, .value = 3, .follows = true},
-    {CALL_FCHMODAT2, OP_CHMOD, {1, 2}, .flags = 4, .value = 3, .follows = true},
     {SYS_fchown, OP_ATTRIBUTES, .name = {1, 0}},
     {SYS_fchownat, OP_ATTRIBUTES, {1, 2}, .flags = 5, .follows = true},
     {SYS_setxattr, OP_XATTR, {0, 1}, .value = 2, .follows = true},
@@ -27,13 +25,10 @@ const struct call_form call_forms[] = {
     {SYS_removexattr, OP_XATTR, {0, 1}, .value = 2, .follows = true},
     {SYS_lremovexattr, OP_XATTR, {0, 1}, .value = 2},
     {SYS_fremovexattr, OP_XATTR, {1, 0}, .value = 2},
-    {CALL_SETXATTRAT, OP_XATTR, {1, 2}, .flags = 3, .value = 4, .follows = true},
-    {CALL_REMOVEXATTRAT, OP_XATTR, {1, 2}, .flags = 3, .value = 4, .follows = true},
     {SYS_faccessat, OP_ACCESS, {1, 2}, .value = 3, .follows = true},
     {SYS_faccessat2, OP_ACCESS, {1, 2}, .flags = 4, .value = 3, .follows = true},
     {SYS_execve, OP_EXEC, .name = {0, 1}},
     {SYS_execveat, OP_EXEC, .name = {1, 2}},
-    {SYS_landlock_restrict_self, .operation = OP_CONFINE},
 #ifdef SYS_renameat
     {SYS_renameat, OP_RENAME, {1, 2}, .second = {3, 4}},
 #endif
@@ -55,6 +50,11 @@ const struct call_form call_forms[] = {
     {SYS_futimesat, OP_ATTRIBUTES, {1, 2}, .follows = true},
     {SYS_access, OP_ACCESS, {0, 1}, .value = 2, .follows = true},
 #endif
+    {SYS_openat2, OP_OPEN, {1, 2}, .follows = true, .flags_in_memory = true},
+    {CALL_FCHMODAT2, OP_CHMOD, {1, 2}, .flags = 4, .value = 3, .follows = true},
+    {CALL_SETXATTRAT, OP_XATTR, {1, 2}, .flags = 3, .value = 4, .follows = true},
+    {CALL_REMOVEXATTRAT, OP_XATTR, {1, 2}, .flags = 3, .value = 4, .follows = true},
+    {SYS_landlock_restrict_self, .operation = OP_CONFINE},
 };
 const size_t call_form_count = COUNT(call_forms);
 

@@ -7,6 +7,7 @@
  * place in filter/forms.c, two octal numbers, and the two names. */
 #include "warden/trap/judge.h"
 #include "base/acting.h"
+#include "base/text.h"
 #include "tree.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
@@ -296,11 +297,13 @@ static void stop(void)
 }
 
 /* Handles of the latest thread are kept, so have both open at each count. */
-static size_t count_with_handles(void)
+static size_t count_at_rest(void)
 {
-    struct statx status;
-    tracee_stat(getpid(), AT_FDCWD, "", &status);
-    tracee_stat(getpid(), journal, "", &status);
+    const int64_t now = time_of_files();
+    while (time_of_files() == now)
+        usleep(500);
+    names_let_go();
+    tracee_forget();
     return count_descriptors();
 }
 
@@ -311,7 +314,7 @@ static void fuzz(struct buf *input)
     AUTO_CLOSE int home = open(".", O_PATH | O_CLOEXEC);
     if (!warden.plan)
         prepare();
-    const size_t descriptors = count_with_handles();
+    const size_t descriptors = count_at_rest();
     start();
     describe_guarded(&before);
     for (size_t i = 0; i < lines.count; i++)
@@ -320,5 +323,5 @@ static void fuzz(struct buf *input)
     CHECK(fchdir(home) == 0);
     CHECK(same_bytes(&before, &after));
     stop();
-    CHECK(count_with_handles() == descriptors);
+    CHECK(count_at_rest() == descriptors);
 }
