@@ -37,10 +37,10 @@ assert times == {name: os.stat(name).st_ctime_ns for name in times}'
 }
 
 @test "openat2, fchmodat2 and an open by an empty path are journaled, and make no setuid file" {
-    user_sh 'for name in cut mode empty; do echo old >$name; done; ln -s /etc/passwd out'
+    user_sh 'for name in short mode empty; do echo old >$name; done; ln -s /etc/passwd out'
     remember --content .
     run with_calls '
-os.write(openat2("cut", os.O_WRONLY | os.O_TRUNC, resolve=8), b"new")
+os.write(openat2("short", os.O_WRONLY | os.O_TRUNC, resolve=8), b"new")
 print(call(452, -100, b"mode", 0o700, 0))
 fd = call(257 if os.uname().machine == "x86_64" else 56, os.open("empty", os.O_PATH), b"", os.O_WRONLY | 1 << 26)
 fd == "ENOENT" or os.write(fd, b"new")
@@ -48,7 +48,7 @@ print(openat2("out", 0, resolve=8), openat2("out", 0, resolve=4), openat2("/", 0
 for mode in 0o4755, 0o2755:
     print(openat2("new", os.O_CREAT | os.O_WRONLY, mode), call(452, -100, b"mode", mode, 0))'
     assert_equal "$(xargs <<<"$output")" '0 EXDEV ELOOP EXDEV EPERM EPERM EPERM EPERM'
-    assert_equal "$(<cut) $(stat -c %a mode)" 'new 700'
+    assert_equal "$(<short) $(stat -c %a mode)" 'new 700'
     as_user agentuser revert --yes
     assert_unchanged
 }
