@@ -107,7 +107,8 @@ assert_reverts() {
     user_sh 'echo old >edited'
     remember --content .
     agent_sh 'echo new >edited; head -c 1M /dev/zero >large; for i in {1..60}; do echo >$i || break; done'
-    user_sh 'touch ../rest{1..20} || true'
+    # Whether copies of the agent's versions got any inodes depends on the timing, and they go first.
+    user_sh 'rm -rf ~/.local/state/agentuser/contexts/*/left; touch ../rest{1..20} || true'
     assert_equal "$(df --output=iavail . | tail -n 1 | xargs)" 0
     [[ $(given_up) =~ ^[0-9]+$ ]]
     assert_reverts
