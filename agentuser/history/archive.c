@@ -101,11 +101,12 @@ static void take_saved(struct archive *archive, const struct entry *entry)
         shared_join(archive->store, place, fd, sum.digest);
 }
 
-/* The warden does not hear of futimens on a file that is open only for reading. */
+/* The warden does not hear of futimens on a file that is open only for reading. Later than
+ * this it may as well be a revert or a copy that has brought other bytes with their old time. */
 static bool was_only_dated(const struct entry *entry, const struct node *now)
 {
     return S_ISREG(now->mode) && same_inode(now, &entry->node) && now->size == entry->node.size &&
-           node_was_dated(now, entry->time);
+           now->changed < entry->time + NANOSECONDS && node_was_dated(now, entry->time);
 }
 
 static void take_result(struct archive *archive, const struct entry *entry, int64_t offset)
