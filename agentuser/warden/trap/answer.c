@@ -6,6 +6,7 @@
 #include "warden/record/changes.h"
 #include "warden/record/names.h"
 #include "warden/record/versions.h"
+#include "warden/trap/bulk.h"
 #include "warden/trap/judge.h"
 
 #include <pthread.h>
@@ -130,4 +131,14 @@ void answer_judged(struct trap *trap)
     if (save.stage == SAVE_DUE && !set_aside(trap, &save))
         verdict = judge_attended(trap, NULL, &opening);
     conclude(trap, verdict, &opening);
+}
+
+void answer_trap(struct trap *trap)
+{
+    if (bulk_goes_on(&trap->call)) {
+        respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+        return;
+    }
+    warden_lock();
+    answer_judged(trap);
 }

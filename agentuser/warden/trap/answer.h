@@ -6,6 +6,8 @@
 
 /* `wakeup` is the eventfd by which the main thread hears of new work. */
 void answers_start(struct warden *warden, int listener, int wakeup);
+/* For a call that has just been trapped. Do not hold the lock. */
+void answer_trap(struct trap *trap);
 /* Call these with the lock held. They release it before they answer. */
 void answer_judged(struct trap *trap);
 void answer_with(const struct trap *trap, int error);

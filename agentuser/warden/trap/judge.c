@@ -11,6 +11,7 @@
 #include "warden/record/move.h"
 #include "warden/record/tracker.h"
 #include "warden/trap/admit.h"
+#include "warden/trap/bulk.h"
 #include "warden/trap/faults.h"
 #include "warden/trap/making.h"
 #include "warden/trap/modes.h"
@@ -28,30 +29,6 @@ static bool is_our_xattr(const char *name)
     return strcmp(name, TAG_XATTR) == 0 || strcmp(name, MARK_XATTR) == 0;
 }
 
-/* Such an open was trapped only for the sake of other zones. */
-static bool is_witnessed(const struct trapped_call *call)
-{
-    const unsigned access = call->flags & O_ACCMODE;
-    return call->warden->watch & WATCH_WITNESSED && !call->form->flags_in_memory &&
-           call->spot.zone->kind == ZONE_WRITE && call->spot.zone->method == METHOD_VIEW &&
-           !(~call->flags & (O_CREAT | O_EXCL)) && (access == O_WRONLY || access == O_RDWR);
-}
-
-/* Making a file for the agent takes twice as long, which only a thread that makes many will feel.
- */
-static bool comes_in_bulk(pid_t thread)
-{
-    enum { THREADS = 16, BULK = 100 };
-    static struct {
-        pid_t thread;
-        unsigned made;
-    } makers[THREADS];
-    const size_t i = (size_t)thread % THREADS;
-    if (TAKE(makers[i].thread, thread) != thread)
-        makers[i].made = 0;
-    return makers[i].made == BULK || ++makers[i].made == BULK;
-}
-
 static int judge_open(struct trapped_call *call)
 {
     const struct resolved_name *spot = &call->spot;
@@ -63,7 +40,7 @@ static int judge_open(struct trapped_call *call)
         return JUDGE_CONTINUE;
     }
     const unsigned writes = CHANGE_WRITES | (flags & O_RDWR ? CHANGE_MAPPABLE : 0);
-    if (is_witnessed(call) && comes_in_bulk(call->thread)) {
+    if (bulk_admits(call)) {
         if (spot_is_tracked(spot) && !spot->node.mode)
             OR_REFUSE(call, spot, tracker_parent(spot->directory, NULL));
         return JUDGE_CONTINUE;

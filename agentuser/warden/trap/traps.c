@@ -53,8 +53,7 @@ static void *watch(void *unused)
         struct trap trap = {.program = -1};
         struct pollfd gone = {.fd = listener};
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &trap.call) == 0) {
-            warden_lock();
-            answer_judged(&trap);
+            answer_trap(&trap);
         } else if (errno != EINTR && errno != ENOENT) {
             abort();
         } else if (poll(&gone, 1, 0) > 0) {
