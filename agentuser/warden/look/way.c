@@ -10,12 +10,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40, SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT };
+enum { MOST_LINKS = 40 };
 
 struct walker {
     struct way way;

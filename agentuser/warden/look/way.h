@@ -4,6 +4,11 @@
 
 #include "warden/access/state.h"
 
+#include <linux/openat2.h>
+
+/* With either of these, a walk stays below its start. */
+enum { SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT };
+
 struct way {
     pid_t thread;
     int start;        /* its descriptor, or AT_FDCWD */

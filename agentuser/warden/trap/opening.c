@@ -10,13 +10,11 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/major.h>
-#include <linux/openat2.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
-    SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT,
     KNOWN_RESOLVE =
         SCOPED | RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED,
     WITH_PATH = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
