@@ -114,6 +114,24 @@ print(count)'
     done
 }
 
+@test "where many threads write to one file at once, the journal ends with what the last one left" {
+    user_sh 'for i in $(seq 300); do echo old >$i; done'
+    with_calls '
+import threading
+def work():
+    for name in map(str, range(1, 301)):
+        with open(name, "a") as file: file.write("x")
+for k in range(4):
+    if not os.fork():
+        for _ in range(10): threading.Thread(target=work).start()
+        break
+else:
+    for k in range(4): os.wait()'
+    assert_equal "$(stat -c %s ./* | sort -u)" 44
+    as_user agentuser revert --yes >/dev/null
+    assert_equal "$(sort -u ./*)" old
+}
+
 @test "without undo the view is used, so that a start touches no file" {
     user_sh 'mkdir inner; echo old | tee removed >inner/file'
     before=$(find . -printf '%C@ %p\n')

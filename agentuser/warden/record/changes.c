@@ -41,6 +41,7 @@ struct unsettled {
 
     /* What examining it found; only the thread that took it touches these. */
     int fd;
+    int64_t looked;
     struct node now;
     struct buf extra;
     bool over, open;
@@ -89,6 +90,7 @@ static bool is_created(const struct unsettled *change)
 static void examine(struct unsettled *change)
 {
     const struct resolved_name *spot = &change->spot;
+    change->looked = time_now();
     change->over = flight_is_over(&change->flight);
     if (change->fd < 0) {
         bool surely_regular = change->flags & CHANGE_WRITES && change->over;
@@ -203,13 +205,6 @@ static void report(struct unsettled *change, bool open)
 {
     struct node *now = &change->now;
     const bool created = is_created(change), landed = has_landed(change);
-    /* Another name of this inode may have been reported since we looked. */
-    struct node latest;
-    if (!(change->flags & CHANGE_WRITES) && S_ISREG(now->mode) &&
-        node_stat(change->fd, "", &latest) == 0) {
-        now->size = latest.size;
-        now->mtime = latest.mtime;
-    }
     if (created && !change->view)
         outcome_note_own(&change->spot, now);
     if (change->flags & CHANGE_WRITES && outcome_mark(warden, change->fd, now))
@@ -239,9 +234,6 @@ static void report(struct unsettled *change, bool open)
 
 static void report_nameless(struct unsettled *change, bool open)
 {
-    /* As in report: another name may have been reported since we looked. */
-    node_stat(change->fd, "", &change->now);
-    reach_extra(change->fd, &change->now, &change->extra);
     node_make_plain(change->fd, &change->now, &change->extra);
     tracker_after_nameless(&change->now, open || is_followed(change));
     change->spot.node = change->now;
@@ -265,6 +257,12 @@ static void conclude(size_t index, bool report_anyway)
     if (is_overtaken(change)) {
         close_at(&change->fd);
         change->now = (struct node){0};
+    }
+    /* Changes are not concluded in the order of examining. An older look must not have the last
+     * word on a file. */
+    if (change->fd >= 0 && tracker_heard_since(&change->now, change->looked)) {
+        node_stat(change->fd, "", &change->now);
+        reach_extra(change->fd, &change->now, &change->extra);
     }
     const bool returned = change->over || (has_landed(change) && !(change->flags & CHANGE_WRITES));
     const bool finished = returned && !change->open;

@@ -332,6 +332,12 @@ void tracker_expect_more(const struct node *node)
         inode->open = true;
 }
 
+bool tracker_heard_since(const struct node *node, int64_t time)
+{
+    const struct inode_state *inode = map_get(&inodes, node_identity(node));
+    return inode && inode->seen >= time;
+}
+
 bool tracker_knows_inode(const struct node *node)
 {
     return map_get(&inodes, node_identity(node)) != NULL;

@@ -38,6 +38,8 @@ void tracker_drop_ahead(void);
 /* Notes what a path holds after a change; `node` has its `extra`. It was `created` by that change,
  * or is still `open` for writing. Paths that tracker_before has not seen are passed over. */
 void tracker_after(const char *path, const struct node *node, bool created, bool open);
+/* Whether an outcome was noted for that inode at `time` or later. */
+bool tracker_heard_since(const struct node *node, int64_t time);
 /* Until it is noted again, whatever happens to the file is the agent's doing. */
 void tracker_expect_more(const struct node *node);
 /* What is due to the tag when `node`, or with NULL a new file, comes to `path`. */
