@@ -131,6 +131,11 @@ int profile_parse_path(const char *value, char **ret)
     return 0;
 }
 
+bool path_rule_is_relative(const struct path_rule *rule)
+{
+    return !rule->base && *rule->path != '/' && *rule->path != '~';
+}
+
 static int add_path(const struct assignment *change)
 {
     const struct source *source = change->source;

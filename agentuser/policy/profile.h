@@ -22,6 +22,9 @@ struct path_rule {
     bool required;
 };
 
+/* Whether it is looked for in each zone, and not at one place. */
+bool path_rule_is_relative(const struct path_rule *rule);
+
 /* A setting as it was typed. */
 struct profile_setting {
     const char *section, *key;

@@ -19,6 +19,17 @@ void claims_add(struct claims *claims, enum role role, enum zone_kind kind, cons
     *PUSH(claims->item, claims->count) = claim;
 }
 
+void claims_tops(const struct claims *claims, struct strings *out)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct claim *claim = &claims->item[i];
+        bool opens = claim->role == ROLE_WORK_TREE || claim->role == ROLE_NAMED ||
+                     (claim->role == ROLE_USER_DIR && claim->kind != ZONE_PRIVATE);
+        if (opens && claim->kind != ZONE_HIDE && !strings_has(out, claim->path))
+            strings_add(out, claim->path);
+    }
+}
+
 void claims_free(struct claims *claims)
 {
     for (size_t i = 0; i < claims->count; i++) {

@@ -43,6 +43,8 @@ struct claims {
 
 void claims_add(struct claims *claims, enum role role, enum zone_kind kind, const char *path,
                 int error, const char *rule);
+/* Adds the paths of the work tree and of the other zones that open files of the user's. */
+void claims_tops(const struct claims *claims, struct strings *out);
 void claims_free(struct claims *claims);
 #define AUTO_CLAIMS CLEANUP(claims_free)
 

@@ -2,8 +2,9 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "survey/guards.h"
 #include "survey/keys.h"
-#include "survey/sensitive.h"
+#include "survey/secrets.h"
 #include "survey/tools.h"
 
 #include <pwd.h>
@@ -243,7 +244,8 @@ int survey_run(struct survey *survey)
     claim_earlier(survey, true);
     TRY(claim_rules(survey, true));
     tools_find(survey->user, survey->command, &survey->claims, &survey->variables);
-    sensitive_find(survey->user, survey->profile, &survey->claims, &survey->notices);
+    secrets_find(survey->user, survey->profile, &survey->claims);
+    guards_find(survey->user, survey->profile, &survey->claims, &survey->notices);
     keys_claim(survey->user, &survey->profile->terms, &survey->claims);
     claim_state(survey);
     return 0;
