@@ -1,6 +1,7 @@
 #include "client/rezone.h"
 
 #include "base/error.h"
+#include "client/home_points.h"
 #include "client/keeper.h"
 #include "policy/marks.h"
 #include "policy/profile.h"
@@ -80,6 +81,8 @@ int rezone_apply(struct rezoning *it, bool giving)
         TRY(trust_note_revoked(context->store, &before));
     memcpy(it->delta.context, context->uuid, UUID_SIZE);
     it->delta.store = xstrdup(context->store);
+    AUTO_CLOSE int points = -1;
+    TRY(home_points_make(&it->plan, &points));
     TRY(keeper_ask(it->subject.keeper, "rezone", &it->delta));
     return context_save(context, &it->plan);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "client/home_points.h"
 #include "client/keeper.h"
 #include "client/session.h"
 #include "history/archive.h"
@@ -104,6 +105,8 @@ static void describe_run(struct start *start, bool detached)
 static int start_keeper(struct start *start)
 {
     TRY(launch_make_state(&start->launch));
+    AUTO_CLOSE int points = -1;
+    TRY(home_points_make(&start->launch.plan, &points));
     AUTO_CLOSE int keeper = keeper_spawn();
     TRY(keeper);
     const bool brokered = broker_is_needed(&start->launch);

@@ -63,11 +63,13 @@
 
 /* The keeper has the usher started inside the context (as its process 1, where there are
  * namespaces), as the account. Its arguments are the owner's uid, the flags of `enum watch`,
- * the plan's exec rule, the context's UUID, and the plan's home if it has one. Its environment is
- * what PAM's session set. */
+ * the plan's exec rule, the context's UUID, the plan's `home` or "", and its `home_at` if it has
+ * one. Its environment is what PAM's session set. */
 #define USHER_PATH LIBEXEC_DIR "/agentuser-usher"
 /* With this argument, and directories after it, it only removes the account's leavings. */
 #define USHER_CLEAR "clear"
+/* What the usher puts in the home has these nanoseconds in its mtime, until it is changed. */
+enum { SEED_NANOSECONDS = 123454321 };
 enum {
     USHER_LISTENER = 3, /* the account's usher socket */
     USHER_LIFELINE = 4, /* at its end of file, the usher kills the account's processes and exits */

@@ -93,6 +93,31 @@ bool zones_shown_below(const struct zones *zones, const char *path)
     return false;
 }
 
+bool zone_is_home(const struct plan *plan, const struct open_zone *zone)
+{
+    return zone && zone->kind == ZONE_HIDE && plan->home_at && !strcmp(plan->home_at, zone->path);
+}
+
+static bool zones_lie_below(const struct zones *zones, const char *path)
+{
+    return zones_narrower_below(zones, path) || zones_shown_below(zones, path);
+}
+
+bool zone_has_point_in_home(const struct plan *plan, const struct zones *zones,
+                            const struct open_zone *zone)
+{
+    return zone_is_home(plan, zones_around(zones, zone->path)) &&
+           (zone->kind != ZONE_HIDE || zones_lie_below(zones, zone->path));
+}
+
+struct open_zone *zones_lasting_home(const struct plan *plan, const struct zones *zones)
+{
+    struct open_zone *zone = plan->home ? zones_at(zones, plan->home) : NULL;
+    const bool whole = zone_is_shown(zone) && zone->kind == ZONE_WRITE &&
+                       strcmp(zone->path, plan->home) == 0 && !zones_lie_below(zones, zone->path);
+    return whole ? zone : NULL;
+}
+
 bool zone_takes_files(const struct open_zone *zone)
 {
     return zone_takes_changes(zone) && zone->method != METHOD_VIEW;

@@ -66,6 +66,14 @@ bool zones_narrower_below(const struct zones *zones, const char *path);
 bool zones_shown_below(const struct zones *zones, const char *path);
 /* Whether it shows the user's files to the agent, unlike a hidden or a scratch one. */
 bool zone_is_shown(const struct open_zone *zone);
+/* Whether it is the one that the account's home covers. */
+bool zone_is_home(const struct plan *plan, const struct open_zone *zone);
+/* Whether it lies directly in that one, and has a mount point there. A hide zone with none below it
+ * needs none: what has its name there is the agent's own. */
+bool zone_has_point_in_home(const struct plan *plan, const struct zones *zones,
+                            const struct open_zone *zone);
+/* The zone of the plan's lasting home, if it is a write zone with no other zone in it. */
+struct open_zone *zones_lasting_home(const struct plan *plan, const struct zones *zones);
 /* Whether the account can come to own files there. */
 bool zone_takes_files(const struct open_zone *zone);
 /* Whether the agent can change anything there that outlasts the context. */

@@ -76,6 +76,10 @@ void plan_write(const struct plan *plan, struct buf *out)
     limits_write(&plan->limits, out);
     if (plan->own_network || plan->exec)
         record_add(out, "restrict", "ii", plan->own_network, plan->exec);
+    if (plan->home_at)
+        record_add(out, "home-at", "s", plan->home_at);
+    for (size_t i = 0; i < plan->caches.count; i++)
+        record_add(out, "cache", "s", plan->caches.item[i]);
     if (plan->program)
         record_add(out, "program", "s", plan->program);
     for (size_t i = 0; i < plan->zone_count; i++) {
@@ -97,6 +101,11 @@ bool is_uuid(const char *text)
             return false;
     }
     return !text[UUID_SIZE - 1];
+}
+
+bool path_suits_passwd(const char *path)
+{
+    return path && path_is_clean(path) && !strpbrk(path, ":\n");
 }
 
 static int read_context(const struct record *record, struct plan *plan)
@@ -160,6 +169,10 @@ static int read_record(const struct record *record, struct plan *plan)
     TRY(record_get(record, 0, "s", &text));
     if (record_is(record, "lend") && path_is_clean(text))
         strings_add(&plan->lent, text);
+    else if (record_is(record, "home-at") && !plan->home_at && path_suits_passwd(text))
+        plan->home_at = xstrdup(text);
+    else if (record_is(record, "cache") && plan->caches.count < PLAN_PATTERNS)
+        strings_add(&plan->caches, text);
     else if (record_is(record, "program") && !plan->program)
         plan->program = xstrdup(text);
     else if (record_is(record, "no-undo") && plan->no_undo.count < PLAN_PATTERNS)
@@ -194,6 +207,8 @@ void plan_free(struct plan *plan)
     free(plan->zones);
     free(plan->store);
     free(plan->home);
+    free(plan->home_at);
+    strings_free(&plan->caches);
     free(plan->program);
     strings_free(&plan->lent);
     strings_free(&plan->no_undo);

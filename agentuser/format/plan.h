@@ -39,6 +39,7 @@ struct plan {
     char context[UUID_SIZE];
     char *store;        /* the context's directory, which the user owns: see format/journal.h */
     char *home;         /* the account's home, inside a zone; NULL for an empty temporary one */
+    char *home_at;      /* the user's home, if it is a hide zone that the account's home covers */
     int64_t ttl;        /* seconds; 0 for the administrator's longest */
     bool acl_only;      /* --method acl */
     bool undo;          /* false with --no-undo */
@@ -52,6 +53,9 @@ struct plan {
      * of a path below its zone; one that begins with a slash, the whole path; any other, the path
      * from the top of its zone. A match on a directory covers what it holds. */
     struct strings no_undo;
+    /* What nobody misses in the account's home: fnmatch patterns. One that begins with a slash
+     * matches from the top of that home; any other, any part of a path there. */
+    struct strings caches;
     struct limits limits;
     bool own_network;    /* a network namespace with only its loopback */
     enum exec_rule exec; /* for files that the agent can write */
@@ -81,5 +85,7 @@ int plan_read(struct buf *text, struct plan *ret);
 void plan_free(struct plan *plan);
 #define AUTO_PLAN CLEANUP(plan_free)
 
+/* Whether a line of /etc/passwd can hold it. NULL does not. */
+bool path_suits_passwd(const char *path);
 /* In lower case, with its dashes. */
 bool is_uuid(const char *text);

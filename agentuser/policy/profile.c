@@ -163,6 +163,25 @@ static int add_pattern(const struct assignment *change)
     return 0;
 }
 
+static int add_cache(const struct assignment *change)
+{
+    struct strings *caches = &change->profile->caches;
+    AUTO_FREE char *typed = NULL;
+    TRY(profile_parse_path(change->value, &typed));
+    const bool in_home = strncmp(typed, "~/", 2) == 0;
+    AUTO_FREE char *rooted = xprintf("/%s", typed + (in_home ? 2 : 0));
+    if (rooted[1] && rooted[strlen(rooted) - 1] == '/')
+        rooted[strlen(rooted) - 1] = '\0';
+    if (!rooted[1] || rooted[1] == '~' || !path_is_clean(rooted))
+        return fail(EINVAL, "expected a path in the agent's home, such as ~/.cache, or a name");
+    const char *pattern = in_home || strchr(rooted + 1, '/') ? rooted : rooted + 1;
+    if (caches->count >= PLAN_PATTERNS)
+        return fail(E2BIG, "a profile has at most %d caches (use wildcards)", PLAN_PATTERNS);
+    if (!strings_has(caches, pattern))
+        strings_add(caches, pattern);
+    return 0;
+}
+
 static int check_variable(const char *name, const char *letters)
 {
     if (!*name || name[strspn(name, letters)] || strchr("0123456789", *name))
@@ -273,6 +292,7 @@ static const struct profile_key keys[] = {
     {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}, NULL},
     {"profile", "seed", add_seed, 0, {0}, NULL},
     {"profile", "seed-if", add_seed_if, 0, {0}, NULL},
+    {"profile", "cache", add_cache, 0, {0}, NULL},
     {"profile", "ttl", set_duration, FIELD(ttl), {0}, NULL},
     {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}, NULL},
     {"profile", "undo", set_bool, FIELD(undo), {0}, NULL},
@@ -407,6 +427,7 @@ void profile_free(struct profile *profile)
     strings_free(&profile->files);
     strings_free(&profile->variables);
     strings_free(&profile->no_undo);
+    strings_free(&profile->caches);
     terms_free(&profile->terms);
     *profile = (struct profile){0};
 }

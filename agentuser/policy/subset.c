@@ -121,6 +121,7 @@ static int narrow_zones(const struct plan *parent, const struct wishes *wishes, 
     for (size_t i = 0; i < parent->zone_count; i++)
         add_zone(parent, &wished, wishes->no_files, parent->zones[i].path, ret);
     zones_drop_redundant(ret, true);
+    zones_place_home(ret, parent->home_at);
     return 0;
 }
 
@@ -143,6 +144,8 @@ int subset_plan(const struct plan *parent, int64_t time_left, const struct wishe
     };
     for (size_t i = 0; i < parent->no_undo.count; i++)
         strings_add(&ret->no_undo, parent->no_undo.item[i]);
+    for (size_t i = 0; i < parent->caches.count; i++)
+        strings_add(&ret->caches, parent->caches.item[i]);
     return narrow_zones(parent, wishes, ret);
 }
 

@@ -262,6 +262,15 @@ void zones_drop_redundant(struct plan *plan, bool options_too)
     }
 }
 
+void zones_place_home(struct plan *plan, const char *path)
+{
+    const struct zone *zone = path_suits_passwd(path) ? plan_zone_at(plan, path) : NULL;
+    if (!zone || zone->kind != ZONE_HIDE)
+        return;
+    plan_set_zone(plan, ZONE_HIDE, path, 0, zone->rule);
+    plan->home_at = xstrdup(path);
+}
+
 static int decide_all(struct deciding *d)
 {
     const struct claim *first = d->claims->item, *end = first + d->claims->count;

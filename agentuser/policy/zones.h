@@ -63,6 +63,8 @@ int zones_decide(const struct claims *claims, struct plan *plan, struct outcome 
 
 /* Leaves out each hide that lies directly in another; an option's only if asked. */
 void zones_drop_redundant(struct plan *plan, bool options_too);
+/* Has the agent's own home shown at the path of the user's, if the plan hides that. */
+void zones_place_home(struct plan *plan, const char *path);
 /* Gives a flag to all that the plan shows at or below a path that exists, making a zone there of
  * the kind that rules it, if any does. Returns whether it flagged any. */
 bool zones_flag(struct plan *plan, const char *path, unsigned flag, const char *rule);

@@ -51,7 +51,7 @@ static int open_zones(struct keeper *keeper)
 {
     zones_close(&keeper->zones);
     TRY(zones_open(keeper, keeper->plan, &keeper->zones));
-    return zones_hide_closed(&keeper->who.owner, &keeper->zones);
+    return zones_hide_closed(keeper);
 }
 
 static int fall_back_to_basic(struct keeper *keeper, struct launching *start)

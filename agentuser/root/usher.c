@@ -58,7 +58,8 @@ static int become_usher(struct usher_start *start)
     AUTO_FREE char *exec = xprintf("%u", keeper->plan->exec);
     AUTO_FREE char *watch = xprintf("%u", keeper->watch);
     char *context = (char *)who->account.context;
-    char *arguments[] = {"agentuser-usher", owner, watch, exec, context, keeper->plan->home, NULL};
+    char *home = keeper->plan->home ? keeper->plan->home : "", *at = keeper->plan->home_at;
+    char *arguments[] = {"agentuser-usher", owner, watch, exec, context, home, at, NULL};
     if (set_limits(keeper) == 0)
         fexecve(start->fds[USHER_PROGRAM], arguments, login_environment());
     return fail(errno, "cannot run " USHER_PATH ": %m");

@@ -7,6 +7,7 @@
 #include "survey/catalog.h"
 #include "survey/gitconfig.h"
 #include "survey/gitseed.h"
+#include "survey/home.h"
 #include "survey/keys.h"
 #include "survey/marked.h"
 #include "survey/presets.h"
@@ -203,6 +204,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(zones_decide(&survey.claims, &ret->plan, &outcome));
 
     ret->plan.home = TAKE_PTR(survey.home);
+    home_place(&user, &profile, ret);
     ret->plan.ttl = profile.ttl;
     ret->plan.acl_only = profile.acl_only;
     ret->plan.limits = profile.limits;

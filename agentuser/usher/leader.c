@@ -2,6 +2,7 @@
 
 #include "base/channel.h"
 #include "base/error.h"
+#include "usher/home.h"
 #include "usher/job.h"
 #include "usher/seed.h"
 
@@ -42,6 +43,8 @@ static int set_defaults(int client, int usher, int sealed, struct setting *setti
 
 static int send_environment(int client, const struct setting *setting)
 {
+    if (home_seen_from_outside() < 0)
+        return fail(errno, "cannot set HOME: %m");
     TRY(setting_export(setting));
     for (char **entry = environ; *entry; entry++) {
         int result = channel_say(client, "variable", "s", *entry);
@@ -106,6 +109,8 @@ static int start(struct job *job, struct message *message, struct setting *setti
     TRY(result);
     if (result > 0)
         channel_say(job->client, "notice", "s", failure());
+    if (home_remember_path())
+        seed_offer(".profile", HOME_PROFILE);
     return job_run(job, setting);
 }
 

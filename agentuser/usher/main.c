@@ -9,6 +9,7 @@
 #include "format/helper.h"
 #include "format/reply.h"
 #include "usher/clear.h"
+#include "usher/home.h"
 #include "usher/leader.h"
 
 #include <fcntl.h>
@@ -29,7 +30,7 @@ struct usher {
 static bool started_by_keeper(int argc, char **argv, struct usher *ret)
 {
     int64_t owner, watch, exec;
-    if (argc < 5 || !is_uuid(argv[4]) || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
+    if (argc < 6 || !is_uuid(argv[4]) || parse_count(argv[1], &owner) < 0 || owner >= UINT32_MAX ||
         parse_count(argv[2], &watch) < 0 || watch > WATCH_ALL || parse_count(argv[3], &exec) < 0 ||
         exec > EXEC_DENY)
         return false;
@@ -43,12 +44,12 @@ static bool started_by_keeper(int argc, char **argv, struct usher *ret)
 }
 
 /* Only at the basic level are we not process 1. There /tmp is shared. */
-static int name_account(const char *context, const char *lasting_home)
+static int name_account(const char *context, const char *lasting_home, const char *home_at)
 {
     char name[ACCOUNT_NAME_SIZE];
     account_name(context, name);
     AUTO_FREE char *home = xprintf(LIVE_DIR "/%s/home", name);
-    TRY(or_errno(setenv("HOME", lasting_home ? lasting_home : home, 1)));
+    TRY(home_settle(*lasting_home ? lasting_home : home, home_at));
     TRY(or_errno(setenv("USER", name, 1)));
     TRY(or_errno(setenv("LOGNAME", name, 1)));
     TRY(or_errno(setenv("AGENTUSER_CONTEXT", context, 1)));
@@ -174,7 +175,7 @@ int main(int argc, char **argv)
     }
     if (!confine(&usher))
         return EXIT_OWN_FAILURE;
-    if (name_account(argv[4], argv[5]) < 0 || prepare(&usher) < 0) {
+    if (name_account(argv[4], argv[5], argv[6]) < 0 || prepare(&usher) < 0) {
         perror("agentuser-usher: cannot start");
         return EXIT_OWN_FAILURE;
     }

@@ -5,7 +5,7 @@
  * bytes. link NAME + a sealed file       The same, with a symlink to the path in the sealed file.
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
- *   environment                What a command would get. Ends the session.
+ *   environment                What a direct command gets. Ends the session.
  *                              -> variable NAME=VALUE ... done
  *   socket 4|6                 A fresh TCP socket of the context's network. Ends the session. Not
  *                              from the account itself.              -> socket + the socket

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "format/helper.h"
 #include "usher/protocol.h"
 
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool is_missing(int directory, const char *name)
@@ -19,6 +21,15 @@ static bool is_missing(int directory, const char *name)
     return fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0;
 }
 
+/* A zone may lie in the home. What is there is the user's, and no seed is to touch it. */
+static bool is_zone(int directory, const char *name)
+{
+    struct statx status;
+    return statx(directory, name, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+           status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+/* -EXDEV if the name is in a zone. */
 static int open_parent(const char *home, const char *name)
 {
     AUTO_CLOSE int directory = or_errno(open(home, O_PATH | O_DIRECTORY | O_CLOEXEC));
@@ -26,12 +37,21 @@ static int open_parent(const char *home, const char *name)
     for (const char *slash; (slash = strchr(name, '/')); name = slash + 1) {
         AUTO_FREE char *part = xmemdup(name, (size_t)(slash - name));
         AUTO_CLOSE int parent = TAKE_FD(directory);
+        if (is_zone(parent, part))
+            return -EXDEV;
         if (is_missing(parent, part) && mkdirat(parent, part, 0700) < 0 && errno != EEXIST)
             return negative(-errno);
         directory = path_open(parent, part, O_PATH | O_DIRECTORY);
         TRY(directory);
     }
-    return TAKE_FD(directory);
+    return is_zone(directory, name) ? -EXDEV : TAKE_FD(directory);
+}
+
+/* By this the warden tells a seed from a file that the user may miss. */
+static void stamp(int directory, const char *name)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time(NULL) - 1, SEED_NANOSECONDS}};
+    utimensat(directory, name, times, AT_SYMLINK_NOFOLLOW);
 }
 
 static int make(int directory, const char *name, const struct buf *content, bool is_link)
@@ -84,9 +104,12 @@ static int plant(const char *home, const char *name, int sealed, bool is_link)
     const char *last = path_name(rooted);
     if (!is_link && holds(directory, last, &content))
         return 0;
-    const int result =
-        is_missing(directory, last) ? make(directory, last, &content, is_link) : -EEXIST;
-    return result == -EEXIST ? replace(directory, last, &content, is_link) : result;
+    int result = is_missing(directory, last) ? make(directory, last, &content, is_link) : -EEXIST;
+    if (result == -EEXIST)
+        result = replace(directory, last, &content, is_link);
+    if (result == 0)
+        stamp(directory, last);
+    return result;
 }
 
 int seed_plant(const char *name, int sealed, bool is_link)
@@ -95,7 +118,20 @@ int seed_plant(const char *name, int sealed, bool is_link)
     if (!home)
         return fail(ENOENT, "cannot write %s: the agent has no home", name);
     int result = plant(home, name, sealed, is_link);
+    if (result == -EXDEV)
+        return 0;
     if (result == -EISDIR || result == -ENOTDIR || result == -ELOOP)
         return fail(result, "cannot write %s/%s: %m (remove what is in its way)", home, name);
     return result < 0 ? fail(result, "cannot write %s/%s: %m", home, name) : 0;
+}
+
+void seed_offer(const char *name, const char *text)
+{
+    const char *home = getenv("HOME");
+    AUTO_CLOSE int directory = home ? open_parent(home, name) : -1;
+    AUTO_BUF struct buf content = {0};
+    buf_text(&content, text);
+    if (directory >= 0 && is_missing(directory, name) &&
+        make(directory, name, &content, false) == 0)
+        stamp(directory, name);
 }

@@ -4,5 +4,8 @@
 #include <stdbool.h>
 
 /* Replaces `name`, below $HOME, with a sealed file's bytes in one step, and makes missing parents.
- * An earlier agent may have prepared that home, so no link is followed. Fails with a message. */
+ * An earlier agent may have prepared that home, so no link is followed. A name that lies in a
+ * zone is left alone. Fails with a message. */
 int seed_plant(const char *name, int sealed, bool is_link);
+/* Makes a file at the top of the home, if it can and none is there. */
+void seed_offer(const char *name, const char *text);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/reply.h"
+#include "warden/access/lasting.h"
 #include "warden/access/lock.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/grants.h"
@@ -94,6 +95,7 @@ static void accept_client(const struct identity *who)
 /* A hidden or guarded name that the user has replaced is covered again. */
 static int cover_replaced(struct warden *warden)
 {
+    TRY(lasting_check_points(warden));
     const int count = ASK("replaced");
     if (count <= 0)
         return count;

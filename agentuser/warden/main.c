@@ -5,6 +5,7 @@
 #include "format/reply.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
+#include "warden/access/lasting.h"
 #include "warden/access/lock.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/loans.h"
@@ -149,6 +150,7 @@ static void finish(bool frozen)
         notify(warden.connection, "%s", failure());
     if (claim_and_return(&warden, CLAIM_END, NULL) < 0)
         return; /* The keeper tries again, and tells. */
+    lasting_sweep(&warden);
     log_mark(MARK_END, "");
     if (!frozen)
         log_release();

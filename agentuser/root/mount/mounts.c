@@ -31,6 +31,11 @@ static bool is_watched(const struct open_zone *zone)
     return zone_is_shown(zone) && zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
 }
 
+static enum gate gate_of(const struct open_zone *zone)
+{
+    return zone->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
+}
+
 static int make_empty(const struct keeper *keeper, const struct open_zone *zone)
 {
     if (zone->kind == ZONE_HIDE && S_ISDIR(zone->node.mode))
@@ -86,6 +91,22 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone, const struc
     return mount;
 }
 
+/* The account's home, for the user's path. A second mount of a lasting one is to show no more. */
+static int make_home(struct keeper *keeper, struct open_zone *zone, const struct strings *points)
+{
+    AUTO_FREE char *own = state_live_path(&keeper->who.account, "home");
+    const struct open_zone *source = keeper->plan->home
+                                         ? zones_lasting_home(keeper->plan, &keeper->zones)
+                                         : zones_at(&keeper->zones, own);
+    if (!source || (is_watched(source) && paths_lie_below(source->path, points)))
+        return -EINVAL;
+    struct open_zone copy = *source;
+    zone->method = METHOD_EMPTY;
+    AUTO_CLOSE int mount = make_mount(keeper, &copy, points);
+    TRY(mount >= 0 && is_watched(source) ? gate_add(keeper, gate_of(source), mount) : 0);
+    return TAKE_FD(mount);
+}
+
 /* A copy of one mount alone shows what the mounts below it cover, which the user cannot see. */
 static int hide_mounts_below(struct keeper *keeper, const struct open_zone *zone,
                              const struct strings *points)
@@ -124,13 +145,13 @@ int mounts_renew(struct keeper *keeper)
             continue;
         zone->flags |= around ? around->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
         close_at(&zone->mount);
-        zone->mount = make_mount(keeper, zone, &points);
+        zone->mount =
+            (zone_is_home(keeper->plan, zone) ? make_home : make_mount)(keeper, zone, &points);
         if (zone->mount < 0)
             return fail(zone->mount, "cannot mount %s: %m", zone->path);
         if (zone->method == METHOD_GATE || is_watched(zone))
             TRY(hide_mounts_below(keeper, zone, &points));
-        const enum gate gate = zone->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
-        int result = is_watched(zone) ? gate_add(keeper, gate, zone->mount) : 0;
+        int result = is_watched(zone) ? gate_add(keeper, gate_of(zone), zone->mount) : 0;
         if (result == -EMFILE)
             return fail(result,
                         "cannot watch %s for reads of sensitive files (end another context, "
@@ -154,18 +175,19 @@ static int add_internal(struct keeper *keeper, enum zone_kind kind, const char *
     return 0;
 }
 
-/* Static programs know no NSS module, so the context gets the file with its account's line. */
-static int add_database(struct keeper *keeper, const char *path, const char *lines)
+/* The context gets a copy of a file of the system's, with lines before and after its own. */
+static int add_copy(struct keeper *keeper, const char *path, const char *first, const char *last)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_FREE char *copy = state_live_path(&keeper->who.account, path_name(path));
     const struct open_zone *ruling = zones_at(&keeper->zones, path);
-    if (ruling && ruling->kind != ZONE_READ)
+    if ((ruling && ruling->kind != ZONE_READ) || access(path, F_OK) < 0)
         return 0;
+    buf_text(&text, first);
     int result = read_file(AT_FDCWD, path, 64 << 20, &text);
     if (text.size && text.data[text.size - 1] != '\n')
         buf_text(&text, "\n");
-    buf_text(&text, lines);
+    buf_text(&text, last);
     if (result < 0 || (result = state_write(copy, 0644, text.data, text.size)) < 0)
         return fail(result, "cannot copy %s: %m", path);
     return add_internal(keeper, ZONE_READ, copy, path);
@@ -175,11 +197,9 @@ static int add_own_places(struct keeper *keeper)
 {
     const struct account *account = &keeper->who.account;
     AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
-    const char *shown_home = keeper->plan->home;
-    if (!shown_home || strpbrk(shown_home, ":\n"))
-        shown_home = home;
+    const char *shown_home = keeper->plan->home_at ? keeper->plan->home_at : keeper->plan->home;
     AUTO_FREE char *user = xprintf("%s:*:%u:%u:agent:%s:/bin/sh\n", account->name, account->uid,
-                                   account->uid, shown_home);
+                                   account->uid, path_suits_passwd(shown_home) ? shown_home : home);
     AUTO_BUF struct buf groups = {0};
     buf_printf(&groups, "%s:*:%u:\n", account->name, account->uid);
     for (size_t i = 0; i < keeper->who.view_group_count; i++)
@@ -191,9 +211,11 @@ static int add_own_places(struct keeper *keeper)
     TRY(add_internal(keeper, ZONE_READ, top, top));
     /* Only a direct session needs the home on disk. */
     TRY(add_internal(keeper, keeper->plan->detached ? ZONE_WRITE : ZONE_SCRATCH, home, home));
-
-    TRY(add_database(keeper, "/etc/passwd", user));
-    return add_database(keeper, "/etc/group", groups.data);
+    /* Static programs know no NSS module. And a login shell is to keep its PATH. */
+    TRY(add_copy(keeper, "/etc/passwd", "", user));
+    TRY(add_copy(keeper, "/etc/group", "", groups.data));
+    return add_copy(keeper, "/etc/profile", "agentuser_path=$PATH\n",
+                    "PATH=$agentuser_path\nunset agentuser_path\n");
 }
 
 int mounts_prepare(struct keeper *keeper)

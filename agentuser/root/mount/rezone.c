@@ -76,7 +76,7 @@ int rezone(struct keeper *keeper, const struct plan *plan, bool *ret_broken)
         /* Hidden files in a zone that was opened up are still to be covered. */
         *ret_broken = true;
     }
-    TRY(zones_hide_closed(&keeper->who.owner, &keeper->zones));
+    TRY(zones_hide_closed(keeper));
     if (!keeper->basic)
         TRY(mounts_renew(keeper));
     TRY(grants_note_trees(keeper));

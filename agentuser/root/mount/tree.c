@@ -22,16 +22,19 @@ static int open_stage(void)
 }
 
 /* Opens where a zone goes. What is missing on the way is made, but only in an empty file system
- * of our own; no symlink is followed. */
+ * of our own: a lasting home has it from the user. No symlink is followed. */
 static int open_target(const struct keeper *keeper, const struct open_zone *zone)
 {
     const struct open_zone *around = zones_around(&keeper->zones, zone->path);
     if (!around)
         return path_open(AT_FDCWD, zone->path, O_PATH);
     AUTO_FREE char *rest = xstrdup(path_below(around->path, zone->path));
-    const bool ours = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
+    const bool empty = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
+    const bool home = zone_is_home(keeper->plan, around),
+               ours = empty && !(home && keeper->plan->home);
+    ACTING_AS(home && ours ? keeper->who.account.uid : ROOT);
     /* By now its path may lead to another directory, in which root must make nothing. */
-    AUTO_CLOSE int at = around->fresh || ours
+    AUTO_CLOSE int at = around->fresh || empty
                             ? or_errno(dup(around->mount))
                             : path_open(AT_FDCWD, around->path, O_PATH | O_DIRECTORY);
     for (char *next = rest; at >= 0 && next;) {
@@ -50,6 +53,10 @@ static int open_target(const struct keeper *keeper, const struct open_zone *zone
 
 static int attach(const struct keeper *keeper, const struct open_zone *zone)
 {
+    const struct open_zone *around = zones_around(&keeper->zones, zone->path);
+    if (zone_is_home(keeper->plan, around) && around->fresh &&
+        !zone_has_point_in_home(keeper->plan, &keeper->zones, zone))
+        return 0;
     AUTO_CLOSE int target = open_target(keeper, zone);
     int result = target < 0 ? target : mount_attach(zone->mount, target);
     return result < 0 ? fail(result, "cannot mount %s: %m", zone->path) : 0;
@@ -74,14 +81,15 @@ static int pin(int stage, const char *path)
     return weight < 0 ? weight : mount_attach(weight, directory);
 }
 
-/* Pins each directory between a write zone and a narrower zone. */
+/* Pins each directory between a write zone, or the home, and a zone in it. */
 static int pin_parents(const struct keeper *keeper, int stage)
 {
     const char *previous = "/";
     for (size_t i = 0; i < keeper->zones.count; i++) {
         const char *path = keeper->zones.item[i]->path;
         const struct open_zone *zone = zones_around(&keeper->zones, path);
-        if (!zone_is_shown(zone) || zone->kind != ZONE_WRITE)
+        if ((!zone_is_shown(zone) || zone->kind != ZONE_WRITE) &&
+            !zone_has_point_in_home(keeper->plan, &keeper->zones, keeper->zones.item[i]))
             continue;
         for (const char *slash = path + strlen(zone->path); (slash = strchr(slash + 1, '/'));) {
             AUTO_FREE char *parent = xmemdup(path, (size_t)(slash - path));

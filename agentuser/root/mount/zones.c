@@ -106,11 +106,12 @@ int zones_open(const struct keeper *keeper, const struct plan *plan, struct zone
     return 0;
 }
 
-int zones_hide_closed(const struct user *owner, struct zones *zones)
+int zones_hide_closed(struct keeper *keeper)
 {
+    struct zones *zones = &keeper->zones;
     /* This may insert before the zone at hand, which then comes again, harmlessly. */
     for (size_t i = 0; i < zones->count; i++)
-        if (zone_is_shown(zones->item[i]))
-            TRY(hide_closed_parent(owner, zones, zones->item[i]->path));
+        if (zone_is_shown(zones->item[i]) || zone_is_home(keeper->plan, zones->item[i]))
+            TRY(hide_closed_parent(&keeper->who.owner, zones, zones->item[i]->path));
     return 0;
 }

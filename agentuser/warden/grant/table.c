@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "format/reply.h"
 #include "warden/access/files.h"
+#include "warden/access/lasting.h"
 #include "warden/access/monitor.h"
 
 #include <fcntl.h>
@@ -70,7 +71,7 @@ int table_load(struct warden *warden)
             say_fallback(warden, zones.item[i]);
     }
     zones = TAKE(warden->zones, zones);
-    return 0;
+    return lasting_hold_points(warden);
 }
 
 int64_t table_number(const struct warden *warden, const struct open_zone *zone)

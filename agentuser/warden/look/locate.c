@@ -8,6 +8,7 @@
 #include "base/walk.h"
 #include "warden/access/files.h"
 #include "warden/access/ids.h"
+#include "warden/access/lasting.h"
 #include "warden/look/tracee.h"
 
 #include <fcntl.h>
@@ -35,6 +36,7 @@ void directory_release(struct directory **directory)
         close_at(&held->fd);
         close_at(&held->inside);
         free(held->path);
+        free(held->alias);
         free(held);
     }
 }
@@ -233,7 +235,9 @@ static int directory_of(const struct warden *warden, int *inside, struct directo
         char *path = path_of(fd);
         if (!path)
             return -ENAMETOOLONG;
-        struct directory *found = open_on_host(warden, path, false);
+        char *lasting = lasting_path(warden, path);
+        struct directory *found = open_on_host(warden, lasting ? lasting : path, false);
+        found->alias = lasting ? path : NULL;
         const int64_t device = (int64_t)makedev(status.stx_dev_major, status.stx_dev_minor);
         /* A failure must not pass for a directory that lies outside the zones. */
         if (found->fd < 0 && !is_absence(found->fd)) {
@@ -261,15 +265,20 @@ static int directory_of(const struct warden *warden, int *inside, struct directo
 static int spot_in(const struct warden *warden, struct directory *directory, const char *name,
                    struct resolved_name *ret)
 {
-    char *path = path_join(directory->path, name);
+    char *path = path_join(directory->alias ? directory->alias : directory->path, name);
     struct open_zone *zone = zones_at(&warden->zones, path);
-    if (directory->fd >= 0) {
+    const bool is_top = zone_is_shown(zone) && !strcmp(zone->path, path);
+    if (directory->alias && !is_top) {
+        free(path);
+        path = path_join(directory->path, name);
+        zone = zones_at(&warden->zones, path);
+    }
+    if (directory->fd >= 0 && !(directory->alias && is_top)) {
         *ret = (struct resolved_name){zone, directory, path, .name = path_name(path)};
         return spot_look(ret);
     }
     /* A zone's own name lies in a directory that the agent sees only a stand-in for. */
-    int result =
-        zone_is_shown(zone) && !strcmp(zone->path, path) ? locate_path(warden, path, ret) : 0;
+    int result = is_top ? locate_path(warden, path, ret) : 0;
     directory_release(&directory);
     free(path);
     return result;
@@ -283,9 +292,10 @@ static int spot_of(const struct warden *warden, int fd, struct resolved_name *re
     AUTO_FREE char *path = path_of(fd);
     if (!path)
         return -ENAMETOOLONG;
+    AUTO_FREE char *lasting = lasting_path(warden, path);
     /* The kernel adds " (deleted)" to a name that is gone. */
     if (path_is_clean(path) && strlen(path_name(path)) <= NAME_MAX)
-        TRY(locate_path(warden, path, ret));
+        TRY(locate_path(warden, lasting ? lasting : path, ret));
     if (ret->node.inode != node.inode || ret->node.device != node.device)
         spot_free(ret);
     if (!ret->zone && !S_ISDIR(node.mode)) {

@@ -10,6 +10,7 @@ struct directory {
     int fd;     /* O_PATH on the host; -1 outside the zones */
     int inside; /* O_PATH in the agent's tree, or -1 */
     char *path;
+    char *alias; /* the agent's path for it, if that is another: see warden/access/lasting.h */
     struct node node;
     uint64_t mount;  /* as the agent reached it */
     int64_t checked; /* when it was last seen at that path */

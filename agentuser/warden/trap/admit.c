@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/reply.h"
 #include "warden/access/files.h"
+#include "warden/access/lasting.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/grants.h"
 #include "warden/grant/loans.h"
@@ -43,6 +44,7 @@ static int find_objection(const struct trapped_call *call, const struct resolved
     }
     if (loses_name && spot->node.mode &&
         (zones_narrower_below(&call->warden->zones, spot->path) ||
+         lasting_is_busy(zone, spot->path) ||
          (strcmp(zone->path, spot->path) == 0 && (zone->mounted || S_ISDIR(spot->node.mode)))))
         return -EBUSY;
     if (zone_is_protected(zone->kind) && spot->node.mode && !is_agents(call, &spot->node) &&
