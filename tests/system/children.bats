@@ -16,7 +16,8 @@ no_accounts() {
     read -ra parent <<<"${lines[0]}"
     read -ra child <<<"${lines[1]}"
     [[ ${child[0]} == agent-* && ${child[0]} != "${parent[0]}" ]]
-    [[ ${child[1]} != "${parent[1]}" && ${child[2]} != "${parent[2]}" ]]
+    [[ ${child[1]} != "${parent[1]}" && ${child[2]} == "$USER_HOME" ]]
+    agent_sh 'touch ~/parents; agentuser run -- bash -ec "test ! -e ~/parents; touch ~/childs"; test ! -e ~/childs'
     assert_equal "${child[*]:3}" "12 in $PROJECT"
 }
 
