@@ -1,0 +1,186 @@
+#include "survey/scan.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "policy/wildcard.h"
+#include "survey/disk.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { IGNORED_NAMES = 2000, IGNORE_BYTES = 1 << 16, CHUNK = 8192 };
+
+struct ignore_line {
+    struct wildcard wildcard;
+    bool ignores;
+};
+
+struct scan_directory {
+    char *path;
+    int fd;
+    /* The nearest above it with ignore rules or a .git; once it is listed, perhaps itself. */
+    const struct scan_directory *ruled_by;
+    struct scan_directory *parent;
+    struct scan_directory *ignored; /* the top of the ignored tree that it is in, or NULL */
+    size_t spent;                   /* of such a top: the names seen below it */
+    bool is_repository, has_ignores;
+    struct ignore_line *lines;
+    size_t line_count;
+};
+
+static void enqueue(struct scan *scan, struct scan_directory *parent, const char *path)
+{
+    struct scan_directory *directory = xcalloc(1, sizeof *directory);
+    *directory = (struct scan_directory){.path = xstrdup(path), .fd = -1, .parent = parent};
+    scan->queue = array_grow(scan->queue, scan->count, sizeof(void *));
+    scan->queue[scan->count++] = directory;
+}
+
+void scan_add(struct scan *scan, const char *top)
+{
+    enqueue(scan, NULL, top);
+}
+
+static void read_ignores(struct scan_directory *directory, const char *name)
+{
+    AUTO_BUF struct buf text = {0};
+    if (disk_read(directory->path, name, IGNORE_BYTES, &text) < 0)
+        return;
+    for (char *rest = text.data; rest;) {
+        char *line = strsep(&rest, "\r\n");
+        for (size_t end = strlen(line); end && strchr(" /", line[end - 1]); end--)
+            line[end - 1] = '\0';
+        const bool negated = *line == '!';
+        if (line[negated] && *line != '#')
+            *PUSH(directory->lines, directory->line_count) = (struct ignore_line){
+                wildcard_make(directory->path, line + negated, !strchr(line, '/')), !negated};
+    }
+}
+
+static bool is_ignored(const struct scan_directory *directory)
+{
+    const size_t size = strlen(directory->path);
+    for (const struct scan_directory *above = directory->ruled_by; above;
+         above = above->is_repository || !above->parent ? NULL : above->parent->ruled_by)
+        for (size_t i = above->line_count; i-- > 0;)
+            if (wildcard_matches(&above->lines[i].wildcard, directory->path, size))
+                return above->lines[i].ignores;
+    return false;
+}
+
+/* These say nothing of the directory, so to go on would miss what it holds. */
+static int check_error(int error, const char *path)
+{
+    if (error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -EIO)
+        return fail(error, "cannot look for secrets in %s: %m (--hide leaves it out)", path);
+    return 0;
+}
+
+static int begin(struct scan *scan, struct scan_directory *directory)
+{
+    if (directory->parent) {
+        directory->ruled_by = directory->parent->ruled_by;
+        directory->ignored = directory->parent->ignored;
+    }
+    if (directory->ignored && (directory->ignored->spent += SCAN_DIRECTORY_COST) > IGNORED_NAMES)
+        return 0;
+    if (!directory->ignored && is_ignored(directory))
+        directory->ignored = directory;
+    directory->fd = path_open(AT_FDCWD, directory->path, O_RDONLY | O_DIRECTORY);
+    scan->open = directory->fd < 0 ? NULL : directory;
+    return check_error(directory->fd, directory->path);
+}
+
+static void finish(struct scan *scan, struct scan_directory *directory)
+{
+    close_at(&directory->fd);
+    scan->open = NULL;
+    if (directory->is_repository) {
+        strings_add(&scan->repositories, directory->path);
+        directory->ignored = NULL;
+    }
+    if (scan->thorough || directory->ignored)
+        return;
+    if (directory->is_repository)
+        read_ignores(directory, ".git/info/exclude");
+    if (directory->has_ignores)
+        read_ignores(directory, ".gitignore");
+    if (directory->is_repository || directory->line_count)
+        directory->ruled_by = directory;
+}
+
+static unsigned char type_of(int directory, const struct dirent64 *entry)
+{
+    struct stat status;
+    if (entry->d_type != DT_UNKNOWN ||
+        fstatat(directory, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return entry->d_type;
+    return IFTODT(status.st_mode);
+}
+
+/* Returns how many names it has seen. */
+static int read_chunk(struct scan *scan, struct scan_directory *directory)
+{
+    _Alignas(struct dirent64) char chunk[CHUNK];
+    const int size = or_errno(getdents64(directory->fd, chunk, sizeof chunk));
+    if (size <= 0) {
+        finish(scan, directory);
+        return check_error(size, directory->path);
+    }
+    AUTO_BUF struct buf path = {0};
+    buf_text(&path, directory->path);
+    buf_text(&path, "/");
+    const size_t stem = path.size;
+    int count = 0;
+    for (int at = 0; at < size; count++) {
+        const struct dirent64 *entry = (const void *)(chunk + at);
+        const char *name = entry->d_name;
+        at += entry->d_reclen;
+        if (*name == '.') {
+            directory->has_ignores |= strcmp(name, ".gitignore") == 0;
+            directory->is_repository |= strcmp(name, ".git") == 0;
+            if (!name[1] || strcmp(name, "..") == 0 || strcmp(name, ".git") == 0)
+                continue;
+        }
+        buf_cut(&path, stem);
+        buf_text(&path, name);
+        const unsigned char type = type_of(directory->fd, entry);
+        if (scan->visit(path.data, path.size, type, scan->data) && type == DT_DIR)
+            enqueue(scan, directory, path.data);
+    }
+    if (directory->ignored)
+        directory->ignored->spent += (size_t)count;
+    return count;
+}
+
+int scan_step(struct scan *scan, size_t names)
+{
+    for (size_t spent = 0; scan->open || scan->next < scan->count;) {
+        if (spent >= names)
+            return 0;
+        const bool opens = !scan->open;
+        const int seen =
+            opens ? begin(scan, scan->queue[scan->next++]) : read_chunk(scan, scan->open);
+        TRY(seen);
+        spent += opens && scan->open ? SCAN_DIRECTORY_COST : (size_t)seen;
+    }
+    return 1;
+}
+
+void scan_free(struct scan *scan)
+{
+    for (size_t i = 0; i < scan->count; i++) {
+        struct scan_directory *directory = scan->queue[i];
+        for (size_t j = 0; j < directory->line_count; j++)
+            wildcard_free(&directory->lines[j].wildcard);
+        close_at(&directory->fd);
+        free(directory->lines);
+        free(directory->path);
+        free(directory);
+    }
+    free(scan->queue);
+    strings_free(&scan->repositories);
+    *scan = (struct scan){0};
+}
