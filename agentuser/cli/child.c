@@ -92,11 +92,13 @@ static void inherit_variables(const char *home, struct strings *out)
 
 static int seed_git(int usher, const char *home)
 {
-    static const char *const names[] = {GITSEED_CONFIG, GITSEED_IGNORE};
-    for (size_t i = 0; home && i < COUNT(names); i++) {
+    CLEANUP(strings_free) struct strings names = {0};
+    if (home)
+        gitseed_list(home, &names);
+    for (size_t i = 0; i < names.count; i++) {
         AUTO_BUF struct buf text = {0};
-        if (disk_read(home, names[i], SEED_BYTES, &text) == 0 && text.size)
-            TRY(session_seed(usher, names[i], text.data, false));
+        if (disk_read(home, names.item[i], SEED_BYTES, &text) == 0 && text.size)
+            TRY(session_seed(usher, names.item[i], text.data, false));
     }
     return 0;
 }

@@ -3,6 +3,11 @@
 
 #include "base/buf.h"
 
-/* Whether an index of version 2, 3 or 4 lists `name` with some content. An empty entry does not
- * count: it is what adding a hidden file's mask leaves. A damaged index lists nothing. */
-bool gitindex_has(const struct buf *index, size_t hash_size, const char *name);
+/* The name of the file in the git directory that holds the rest of a split index, to be freed; or
+ * NULL. */
+char *gitindex_shared_name(const struct buf *index, size_t hash_size);
+/* Whether an index of version 2, 3 or 4 lists `name` with some content. `shared` is that other
+ * file, or empty. An empty entry does not count: it is what adding a hidden file's mask leaves. Nor
+ * does the entry of a sparse index for a whole directory. A damaged index lists nothing. */
+bool gitindex_has(const struct buf *index, const struct buf *shared, size_t hash_size,
+                  const char *name);

@@ -98,7 +98,11 @@ bool git_tracks(const struct user_dirs *user, const struct git_dirs *repository,
     gitconfig_read(user, repository->common_dir, "config", repository->git_dir, &settings);
     const char *format = gitconfig_get(&settings, "extensions.objectformat");
     size_t hash_size = format && strcmp(format, "sha256") == 0 ? 32 : 20;
-    return gitindex_has(&index, hash_size, path_below(repository->top, path));
+    AUTO_BUF struct buf shared = {0};
+    AUTO_FREE char *shared_name = gitindex_shared_name(&index, hash_size);
+    if (shared_name && disk_read(repository->git_dir, shared_name, INDEX_LIMIT, &shared) < 0)
+        return false;
+    return gitindex_has(&index, &shared, hash_size, path_below(repository->top, path));
 }
 
 static void add_subdirectories(const char *directory, const char *name, struct strings *out)

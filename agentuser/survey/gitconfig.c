@@ -1,5 +1,6 @@
 #include "survey/gitconfig.h"
 
+#include "base/error.h"
 #include "base/path.h"
 
 #include <ctype.h>
@@ -27,7 +28,7 @@ static const char *read_value(const char *at, const char *stops, struct buf *out
         } else if (*at == '\\' && at[1]) {
             at += at[1] == '\r' && at[2] == '\n' ? 2 : 1;
             if (*at != '\n')
-                buf_add(out, *at == 'n' ? "\n" : *at == 't' ? "\t" : at, 1);
+                buf_add(out, *at == 'n' ? "\n" : *at == 't' ? "\t" : *at == 'b' ? "\b" : at, 1);
         } else {
             buf_add(out, at, 1);
         }
@@ -44,12 +45,16 @@ static const char *read_section(const char *at, struct buf *section)
     at = read_name(at + 1, section);
     if (*at == '"') {
         buf_text(section, ".");
-        at = read_value(at, "]", section);
+        for (at++; *at && *at != '"' && *at != '\n'; at++) {
+            at += *at == '\\' && at[1] && at[1] != '\n';
+            buf_add(section, at, 1);
+        }
+        at += *at == '"';
     }
     return at + (*at == ']');
 }
 
-void gitconfig_parse(const char *text, struct strings *out)
+void gitconfig_split(const char *text, struct strings *keys, struct strings *values)
 {
     AUTO_BUF struct buf section = {0};
     const char *at = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
@@ -58,21 +63,147 @@ void gitconfig_parse(const char *text, struct strings *out)
             at = read_section(at, &section);
             continue;
         }
-        AUTO_BUF struct buf setting = {0};
-        buf_printf(&setting, "%s.", section.data ? section.data : "");
-        at = read_name(at, &setting);
-        if (*at == '=') {
-            buf_text(&setting, "=");
-            at = read_value(at + 1, "#;", &setting);
-            strings_add(out, setting.data);
+        if (isalpha((unsigned char)*at)) {
+            AUTO_BUF struct buf key = {0};
+            AUTO_BUF struct buf value = {0};
+            buf_printf(&key, "%s.", section.data ? section.data : "");
+            at = read_name(at, &key);
+            const bool bare = strchr("\r\n", *at), sound = bare || *at == '=';
+            buf_text(&value, bare ? "true" : "");
+            if (*at == '=')
+                at = read_value(at + 1, "#;", &value);
+            if (sound) {
+                strings_add(keys, key.data);
+                strings_add(values, value.data);
+            }
         }
         at += strcspn(at, "\n");
     }
 }
 
+static void add_setting(struct strings *out, const char *key, const char *value)
+{
+    AUTO_FREE char *setting = xprintf("%s=%s", key, value);
+    strings_add(out, setting);
+}
+
+void gitconfig_parse(const char *text, struct strings *out)
+{
+    CLEANUP(strings_free) struct strings keys = {0};
+    CLEANUP(strings_free) struct strings values = {0};
+    gitconfig_split(text, &keys, &values);
+    for (size_t i = 0; i < keys.count; i++)
+        add_setting(out, keys.item[i], values.item[i]);
+}
+
+int gitconfig_load(const char *path, struct strings *keys, struct strings *values)
+{
+    AUTO_BUF struct buf text = {0};
+    TRY(disk_read("/", path, FILE_LIMIT, &text));
+    gitconfig_split(text.data ? text.data : "", keys, values);
+    return 0;
+}
+
 static const char *after(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+char *gitconfig_name(const struct user_dirs *user, const char *including, const char *value)
+{
+    if (*value == '~' && value[1] == '/')
+        return path_join(user->home, value + 2);
+    return *value == '/'
+               ? xstrdup(value)
+               : xprintf("%.*s/%s", (int)(strrchr(including, '/') - including), including, value);
+}
+
+char *gitconfig_condition(const struct user_dirs *user, const char *file, const char *key)
+{
+    if (strcmp(key, "include.path") == 0)
+        return xstrdup("");
+    if (fnmatch("includeif.?*.path", key, 0) != 0)
+        return NULL;
+    const char *start = strchr(key, '.') + 1;
+    AUTO_FREE char *typed = xmemdup(start, (size_t)(strrchr(key, '.') - start));
+    const char *pattern = after(typed, "gitdir:") ?: after(typed, "gitdir/i:");
+    if (!pattern || (!after(pattern, "~/") && !after(pattern, "./")))
+        return TAKE_PTR(typed);
+    AUTO_FREE char *base = *pattern == '~' ? xstrdup(user->home) : path_parent(file);
+    struct buf whole = {0};
+    buf_add(&whole, typed, (size_t)(pattern - typed));
+    for (const char *at = base; base[1] && *at; at++)
+        buf_printf(&whole, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    buf_text(&whole, pattern + 1);
+    return whole.data;
+}
+
+static void split_parts(const char *path, struct strings *out)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    for (char *rest = copy; rest;)
+        strings_add(out, strsep(&rest, "/"));
+}
+
+/* Git's patterns: a part that is two stars stands for any number of parts. */
+static bool matches(const char *pattern, const char *text, int flags)
+{
+    CLEANUP(strings_free) struct strings want = {0};
+    CLEANUP(strings_free) struct strings have = {0};
+    split_parts(pattern, &want);
+    split_parts(text, &have);
+    size_t w = 0, resume = 0, taken = 0;
+    for (size_t h = 0; h < have.count;) {
+        if (w < want.count && strcmp(want.item[w], "**") == 0) {
+            resume = ++w;
+            taken = h;
+        } else if (w < want.count && fnmatch(want.item[w], have.item[h], flags) == 0) {
+            w++;
+            h++;
+        } else if (resume) {
+            w = resume;
+            h = ++taken;
+        } else {
+            return false;
+        }
+    }
+    return w == want.count;
+}
+
+static bool has_remote(const char *git_dir, const char *pattern)
+{
+    AUTO_FREE char *common = disk_line(git_dir, "commondir");
+    AUTO_FOUND struct found directory = disk_find(git_dir, common ? common : "");
+    AUTO_FREE char *config = path_join(directory.path, "config");
+    CLEANUP(strings_free) struct strings keys = {0};
+    CLEANUP(strings_free) struct strings values = {0};
+    (void)gitconfig_load(config, &keys, &values);
+    for (size_t i = 0; i < keys.count; i++)
+        if (fnmatch("remote.*.url", keys.item[i], 0) == 0 && matches(pattern, values.item[i], 0))
+            return true;
+    return false;
+}
+
+bool gitconfig_holds(const char *condition, const char *git_dir)
+{
+    if (!*condition || !git_dir)
+        return !*condition;
+    const char *url = after(condition, "hasconfig:remote.*.url:");
+    if (url)
+        return has_remote(git_dir, url);
+    const char *tail = condition[strlen(condition) - 1] == '/' ? "**" : "";
+    const char *branch = after(condition, "onbranch:");
+    if (branch) {
+        AUTO_FREE char *head = disk_line(git_dir, "HEAD");
+        AUTO_FREE char *pattern = xprintf("ref: refs/heads/%s%s", branch, tail);
+        return head && matches(pattern, head, 0);
+    }
+    const char *exact = after(condition, "gitdir:");
+    const char *typed = exact ? exact : after(condition, "gitdir/i:");
+    if (!typed)
+        return false;
+    AUTO_FREE char *pattern = xprintf("%s%s%s", *typed == '/' ? "" : "**/", typed, tail);
+    return matches(pattern, git_dir, exact ? 0 : FNM_CASEFOLD);
 }
 
 struct gitconfig_reading {
@@ -83,40 +214,24 @@ struct gitconfig_reading {
     const struct trust *trust; /* or NULL */
 };
 
-/* The file that a setting includes, or NULL. Of the conditions, only gitdir is known. */
-static const char *included(const struct gitconfig_reading *reading, const char *setting)
-{
-    const char *exact = after(setting, "includeif.gitdir:");
-    const char *typed = exact ? exact : after(setting, "includeif.gitdir/i:");
-    const char *end = typed ? strstr(typed, ".path=") : NULL;
-    if (!end || !reading->git_dir)
-        return after(setting, "include.path=");
-    bool home = *typed == '~';
-    const char *start = home ? reading->user->home : *typed == '/' ? "" : "*/";
-    AUTO_FREE char *pattern = xprintf("%s%.*s%s", start, (int)(end - typed) - home, typed + home,
-                                      end[-1] == '/' ? "*" : "");
-    bool matches = fnmatch(pattern, reading->git_dir, exact ? 0 : FNM_CASEFOLD) == 0;
-    return matches ? after(end, ".path=") : NULL;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): at most INCLUDE_LIMIT deep */
 static void read_one(struct gitconfig_reading *reading, const char *directory, const char *name)
 {
-    AUTO_FOUND struct found file = user_dirs_resolve(reading->user, directory, name);
-    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *beside = path_join(directory, "config");
+    AUTO_FREE char *typed = gitconfig_name(reading->user, beside, name);
+    AUTO_FOUND struct found file = disk_find("/", typed);
+    CLEANUP(strings_free) struct strings keys = {0};
+    CLEANUP(strings_free) struct strings values = {0};
     if (file.error || (reading->trust && !trust_holds(reading->trust, &file)) ||
-        reading->files_left-- <= 0 || disk_read("/", file.path, FILE_LIMIT, &text) < 0)
+        reading->files_left-- <= 0 || gitconfig_load(file.path, &keys, &values) < 0)
         return;
-    CLEANUP(strings_free) struct strings settings = {0};
-    gitconfig_parse(text.data ? text.data : "", &settings);
-    AUTO_FREE char *typed = *name == '/' || *name == '~' ? NULL : path_join(directory, name);
-    AUTO_FREE char *parent = path_parent(typed ? typed : file.path);
-    for (size_t i = 0; i < settings.count; i++) {
-        const char *next = included(reading, settings.item[i]);
-        if (next)
-            read_one(reading, parent, next);
+    AUTO_FREE char *parent = path_parent(typed);
+    for (size_t i = 0; i < keys.count; i++) {
+        AUTO_FREE char *condition = gitconfig_condition(reading->user, file.path, keys.item[i]);
+        if (condition && gitconfig_holds(condition, reading->git_dir))
+            read_one(reading, parent, values.item[i]);
         else
-            strings_add(reading->out, settings.item[i]);
+            add_setting(reading->out, keys.item[i], values.item[i]);
     }
 }
 
@@ -163,4 +278,25 @@ void gitconfig_write(struct buf *out, const char *key, const char *value)
         buf_printf(out, "%s%c", strchr("\"\\\n", *value) ? "\\" : "",
                    *value == '\n' ? 'n' : *value);
     buf_text(out, "\"\n");
+}
+
+bool gitconfig_is_false(const char *value)
+{
+    static const char *const words[] = {"", "0", "no", "off", "false"};
+    for (size_t i = 0; value && i < COUNT(words); i++)
+        if (strcasecmp(value, words[i]) == 0)
+            return true;
+    return !value;
+}
+
+void gitconfig_write_whole(struct buf *out, const char *key, const char *value)
+{
+    const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+    if (!first || first == key || !last || !last[1] || strchr(key, '\n'))
+        return;
+    buf_printf(out, "[%.*s%s", (int)(first - key), key, first == last ? "" : " \"");
+    for (const char *at = first + 1; at < last; at++)
+        buf_printf(out, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+    buf_text(out, first == last ? "]\n" : "\"]\n");
+    gitconfig_write(out, last + 1, value);
 }

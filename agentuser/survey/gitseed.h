@@ -1,14 +1,41 @@
-/* The files that make git work for the agent. They are its global ones, so that a repository's own
- * settings still win. Both are to be freed. */
+/* The user's global git settings, made fit for the agent. They become its global ones, so that a
+ * repository's own still win. What is included on a condition stays a file of its own under that
+ * condition, for git to decide each time. */
 #pragma once
 
-#include "survey/user_dirs.h"
+#include "survey/gitshow.h"
+#include "survey/launch.h"
+#include "survey/survey.h"
 
 #define GITSEED_CONFIG ".config/git/config"
 #define GITSEED_IGNORE ".config/git/ignore"
+#define GITSEED_PARTS ".config/git/agentuser" /* a directory */
 
-/* From the user's global settings, it takes only who they are and how they name a first branch. */
-char *gitseed_config(const struct strings *global);
-/* The user's global ignores, and the masked files: a mask must never be committed. */
-char *gitseed_ignore(const struct user_dirs *user, const struct strings *global,
-                     const struct strings *masked);
+/* A file for the agent's home. */
+struct gitseed_file {
+    char *name;
+    struct strings keys, values; /* a config file's */
+    char *ignores;               /* or, for a list of ignored names, the user's list */
+};
+
+struct gitseed {
+    struct gitshow show;
+    struct gitseed_file **files; /* GITSEED_CONFIG, GITSEED_IGNORE, and the parts */
+    size_t file_count;
+    struct gitseed_file variables; /* the settings of GIT_CONFIG_COUNT */
+    struct strings in_force;       /* key=value, as the user's git sees them here */
+    struct strings left_out;       /* a line for each, for a dry run */
+    int reads_left;
+};
+
+/* Reads the settings, and adds claims on what git needs to a survey that is otherwise complete. */
+void gitseed_survey(struct survey *survey, struct gitseed *ret);
+/* Adds seeds, variables and notices to a launch whose plan is decided. `masked` are the hidden
+ * files: a mask must never be committed. */
+void gitseed_launch(const struct gitseed *seed, const struct strings *masked,
+                    struct launch *launch);
+void gitseed_free(struct gitseed *seed);
+#define AUTO_GITSEED CLEANUP(gitseed_free)
+
+/* Adds the names of the files that an earlier launch may have put into a home. */
+void gitseed_list(const char *home, struct strings *names);

@@ -5,7 +5,6 @@
 #include "policy/environment.h"
 #include "policy/hosts.h"
 #include "survey/catalog.h"
-#include "survey/gitconfig.h"
 #include "survey/gitseed.h"
 #include "survey/home.h"
 #include "survey/keys.h"
@@ -89,20 +88,6 @@ static void choose_directory(const struct survey *survey, struct launch *launch)
                       "project, or name a zone such as --write)",
                       here);
     strings_add(&launch->notices, notice);
-}
-
-static void seed_git(const struct survey *survey, const struct strings *masked,
-                     struct launch *launch)
-{
-    CLEANUP(strings_free) struct strings global = {0};
-    gitconfig_read_global(survey->user, survey->repository.git_dir, &global);
-    *PUSH(launch->seeds, launch->seed_count) =
-        (struct seed){xstrdup(GITSEED_CONFIG), gitseed_config(&global), false};
-    AUTO_FREE char *ignore = gitseed_ignore(survey->user, &global, masked);
-    /* A lasting home may hold the list of an earlier run. */
-    if (launch->plan.home || ignore[strspn(ignore, "\n")])
-        *PUSH(launch->seeds, launch->seed_count) =
-            (struct seed){xstrdup(GITSEED_IGNORE), TAKE_PTR(ignore), false};
 }
 
 static struct seed *seed_named(struct launch *launch, const char *name)
@@ -200,6 +185,8 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     AUTO_SURVEY struct survey survey = {
         .user = &user, .profile = &profile, .earlier = earlier, .command = request->operands[0]};
     TRY(survey_run(&survey));
+    AUTO_GITSEED struct gitseed git = {0};
+    gitseed_survey(&survey, &git);
     AUTO_OUTCOME struct outcome outcome = {0};
     TRY(zones_decide(&survey.claims, &ret->plan, &outcome));
 
@@ -237,10 +224,11 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     keys_withhold(&ret->terms, &ret->environment);
     keys_make_way(&user, &ret->terms, &ret->environment);
     ret->wants_keys = keys_are_wanted(&user, &ret->terms);
-    seed_git(&survey, &outcome.masked, ret);
     seed_home(&profile, ret);
     stand_ins_add(ret);
-    return watch_reads(&survey, ret);
+    TRY(watch_reads(&survey, ret));
+    gitseed_launch(&git, &outcome.masked, ret);
+    return 0;
 }
 
 int launch_make_state(const struct launch *launch)

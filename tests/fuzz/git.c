@@ -2,6 +2,7 @@
  * back as that. */
 #include "fuzz.h"
 #include "policy/gitindex.h"
+#include "policy/gitsecret.h"
 #include "survey/gitconfig.h"
 
 static void fuzz(struct buf *input)
@@ -15,7 +16,11 @@ static void fuzz(struct buf *input)
     gitconfig_write(&text, "name", input->data);
     gitconfig_parse(text.data, &again);
     CHECK(again.count == 1 && strcmp(gitconfig_get(&again, "user.name"), input->data) == 0);
-    for (size_t hash_size = 20; hash_size <= 32; hash_size += 12)
-        if (gitindex_has(input, hash_size, ".env"))
-            CHECK(input->size > 54 + hash_size && memchr(input->data, 'v', input->size));
+    for (size_t hash_size = 20; hash_size <= 32; hash_size += 12) {
+        free(gitindex_shared_name(input, hash_size));
+        if (gitindex_has(input, input, hash_size, ".env"))
+            CHECK(input->size > 42 + hash_size && memchr(input->data, 'v', input->size));
+    }
+    AUTO_FREE char *clean = gitsecret_remove("any.key", input->data);
+    CHECK(!clean || strlen(clean) <= strlen(input->data));
 }

@@ -41,7 +41,7 @@ TEST(git_config_is_read_as_git_reads_it)
     gitconfig_parse("# x = 1\r\n[User]\r\n  Name = A \"B #\" \\\nC ; why\r\nflag\n"
                     "[includeIf \"gitdir:~/W/\"] path = w\n",
                     &got);
-    assert_list(&got, "user.name=A B # C|includeif.gitdir:~/W/.path=w|");
+    assert_list(&got, "user.name=A B # C|user.flag=true|includeif.gitdir:~/W/.path=w|");
 }
 
 TEST(a_value_written_for_git_cannot_start_another_setting)
