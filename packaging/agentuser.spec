@@ -8,8 +8,8 @@ ExcludeArch:    %{ix86} %{arm}
 
 BuildRequires:  gcc make systemd-rpm-macros
 BuildRequires:  inih-devel libcurl-devel libseccomp-devel libuuid-devel pam-devel
-BuildRequires:  xxhash-devel
-Requires:       diffutils libcurl pam
+BuildRequires:  json-c-devel libyaml-devel xxhash-devel
+Requires:       diffutils json-c libcurl libyaml pam
 Requires(post): coreutils grep sed shadow-utils
 Requires(preun): coreutils sed
 Recommends:     ca-certificates logrotate

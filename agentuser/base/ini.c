@@ -19,7 +19,7 @@ struct reader {
     int error;
 };
 
-static void add_character(struct buf *out, uint32_t code)
+void ini_add_character(struct buf *out, uint32_t code)
 {
     static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
     int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
@@ -28,8 +28,8 @@ static void add_character(struct buf *out, uint32_t code)
         buf_printf(out, "%c", 0x80 | (code >> 6 * more & 0x3f));
 }
 
-/* Copies the text as UTF-8. Not by iconv, which would load modules into a setuid program. */
-static int decode(const struct buf *text, struct buf *out)
+/* Not by iconv, which would load modules into a setuid program. */
+int ini_decode(const struct buf *text, struct buf *out)
 {
     const unsigned char *bytes = (const unsigned char *)text->data;
     bool big = text->size >= 2 && bytes[0] == 0xfe && bytes[1] == 0xff;
@@ -43,7 +43,7 @@ static int decode(const struct buf *text, struct buf *out)
         if (((unit & 0xfc00) == 0xdc00) != (high != 0))
             return -EILSEQ;
         if ((unit & 0xfc00) != 0xd800)
-            add_character(out, high ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : unit);
+            ini_add_character(out, high ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : unit);
         high = (unit & 0xfc00) == 0xd800 ? unit : 0;
     }
     return high || (wide && text->size % 2) || strlen(out->data) != out->size ? -EILSEQ : 0;
@@ -180,7 +180,7 @@ int ini_read(const struct buf *text, const char *name,
     AUTO_BUF struct buf copy = {0};
     if (text->size > INI_FILE_LIMIT)
         return fail(EFBIG, "%s: the file is larger than %d bytes", name, INI_FILE_LIMIT);
-    if (decode(text, &copy) < 0)
+    if (ini_decode(text, &copy) < 0)
         return fail(EILSEQ, "%s: this is not a text file (save it as UTF-8)", name);
     struct reader reader = {copy.data, NULL, {.section = "", .label = ""}, take, data, 0};
     if (ini_parse_stream(next_line, &reader, take_key, &reader) != 0 || reader.value)

@@ -20,3 +20,8 @@ struct ini_line {
  * passes on behind "NAME:LINE: ". */
 int ini_read(const struct buf *text, const char *name,
              int (*take)(const struct ini_line *line, void *data), void *data);
+
+/* Copies UTF-8, or UTF-16 with a BOM, as UTF-8. -EILSEQ, with no message, if it is not text. */
+int ini_decode(const struct buf *text, struct buf *out);
+/* Appends a character as UTF-8. */
+void ini_add_character(struct buf *out, uint32_t code);

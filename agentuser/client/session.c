@@ -55,6 +55,13 @@ int session_seed(int usher, const char *name, const char *content, bool is_link)
     return send_sealed_file(usher, &request, &bytes, NULL);
 }
 
+int session_carry(int usher, const char *name, int kind, const struct buf *content)
+{
+    AUTO_BUF struct buf request = {0};
+    record_add(&request, "carry", "si", name, kind);
+    return send_sealed_file(usher, &request, content, NULL);
+}
+
 static void write_here(struct buf *out)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);

@@ -7,6 +7,7 @@
 int session_connect(const struct account *account);
 /* Puts a file in the agent's home. A failure there shows in the next call. */
 int session_seed(int usher, const char *name, const char *content, bool is_link);
+int session_carry(int usher, const char *name, int kind, const struct buf *content);
 int session_set_defaults(int usher, const struct surroundings *surroundings);
 /* Runs the command to its end. SIGPIPE is ignored afterwards. */
 int session_run(int usher, const struct session *session, struct ending *ret);

@@ -131,12 +131,17 @@ static int furnish(struct start *start)
     const struct launch *launch = &start->launch;
     start->usher = session_connect(&start->account);
     TRY(start->usher);
+    const struct cargo_file *carried = launch->cargo.files;
+    for (size_t i = 0; i < launch->cargo.file_count; i++)
+        TRY(session_carry(start->usher, carried[i].name, carried[i].kind, &carried[i].content));
     for (size_t i = 0; i < launch->seed_count; i++)
         TRY(session_seed(start->usher, launch->seeds[i].name, launch->seeds[i].content,
                          launch->seeds[i].is_link));
-    return session_set_defaults(
+    TRY(session_set_defaults(
         start->usher,
-        &(struct surroundings){.directory = launch->directory, .variables = &launch->environment});
+        &(struct surroundings){.directory = launch->directory, .variables = &launch->environment}));
+    cargo_save(&launch->cargo, !start->request.quiet);
+    return 0;
 }
 
 static int create(struct start *start, bool detached)

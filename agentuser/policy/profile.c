@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/carry_line.h"
 #include "policy/commands.h"
 #include "policy/credentials.h"
 #include "policy/hosts.h"
@@ -193,13 +194,32 @@ static int check_variable(const char *name, const char *letters)
 
 static int add_seed_line(struct profile *profile, const char *variable, const char *value)
 {
-    const char *colon = strchrnul(value, ':');
-    AUTO_FREE char *rooted = xprintf("/%.*s", (int)(colon - value), value);
-    if (!*colon || !rooted[1] || rooted[1] == '~' || !path_is_clean(rooted))
-        return fail(EINVAL, "expected FILE:LINE, with a path from the top of the agent's home");
-    *PUSH(profile->seed_lines, profile->seed_line_count) =
-        (struct seed_line){xstrdup(rooted + 1), xstrdup(colon + 1 + strspn(colon + 1, " \t")),
-                           variable ? xstrdup(variable) : NULL};
+    struct seed_line line = {0};
+    const char *text;
+    TRY(carry_line_split(value, &line.file, &text));
+    line.text = xstrdup(text);
+    line.variable = variable ? xstrdup(variable) : NULL;
+    *PUSH(profile->seed_lines, profile->seed_line_count) = line;
+    return 0;
+}
+
+/* survey/carry reads these three kinds from the list of settings. */
+static int check_carry(const struct assignment *change)
+{
+    AUTO_CARRY_LINE struct carry_line line = {0};
+    return carry_line_parse(change->value, &line);
+}
+
+static int check_add(const struct assignment *change)
+{
+    AUTO_FREE char *file = NULL;
+    const char *text;
+    return carry_line_split(change->value, &file, &text);
+}
+
+static int any_words(const struct assignment *change)
+{
+    (void)change;
     return 0;
 }
 
@@ -290,6 +310,11 @@ static const struct profile_key keys[] = {
     {"profile", "work-tree", set_kind, FIELD(work_tree), {0}, NULL},
     {"profile", "user-dirs", set_kind, FIELD(user_dirs), {0}, NULL},
     {"profile", "home", set_choice, FIELD(lasting_home), {"temporary", "lasting"}, NULL},
+    {"profile", "carry", check_carry, 0, {0}, NULL},
+    {"profile", "add", check_add, 0, {0}, NULL},
+    {"profile", "add-file", check_add, 0, {0}, NULL},
+    {"profile", "secret-names", any_words, 0, {0}, NULL},
+    {"profile", "secret-prefixes", any_words, 0, {0}, NULL},
     {"profile", "seed", add_seed, 0, {0}, NULL},
     {"profile", "seed-if", add_seed_if, 0, {0}, NULL},
     {"profile", "cache", add_cache, 0, {0}, NULL},

@@ -17,6 +17,7 @@ void launch_free(struct launch *launch)
         free(launch->seeds[i].content);
     }
     free(launch->seeds);
+    cargo_free(&launch->cargo);
     free(launch->profile);
     free(launch->directory);
     plan_free(&launch->plan);

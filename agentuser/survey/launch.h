@@ -4,6 +4,7 @@
 
 #include "format/plan.h"
 #include "policy/terms.h"
+#include "survey/carry/cargo.h"
 
 /* The options, as typed. */
 struct request {
@@ -34,6 +35,7 @@ struct launch {
     struct strings environment;
     struct seed *seeds;
     size_t seed_count;
+    struct cargo cargo;
     struct strings notices; /* to tell the user, unless quiet */
     struct strings guarded; /* paths that later run as the user, whether they exist or not */
     struct strings skipped; /* a line for each rule whose path is missing */

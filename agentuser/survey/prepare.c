@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "policy/environment.h"
 #include "policy/hosts.h"
+#include "survey/carry/carry.h"
 #include "survey/catalog.h"
 #include "survey/gitseed.h"
 #include "survey/home.h"
@@ -88,32 +89,6 @@ static void choose_directory(const struct survey *survey, struct launch *launch)
                       "project, or name a zone such as --write)",
                       here);
     strings_add(&launch->notices, notice);
-}
-
-static struct seed *seed_named(struct launch *launch, const char *name)
-{
-    for (size_t i = 0; i < launch->seed_count; i++)
-        if (strcmp(launch->seeds[i].name, name) == 0)
-            return &launch->seeds[i];
-    struct seed *seed = PUSH(launch->seeds, launch->seed_count);
-    *seed = (struct seed){xstrdup(name), xstrdup(""), false};
-    return seed;
-}
-
-/* A file that a lasting home has already is the agent's to keep, and so is one behind a link. */
-static void seed_home(const struct profile *profile, struct launch *launch)
-{
-    const char *home = launch->plan.home;
-    for (size_t i = 0; i < profile->seed_line_count; i++) {
-        const struct seed_line *line = &profile->seed_lines[i];
-        const char *value = line->variable ? getenv(line->variable) : "always";
-        AUTO_FOUND struct found found = disk_find(home ? home : "/", home ? line->file : "/");
-        if (!value || !*value || (home && (found.error != -ENOENT || found.links.count)))
-            continue;
-        struct seed *seed = seed_named(launch, line->file);
-        AUTO_FREE char *before = seed->content;
-        seed->content = xprintf("%s%s\n", before, line->text);
-    }
 }
 
 /* These would look names up, or open connections, on the agent's behalf. */
@@ -224,7 +199,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     keys_withhold(&ret->terms, &ret->environment);
     keys_make_way(&user, &ret->terms, &ret->environment);
     ret->wants_keys = keys_are_wanted(&user, &ret->terms);
-    seed_home(&profile, ret);
+    TRY(carry_prepare(&survey, ret));
     stand_ins_add(ret);
     TRY(watch_reads(&survey, ret));
     gitseed_launch(&git, &outcome.masked, ret);

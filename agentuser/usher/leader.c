@@ -119,7 +119,7 @@ static int serve(struct job *job, int usher, struct setting *setting)
     AUTO_MESSAGE struct message message = {0};
     const struct record *record = &message.record;
     const char *name;
-    int version;
+    int version, kind;
     while (channel_receive(job->client, &message) > 0) {
         bool has_sealed_file = message.fd_count > 0;
         if (record_is(record, "terminal") && job->terminal < 0) {
@@ -133,6 +133,9 @@ static int serve(struct job *job, int usher, struct setting *setting)
         } else if (has_sealed_file && (record_is(record, "seed") || record_is(record, "link")) &&
                    record_get(record, 0, "s", &name) >= 0) {
             TRY(seed_plant(name, message.fd[0], record_is(record, "link")));
+        } else if (has_sealed_file && record_is(record, "carry") &&
+                   record_get(record, 0, "si", &name, &kind) >= 0) {
+            TRY(seed_carry(name, message.fd[0], kind));
         } else if (has_sealed_file && record_is(record, "start")) {
             close_at(&usher);
 

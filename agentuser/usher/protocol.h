@@ -3,6 +3,8 @@
  *
  *   seed NAME + a sealed file       Replaces the file NAME, below the home, with the sealed file's
  * bytes. link NAME + a sealed file       The same, with a symlink to the path in the sealed file.
+ *   carry NAME KIND + a sealed file    The same for a carried_kind, and moves aside whatever an
+ *                              earlier agent has put in its way.
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
  *   environment                What a direct command gets. Ends the session.
@@ -34,6 +36,8 @@ enum stream_kind {
     STREAM_TERMINAL = 't',
     STREAM_CLOSED = 'c',
 };
+
+enum carried_kind { CARRIED_FILE, CARRIED_PROGRAM, CARRIED_GONE };
 
 enum { STREAMS = 3, SETTING_BYTES = 32 << 20, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 

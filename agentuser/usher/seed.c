@@ -54,12 +54,12 @@ static void stamp(int directory, const char *name)
     utimensat(directory, name, times, AT_SYMLINK_NOFOLLOW);
 }
 
-static int make(int directory, const char *name, const struct buf *content, bool is_link)
+static int make(int directory, const char *name, const struct buf *content, mode_t mode)
 {
-    if (is_link && content->data)
+    if (S_ISLNK(mode) && content->data)
         return or_errno(symlinkat(content->data, directory, name));
     AUTO_CLOSE int fd =
-        or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0700));
     TRY(fd);
     const int result = write_all(fd, content->data, content->size);
     if (result < 0)
@@ -67,24 +67,30 @@ static int make(int directory, const char *name, const struct buf *content, bool
     return result;
 }
 
-static bool holds(int directory, const char *name, const struct buf *content)
+static bool holds(int directory, const char *name, const struct buf *content, mode_t mode)
 {
     struct stat status;
     AUTO_BUF struct buf found = {0};
-    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-        status.st_mode != (S_IFREG | 0600) || !content->size)
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || status.st_mode != mode ||
+        !content->size)
         return false;
     AUTO_CLOSE int fd = path_open(directory, name, O_RDONLY | O_NONBLOCK);
     return fd >= 0 && read_all(fd, content->size, &found) == 0 && found.size == content->size &&
            memcmp(found.data, content->data, found.size) == 0;
 }
 
-static int replace(int directory, const char *name, const struct buf *content, bool is_link)
+static char *spare_name(void)
 {
     uint64_t suffix;
-    TRY(or_errno(getrandom(&suffix, sizeof suffix, 0)));
-    AUTO_FREE char *draft = xprintf(".agentuser-%016" PRIx64, suffix);
-    TRY(make(directory, draft, content, is_link));
+    if (getrandom(&suffix, sizeof suffix, 0) < 0)
+        suffix = (uint64_t)getpid();
+    return xprintf(".agentuser-%016" PRIx64, suffix);
+}
+
+static int replace(int directory, const char *name, const struct buf *content, mode_t mode)
+{
+    AUTO_FREE char *draft = spare_name();
+    TRY(make(directory, draft, content, mode));
     const int result = or_errno(renameat(directory, draft, directory, name));
     if (result < 0)
         unlinkat(directory, draft, 0);
@@ -92,7 +98,7 @@ static int replace(int directory, const char *name, const struct buf *content, b
 }
 
 /* Each call that could change a file waits for the warden, so this makes as few as it can. */
-static int plant(const char *home, const char *name, int sealed, bool is_link)
+static int plant(const char *home, const char *name, int sealed, mode_t mode)
 {
     AUTO_FREE char *rooted = xprintf("/%s", name);
     if (!*name || !path_is_clean(rooted))
@@ -102,27 +108,81 @@ static int plant(const char *home, const char *name, int sealed, bool is_link)
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
     const char *last = path_name(rooted);
-    if (!is_link && holds(directory, last, &content))
+    if (S_ISREG(mode) && holds(directory, last, &content, mode))
         return 0;
-    int result = is_missing(directory, last) ? make(directory, last, &content, is_link) : -EEXIST;
+    int result = is_missing(directory, last) ? make(directory, last, &content, mode) : -EEXIST;
     if (result == -EEXIST)
-        result = replace(directory, last, &content, is_link);
+        result = replace(directory, last, &content, mode);
     if (result == 0)
         stamp(directory, last);
     return result;
 }
 
-int seed_plant(const char *name, int sealed, bool is_link)
+static int plant_or_fail(const char *name, int sealed, mode_t mode)
 {
     const char *home = getenv("HOME");
     if (!home)
         return fail(ENOENT, "cannot write %s: the agent has no home", name);
-    int result = plant(home, name, sealed, is_link);
+    int result = plant(home, name, sealed, mode);
     if (result == -EXDEV)
         return 0;
     if (result == -EISDIR || result == -ENOTDIR || result == -ELOOP)
         return fail(result, "cannot write %s/%s: %m (remove what is in its way)", home, name);
     return result < 0 ? fail(result, "cannot write %s/%s: %m", home, name) : 0;
+}
+
+int seed_plant(const char *name, int sealed, bool is_link)
+{
+    return plant_or_fail(name, sealed, (is_link ? S_IFLNK : S_IFREG) | 0600);
+}
+
+/* Opens the directory that is to hold `name`, as far as it exists. On the way it opens up what is
+ * closed, and with `moves` it moves aside what is of the wrong type. */
+static int clear_way(const char *name, bool moves)
+{
+    const char *home = getenv("HOME");
+    AUTO_CLOSE int directory = home ? open(home, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    for (struct stat status; directory >= 0; name += strcspn(name, "/") + 1) {
+        AUTO_FREE char *part = xmemdup(name, strcspn(name, "/"));
+        const bool last = !strchr(name, '/');
+        if (fstat(directory, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
+            (void)chmod(FD_NAME(directory), (status.st_mode & 0777) | S_IRWXU);
+        if (strcmp(part, "..") == 0 || is_zone(directory, part) ||
+            fstatat(directory, part, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            break;
+        if (moves && S_ISDIR(status.st_mode) == last) {
+            AUTO_FREE char *aside = spare_name();
+            (void)renameat(directory, part, directory, aside);
+        }
+        if (last)
+            return TAKE_FD(directory);
+        AUTO_CLOSE int parent = TAKE_FD(directory);
+        directory = path_open(parent, part, O_PATH | O_DIRECTORY);
+    }
+    return -1;
+}
+
+/* With the folders that it leaves empty. */
+static void take_away(const char *name)
+{
+    AUTO_FREE char *rest = xstrdup(name);
+    for (int flags = 0;; flags = AT_REMOVEDIR) {
+        AUTO_CLOSE int directory = clear_way(rest, false);
+        char *slash = strrchr(rest, '/');
+        if (directory < 0 || unlinkat(directory, slash ? slash + 1 : rest, flags) < 0 || !slash)
+            return;
+        *slash = '\0';
+    }
+}
+
+int seed_carry(const char *name, int sealed, int kind)
+{
+    if (kind == CARRIED_GONE) {
+        take_away(name);
+        return 0;
+    }
+    AUTO_CLOSE int directory = clear_way(name, true);
+    return plant_or_fail(name, sealed, S_IFREG | (kind == CARRIED_PROGRAM ? 0700 : 0600));
 }
 
 void seed_offer(const char *name, const char *text)
@@ -132,6 +192,6 @@ void seed_offer(const char *name, const char *text)
     AUTO_BUF struct buf content = {0};
     buf_text(&content, text);
     if (directory >= 0 && is_missing(directory, name) &&
-        make(directory, name, &content, false) == 0)
+        make(directory, name, &content, S_IFREG | 0600) == 0)
         stamp(directory, name);
 }

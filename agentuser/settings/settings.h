@@ -1,0 +1,10 @@
+/* Reads a settings file in any of the formats. */
+#pragma once
+
+#include "settings/syntax.h"
+
+/* By its name, or by a file's. NULL stands for plain text. */
+const struct syntax *settings_syntax(const char *name);
+const struct syntax *settings_syntax_of(const char *file);
+/* Fills an empty table, which is empty again after a failure. Fails with a message. */
+int settings_read(const struct syntax *syntax, const char *bytes, size_t size, struct value *ret);

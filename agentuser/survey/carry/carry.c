@@ -1,0 +1,248 @@
+#include "survey/carry/carry.h"
+
+#include "base/error.h"
+#include "base/ini.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "survey/carry/admit.h"
+#include "survey/carry/gather.h"
+
+#include <string.h>
+
+enum { NAMED_IN_NOTICE = 6 };
+
+struct jobs {
+    struct carrier carrier;
+    struct job *item;
+    size_t count;
+};
+
+static void jobs_free(struct jobs *jobs)
+{
+    for (struct job *job = jobs->item; job < jobs->item + jobs->count; job++) {
+        for (size_t i = 0; i < job->pending_count; i++) {
+            free(job->pending[i].source);
+            free(job->pending[i].target);
+        }
+        free(job->pending);
+        free(job->source);
+        free(job->moved);
+        free(job->usual);
+        carry_line_free(&job->line);
+        strings_free(&job->adds);
+        strings_free(&job->seeds);
+        strings_free(&job->left_out);
+    }
+    free(jobs->item);
+    strings_free(&jobs->carrier.secrecy.names);
+    strings_free(&jobs->carrier.secrecy.prefixes);
+    strings_free(&jobs->carrier.variables);
+    strings_free(&jobs->carrier.closed);
+}
+
+static struct job *job_for(struct jobs *jobs, const char *target)
+{
+    for (size_t i = 0; i < jobs->count; i++)
+        if (strcmp(jobs->item[i].line.target, target) == 0)
+            return &jobs->item[i];
+    struct job *job = PUSH(jobs->item, jobs->count);
+    *job = (struct job){.carrier = &jobs->carrier, .line.target = xstrdup(target)};
+    return job;
+}
+
+static char *expanded(const char *home, const char *path)
+{
+    char *whole = strncmp(path, "~/", 2) == 0 ? path_join(home, path + 2) : xstrdup(path);
+    for (size_t end = strlen(whole); end > 1 && whole[end - 1] == '/'; end--)
+        whole[end - 1] = '\0';
+    return whole;
+}
+
+static void find_source(struct job *job, const struct carry_line *line)
+{
+    const char *home = job->carrier->survey->user->home;
+    const char *value = line->variable ? getenv(line->variable) : NULL;
+    const bool set = value && (*value == '/' || strncmp(value, "~/", 2) == 0);
+    AUTO_FREE char *top = expanded(home, set ? value : line->usual);
+    AUTO_FREE char *source = xprintf("%s%s", top, line->tail);
+    struct stat status;
+    if (lstat(source, &status) < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return;
+    free(job->source);
+    free(job->usual);
+    free_at(&job->moved);
+    job->source = TAKE_PTR(source);
+    job->usual = expanded(home, line->usual);
+    if (*line->tail && strcmp(top, job->usual) != 0 && strcmp(job->usual, home) != 0)
+        job->moved = TAKE_PTR(top);
+}
+
+static int take_carry(struct jobs *jobs, const char *value)
+{
+    AUTO_CARRY_LINE struct carry_line line = {0};
+    TRY(carry_line_parse(value, &line));
+    struct job *job = job_for(jobs, line.target);
+    for (size_t list = 0; list < CARRY_LISTS; list++)
+        for (size_t i = 0; i < line.list[list].count; i++)
+            strings_add(&job->line.list[list], line.list[list].item[i]);
+    if (line.format) {
+        free(job->line.format);
+        job->line.format = TAKE_PTR(line.format);
+    }
+    job->line.imports |= line.imports;
+    if (line.off)
+        free_at(&job->source);
+    else
+        find_source(job, &line);
+    return 0;
+}
+
+static int take_add(struct jobs *jobs, const struct profile_setting *setting)
+{
+    AUTO_FREE char *target = NULL;
+    AUTO_BUF struct buf content = {0};
+    const char *text;
+    TRY(carry_line_split(setting->value, &target, &text));
+    if (strcmp(setting->key, "add-file") == 0) {
+        buf_cut(&content, 0);
+        AUTO_FOUND struct found found =
+            user_dirs_resolve(jobs->carrier.survey->user, DATA_DIR, text);
+        const int error = disk_read("/", found.path, INI_FILE_LIMIT, &content);
+        if (error < 0)
+            return fail(error, "%s: cannot read %s: %m", setting->origin, found.path);
+        text = content.data;
+    }
+    strings_add(&job_for(jobs, target)->adds, text);
+    return 0;
+}
+
+/* FNV-1a, which unlike hash_bytes is the same in every process. */
+static void add_to_sum(uint64_t *sum, const char *text)
+{
+    for (; *text; text++)
+        *sum = (*sum ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+}
+
+static int read_profile(struct jobs *jobs)
+{
+    struct carrier *carrier = &jobs->carrier;
+    const struct profile *profile = carrier->survey->profile;
+    add_to_sum(&carrier->rules, VERSION);
+    for (size_t i = 0; i < profile->setting_count; i++) {
+        const struct profile_setting *setting = &profile->settings[i];
+        if (strcmp(setting->key, "carry") == 0)
+            TRY(take_carry(jobs, setting->value));
+        else if (strcmp(setting->key, "add") == 0 || strcmp(setting->key, "add-file") == 0)
+            TRY(take_add(jobs, setting));
+        else if (strcmp(setting->key, "secret-names") == 0)
+            split_words(setting->value, &carrier->secrecy.names);
+        else if (strcmp(setting->key, "secret-prefixes") == 0)
+            split_words(setting->value, &carrier->secrecy.prefixes);
+        else
+            continue;
+        add_to_sum(&carrier->rules, setting->value);
+    }
+    for (size_t i = 0; i < profile->seed_line_count; i++) {
+        const struct seed_line *line = &profile->seed_lines[i];
+        const char *value = line->variable ? getenv(line->variable) : "always";
+        if (!value || !*value)
+            continue;
+        struct strings *seeds = &job_for(jobs, line->file)->seeds;
+        strings_add(seeds, line->text);
+    }
+    return 0;
+}
+
+static void list_variables(struct carrier *carrier)
+{
+    const struct launch *launch = carrier->launch;
+    strings_add(&carrier->variables, "HOME");
+    for (size_t i = 0; i < launch->environment.count + launch->terms.count; i++) {
+        const struct term *term = i < launch->terms.count ? &launch->terms.item[i] : NULL;
+        if (term && (strcmp(term->section, "credentials") != 0 || !strcmp(term->key, "deny")))
+            continue;
+        const char *entry = term ? term->value : launch->environment.item[i - launch->terms.count];
+        AUTO_FREE char *name = xmemdup(entry, strcspn(entry, "= \t"));
+        strings_add(&carrier->variables, name);
+    }
+}
+
+/* A file that a lasting home has already is the agent's to keep, and so is one behind a link. */
+static void sow(const struct job *job)
+{
+    struct launch *launch = job->carrier->launch;
+    const char *home = launch->plan.home, *target = job->line.target;
+    if (!job->seeds.count || cargo_memo(&launch->cargo, target)->fresh)
+        return;
+    AUTO_FOUND struct found found = disk_find(home ? home : "/", home ? target : "/");
+    if (home && (found.error != -ENOENT || found.links.count))
+        return;
+    AUTO_BUF struct buf text = {0};
+    for (size_t i = 0; i < job->seeds.count; i++)
+        buf_printf(&text, "%s\n", job->seeds.item[i]);
+    cargo_add(&launch->cargo, target, CARRIED_FILE, text.data, text.size);
+}
+
+static void tell(const struct job *job)
+{
+    struct launch *launch = job->carrier->launch;
+    struct memo *memo = cargo_memo(&launch->cargo, job->line.target);
+    AUTO_BUF struct buf notice = {0};
+    uint64_t sum = 0;
+    if (!job->left_out.count) {
+        cargo_note(&memo->said, "");
+        return;
+    }
+    AUTO_FREE char *shown = job_shown(job, job->source);
+    buf_printf(&notice, "left out of the agent's %s:", shown);
+    for (size_t i = 0; i < job->left_out.count; i++) {
+        add_to_sum(&sum, job->left_out.item[i]);
+        if (i < NAMED_IN_NOTICE)
+            buf_printf(&notice, "%s %s", i ? "," : "", job->left_out.item[i]);
+    }
+    if (job->left_out.count > NAMED_IN_NOTICE)
+        buf_printf(&notice, " and %zu more", job->left_out.count - NAMED_IN_NOTICE);
+    if (job->lost_keys)
+        buf_printf(&notice, " (to hand one over, add to a profile: carry = ~/%s public=KEY)",
+                   job->line.target);
+    else
+        buf_text(&notice, " (mend that, or show the original with --read)");
+    AUTO_FREE char *said = xprintf("%jx", (uintmax_t)sum);
+    memo->news = strcmp(memo->said, said) != 0;
+    if (memo->news)
+        strings_add(&launch->notices, notice.data);
+    cargo_note(&memo->said, said);
+}
+
+/* What the user has removed since goes from the agent's home too. */
+static void remove_outdated(const struct jobs *jobs, struct cargo *cargo)
+{
+    for (struct memo *memo = cargo->memos; memo < cargo->memos + cargo->memo_count; memo++) {
+        for (size_t i = 0; *memo->owner && !memo->fresh && i < jobs->count; i++) {
+            if (strcmp(jobs->item[i].line.target, memo->owner) != 0 ||
+                admit_is_zoned(&jobs->item[i], memo->name))
+                continue;
+            cargo_add(cargo, memo->name, CARRIED_GONE, "", 0);
+            cargo_note(&memo->owner, "");
+            cargo_note(&memo->text, "");
+        }
+    }
+}
+
+int carry_prepare(const struct survey *survey, struct launch *launch)
+{
+    CLEANUP(jobs_free) struct jobs jobs = {.carrier = {.survey = survey, .launch = launch}};
+    TRY(read_profile(&jobs));
+    if (!jobs.count)
+        return 0;
+    list_variables(&jobs.carrier);
+    cargo_open(&launch->cargo, survey->user->own_state, launch->plan.home);
+    for (struct job *job = jobs.item; job < jobs.item + jobs.count; job++) {
+        TRY(gather(job));
+        sow(job);
+        if (!admit_is_zoned(job, job->line.target))
+            tell(job);
+    }
+    remove_outdated(&jobs, &launch->cargo);
+    return 0;
+}
