@@ -13,6 +13,7 @@
 #include "broker/paths.h"
 #include "broker/provenance.h"
 #include "broker/run/commands.h"
+#include "broker/run/inspect.h"
 #include "history/archive.h"
 
 #include <stdatomic.h>
@@ -33,9 +34,10 @@ static const struct {
     const char *key;
     int (*serve)(struct broker *broker, int connection, struct message *request);
 } requests[] = {
-    {"host", network_serve_host}, {"exec", warden_link_serve_exec},
-    {"command", commands_serve},  {"child", serve_child},
-    {"path", paths_serve},
+    {"host", network_serve_host},   {"exec", warden_link_serve_exec},
+    {"command", commands_serve},    {"child", serve_child},
+    {"path", paths_serve},          {"inspect", inspect_serve},
+    {"rules", inspect_serve_rules},
 };
 
 /* What runs beside the requests, in order. Either function may be NULL. */

@@ -1,6 +1,7 @@
 #include "cli/family_each.h"
 
 #include "base/error.h"
+#include "client/sight.h"
 #include "client/subject.h"
 #include "history/choose.h"
 #include "history/scan.h"
@@ -64,6 +65,8 @@ int family_each(const struct flags *flags, enum family_purpose purpose,
 {
     AUTO_CONTEXT struct context context = {0};
     AUTO_FAMILY struct family family = {0};
+    if (sight_context())
+        return one(flags);
     if (context_find(flags->context, &context) < 0 || family_load(&context, &family) < 0)
         return report_failure();
     if (family.count && flags->selection.checkpoint)

@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include "client/sight.h"
 #include "store/lookup.h"
 #include "terminal/options.h"
 #include "terminal/output.h"
@@ -136,6 +137,13 @@ bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
         !*ret->selection.paths) { /* an empty list in a script must not mean everything */
         say("%s needs a path after \"--\" (leave that out for all paths)", argv[0]);
         return false;
+    }
+    if (sight_context()) {
+        const bool is_own = sight_check_context(ret->context) == 0;
+        if (!is_own)
+            report_failure();
+        ret->context = sight_context()->uuid;
+        return is_own;
     }
     if (accepted & TAKES_PATHS && ret->context && !ret->selection.paths &&
         is_stray_path(ret->context)) {

@@ -2,12 +2,17 @@
 #include "base/error.h"
 #include "cli/child.h"
 #include "cli/commands/commands.h"
+#include "cli/inside.h"
 #include "cli/invoker.h"
 #include "cli/run_options.h"
+#include "client/sight.h"
+#include "format/broker.h"
 #include "terminal/output.h"
 #include "terminal/streams.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 struct command {
@@ -81,7 +86,8 @@ static const struct command commands[] = {
     {"log", command_log, "[CONTEXT] [--follow] [--json]",
      "show the audit trail, of all your contexts or of one", NULL},
     {"explain", command_explain,
-     "[OPTION...] PATH | --host HOST | --credential NAME | --children | --command ARG...",
+     "[OPTION...] PATH | --host HOST | --credential NAME | --children | --command ARG...\n"
+     "       agentuser explain [--json]      (inside a context: list its zones)",
      "say what an agent could do at a path, and which rule says so", request_help},
     {"profile", command_profile, "list | show [PROFILE] | check [PROFILE] [--json]",
      "list, show or check profiles", NULL},
@@ -145,14 +151,34 @@ static bool asks_for_help(const struct command *command, char **argv)
     return false;
 }
 
+/* What an agent may run. The broker runs a command that `inspects` as the user, with the agent's
+ * words: so it must change nothing, start no program that those words or the project can choose,
+ * and show only what client/sight.h allows. */
+static const struct agents_command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    bool inspects;
+} agents_commands[] = {
+    {"run", command_run, false},         {"checkpoint", command_checkpoint, false},
+    {"profile", command_profile, false}, {"explain", command_explain, true},
+    {"files", inside_inspect, true},     {"diff", inside_inspect, true},
+};
+
+static const struct agents_command *find_agents_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT(agents_commands); i++)
+        if (strcmp(agents_commands[i].name, name) == 0)
+            return &agents_commands[i];
+    return NULL;
+}
+
 /* An agent has neither the user's records nor the helper, so what it is told would mislead. */
 static int serve_agent(const struct command *command, int argc, char **argv)
 {
-    if (command->run == command_run || command->run == command_checkpoint ||
-        command->run == command_profile)
-        return command->run(argc, argv);
-    const bool futile = command->run == command_create || command->run == command_doctor ||
-                        command->run == command_explain;
+    const struct agents_command *own = find_agents_command(command->name);
+    if (own)
+        return own->run(argc, argv);
+    const bool futile = command->run == command_create || command->run == command_doctor;
     const int status = futile ? EXIT_FAILURE : command->run(argc, argv);
     if (status == EXIT_FAILURE)
         say("%s is for use outside a context (leave this one, or use another terminal)",
@@ -160,8 +186,26 @@ static int serve_agent(const struct command *command, int argc, char **argv)
     return status;
 }
 
+/* UUID DIRECTORY COMMAND [ARG...], from the broker. What we print is kept in memory. */
+static int serve_broker(int argc, char **argv)
+{
+    const struct agents_command *own = argc > 2 ? find_agents_command(argv[2]) : NULL;
+    if (!own || !own->inspects) {
+        say("that is no command for an agent");
+        return EXIT_USAGE;
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){INSPECT_BYTES, INSPECT_BYTES});
+    if (sight_limit(argv[0], argv[1]) < 0)
+        return report_failure();
+    const int status = find_command(own->name)->run(argc - 2, argv + 2);
+    return status == WANTS_HELP ? command_help(own->name) : status;
+}
+
 static int dispatch(int argc, char **argv)
 {
+    if (strcmp(argv[0], FOR_AGENT_OPTION) == 0)
+        return serve_broker(argc - 1, argv + 1);
     if (strcmp(argv[0], "--version") == 0) {
         puts("agentuser " VERSION);
         return EXIT_SUCCESS;

@@ -4,6 +4,7 @@
 #include "format/account.h"
 #include "format/broker.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Connects to the broker of the context that we run in, for one request. */
@@ -26,6 +27,16 @@ int client_send(const struct buf *request, const int *fds, size_t fd_count)
     if (result < 0 && result != -EPIPE && result != -ECONNRESET)
         return fail(result, "cannot send the request: %m");
     return TAKE_FD(broker);
+}
+
+int client_send_words(const struct buf *request, char *const *words)
+{
+    AUTO_BUF struct buf text = {0};
+    for (; *words; words++)
+        buf_add(&text, *words, strlen(*words) + 1);
+    AUTO_CLOSE int sealed = sealed_file_make(&text);
+    return sealed < 0 ? fail(sealed, "cannot pass on the command: %m")
+                      : client_send(request, &sealed, 1);
 }
 
 int client_next(int broker, struct message *message)

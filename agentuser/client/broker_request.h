@@ -5,5 +5,7 @@
 
 /* Connects and sends a request. Returns the connection. */
 int client_send(const struct buf *request, const int *fds, size_t fd_count);
+/* The same with a sealed file of words. They end with NULL. */
+int client_send_words(const struct buf *request, char *const *words);
 /* Waits for the next part of the answer: 1 with a message, 0 at `done`. */
 int client_next(int broker, struct message *message);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "client/keeper.h"
+#include "client/sight.h"
 #include "history/archive.h"
 #include "history/checkpoints.h"
 #include "history/choose.h"
@@ -16,6 +17,8 @@
 int subject_open(const char *name, bool change, struct subject *subject)
 {
     struct account account;
+    if (sight_context() && (change || !name || strcmp(name, sight_context()->uuid) != 0))
+        return fail(EPERM, "an agent can only look at its own context");
     TRY(context_find(name, &subject->context));
     if (change) {
         subject->lock = context_lock(&subject->context);
@@ -50,17 +53,26 @@ static char *absolute_path(const char *here, const char *typed, bool resolve)
     return path;
 }
 
+static bool knows(const struct review *review, const char *path)
+{
+    for (struct change *it = NULL; (it = review_next_below(review, path, it));)
+        if (sight_has_name(it->track->path))
+            return true;
+    return false;
+}
+
+/* For an agent no symlink is followed, since that would tell of those which it cannot see. */
 static int select_paths(struct review *review, char **typed, struct strings *paths)
 {
-    AUTO_FREE char *here = getcwd(NULL, 0);
+    AUTO_FREE char *here = sight_context() ? xstrdup(sight_directory()) : getcwd(NULL, 0);
     for (; typed && *typed; typed++) {
         if (!here && **typed != '/')
             return fail(ENOENT, "cannot find the current directory (give %s in full)", *typed);
         /* As typed first, since the agent may have put a symlink where a directory was. */
         AUTO_FREE char *plain = absolute_path(here ? here : "/", *typed, false);
-        AUTO_FREE char *real = absolute_path(here ? here : "/", *typed, true);
-        const char *path = choose_knows(review, plain) ? plain : real;
-        if (!**typed || !choose_knows(review, path))
+        AUTO_FREE char *real = absolute_path(here ? here : "/", *typed, !sight_context());
+        const char *path = knows(review, plain) ? plain : real;
+        if (!**typed || !knows(review, path))
             return fail(ENOENT, "this context changed nothing at \"%s\" (see agentuser files)",
                         *typed);
         strings_add(paths, path);
@@ -80,8 +92,10 @@ int subject_review(struct subject *subject, const struct selection *selection, s
     const struct review_options options = {.force = selection->force,
                                            .verify = subject->restores,
                                            .keep_times = selection->keep_times,
-                                           .lent = subject->history.live && !subject->frozen};
+                                           .lent = subject->history.live && !subject->frozen,
+                                           .only_agents = sight_context() != NULL};
     TRY(review_make(&subject->history, options, &subject->review));
+    sight_narrow(&subject->review);
     return select_paths(&subject->review, selection->paths, &subject->paths);
 }
 

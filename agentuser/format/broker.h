@@ -24,3 +24,7 @@
 
 #define BROKER_PATH LIBEXEC_DIR "/agentuser-broker"
 #define BROKER_SOCKET "broker"
+
+/* agentuser --for-agent UUID DIRECTORY COMMAND...: see broker/run/inspect.h. */
+#define FOR_AGENT_OPTION "--for-agent"
+enum { INSPECT_BYTES = 256 << 20 }; /* the most that it prints */

@@ -66,12 +66,13 @@ struct change {
 };
 
 struct review_options {
-    bool force;      /* go back past the user's versions, and over later changes */
-    bool keep_times; /* each file gets its old time, whatever a build would make of that */
-    bool verify;     /* read the saved versions that a revert would use */
-    bool glance;     /* leave out xattrs and saved versions */
-    bool trusting;   /* take each path to be as the journal says that it was left */
-    bool lent;       /* a live context may hold grants: modes and ACLs tell nothing */
+    bool force;       /* go back past the user's versions, and over later changes */
+    bool keep_times;  /* each file gets its old time, whatever a build would make of that */
+    bool verify;      /* read the saved versions that a revert would use */
+    bool glance;      /* leave out xattrs and saved versions */
+    bool trusting;    /* take each path to be as the journal says that it was left */
+    bool lent;        /* a live context may hold grants: modes and ACLs tell nothing */
+    bool only_agents; /* a later version by someone else is never shown */
     const struct strings *only; /* if given, no change outside these paths is looked for */
 };
 

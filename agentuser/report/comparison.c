@@ -39,6 +39,8 @@ static int read_left(struct review *review, const struct change *change, struct 
                      struct comparison *comparison)
 {
     int result = read_side(review, change, change->left, side);
+    if (result < 0 && review->options.only_agents)
+        return result;
     const bool lost = result == -ENODATA && change->present;
     if (change_is_outdated(change))
         strings_add(&comparison->notes, lost ? "changed since; shown as it is now, with that change"
@@ -105,6 +107,16 @@ int comparison_make(struct review *review, const struct change *change, const ch
     buf_free(&old.bytes);
     buf_free(&new.bytes);
     return result;
+}
+
+void comparison_withhold(const struct change *change, const char *project, const char *why,
+                         struct comparison *ret)
+{
+    const struct change *source = change->kind == CHANGE_RENAMED ? change->from : change;
+    comparison_free(ret);
+    *ret = (struct comparison){.old_name = relative_name(project, source->track->path),
+                               .new_name = relative_name(project, change->track->path)};
+    note(ret, xprintf("%s, but not shown: %s", change_word(change->kind), why));
 }
 
 void comparison_free(struct comparison *comparison)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "history/scan.h"
 #include "report/changes.h"
+#include "report/refusals.h"
 #include "store/family.h"
 #include "terminal/output.h"
 
@@ -65,6 +66,7 @@ static void say_summary(const struct review *review, const size_t counts[CHANGE_
     for (int kind = CHANGE_CREATED; kind < CHANGE_KINDS; kind++)
         say_kind(review, kind, counts[kind]);
     call_out(review);
+    refusals_say(review->history->context);
     AUTO_FREE char *label = context_label(review->history->context);
     if (unsaved)
         say("%zu change%s cannot be undone (see agentuser files %s)", unsaved, plural(unsaved),
@@ -92,6 +94,7 @@ static void print_json(const struct review *review, const size_t counts[CHANGE_K
         json_close('}');
     }
     json_close(']');
+    refusals_json(review->history->context);
     json_close('}');
     json_aside(false);
 }

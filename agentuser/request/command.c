@@ -101,15 +101,9 @@ static int store(const struct record *record, int input)
 static int send_command(char *const *words, const char *reason, bool typed)
 {
     AUTO_BUF struct buf text = {0};
-    for (; *words; words++)
-        buf_add(&text, *words, strlen(*words) + 1);
-    AUTO_CLOSE int sealed = sealed_file_make(&text);
-    if (sealed < 0)
-        return fail(sealed, "cannot pass on the command: %m");
     AUTO_FREE char *here = getcwd(NULL, 0);
-    buf_cut(&text, 0);
     record_add(&text, "command", "ssi", here, reason, typed);
-    return client_send(&text, &sealed, 1);
+    return client_send_words(&text, words);
 }
 
 static int converse(char *const *words, const char *reason, bool typed)

@@ -42,9 +42,15 @@ void print_line(const char *format, ...)
     va_end(arguments);
 }
 
+static const char *here;
+
+void short_path_from(const char *directory)
+{
+    here = directory;
+}
+
 char *short_path(const char *path)
 {
-    static char *here;
     if (!here)
         here = getcwd(NULL, 0);
     const char *rest = here && strcmp(here, "/") != 0 ? path_below(here, path) : NULL;
@@ -53,6 +59,30 @@ char *short_path(const char *path)
     const char *home = getenv("HOME");
     rest = home && path_is_clean(home) && home[1] ? path_below(home, path) : NULL;
     return rest ? path_join("~", rest) : xstrdup(path);
+}
+
+/* What text_escape makes of a name is what a shell reads between $' and '. */
+char *shell_path(const char *path)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+.,/:@%";
+    AUTO_FREE char *name = short_path(path);
+    const int head = *name != '~' ? 0 : name[1] ? 2 : 1;
+    const char *rest = name + head;
+    if (!rest[strspn(rest, plain)])
+        return TAKE_PTR(name);
+    AUTO_FREE char *escaped = text_escape(rest);
+    const char *quote = strcmp(escaped, rest) == 0 ? "'" : "$'";
+    struct buf word = {0};
+    buf_printf(&word, "%.*s%s", head, name, quote);
+    for (; *rest; rest++) {
+        if (*rest == '\'')
+            buf_printf(&word, "'\"'\"%s", quote);
+        else
+            buf_add(&word, rest, 1);
+    }
+    buf_text(&word, "'");
+    return word.data;
 }
 
 char *size_text(int64_t bytes)

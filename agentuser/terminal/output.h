@@ -14,6 +14,10 @@ PRINTF(1, 2) void print_line(const char *format, ...);
 /* A path for people, to be freed: relative if it is below the current directory, else with "~" for
  * the home. It is not escaped yet. */
 NEVER_NULL char *short_path(const char *path);
+/* Makes that the current directory, for short_path alone. It is not copied. */
+void short_path_from(const char *directory);
+/* A short path as one word that can be pasted into a shell, once it is escaped. To be freed. */
+NEVER_NULL char *shell_path(const char *path);
 /* A number of bytes as du -h shows it, to be freed. */
 NEVER_NULL char *size_text(int64_t bytes);
 /* Nanoseconds since 1970 as a local date and time, to be freed. */

@@ -55,7 +55,7 @@ answered() {
 
 @test "a command that is for the user says so inside a context" {
     local words
-    for words in create doctor 'explain .' revert diff; do
+    for words in create doctor revert redo; do
         run agent -- agentuser $words
         assert_status 1
         assert_output_has 'is for use outside a context'

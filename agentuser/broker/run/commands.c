@@ -11,18 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_AT_ONCE = 4, STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
-
-static int read_words(int sealed, struct strings *words)
-{
-    AUTO_BUF struct buf text = {0};
-    if (sealed_file_read(sealed, COMMAND_BYTES, &text) < 0 || !text.size ||
-        text.data[text.size - 1])
-        return fail(E2BIG, "a command must have 1 to %d bytes", COMMAND_BYTES);
-    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-        strings_add(words, text.data + at);
-    return 0;
-}
+enum { STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
 
 struct command_verdict {
     enum ruling ruling;
@@ -74,16 +63,6 @@ static int run(struct user_command *command)
     return user_command_run(command, "/");
 }
 
-static int run_counted(struct user_command *command)
-{
-    struct broker *broker = command->broker;
-    int result = ++broker->commands > MOST_AT_ONCE
-                     ? fail(EBUSY, "%d commands run as the user already (try again)", MOST_AT_ONCE)
-                     : run(command);
-    broker->commands--;
-    return result < 0 ? result : 0;
-}
-
 int commands_serve(struct broker *broker, int connection, struct message *request)
 {
     CLEANUP(user_command_free)
@@ -93,7 +72,7 @@ int commands_serve(struct broker *broker, int connection, struct message *reques
     if (record_get(&request->record, 0, "ssi", &directory, &reason, &typed) < 0 ||
         request->fd_count != 1)
         return fail(EBADMSG, "that is no request for a command");
-    TRY(read_words(request->fd[0], &command.words));
+    TRY(user_command_read_words(&command, request->fd[0], COMMAND_BYTES));
     const struct command_verdict verdict = judge(broker, &command, typed);
     AUTO_FREE char *subject = commands_quote(command.words.item);
     if (verdict.ruling != RULING_DENY) {
@@ -110,7 +89,7 @@ int commands_serve(struct broker *broker, int connection, struct message *reques
         return fail(EPERM, "cannot run %s as the user: %s%s", subject,
                     verdict.ruling == RULING_DENY ? "denied by " : "the user did not agree",
                     verdict.ruling == RULING_DENY ? verdict.rule : "");
-    return run_counted(&command);
+    return user_command_counted(&command, run);
 }
 
 void commands_stop(struct broker *broker)

@@ -9,11 +9,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TICK_MILLISECONDS = 10, CAPTURE_BYTES = 64 << 20, KILLED_BY = 128 };
+enum { MOST_AT_ONCE = 4, TICK_MILLISECONDS = 10, CAPTURE_BYTES = 64 << 20, KILLED_BY = 128 };
 
 void user_command_free(struct user_command *command)
 {
@@ -21,6 +22,27 @@ void user_command_free(struct user_command *command)
     strings_free(&command->environment);
     trust_free(&command->trust);
     free_at(&command->program);
+}
+
+int user_command_read_words(struct user_command *command, int sealed, size_t limit)
+{
+    AUTO_BUF struct buf text = {0};
+    if (sealed_file_read_unsealed(sealed, limit, &text) < 0 || !text.size ||
+        text.data[text.size - 1])
+        return fail(E2BIG, "a command must have 1 to %zu bytes", limit);
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+        strings_add(&command->words, text.data + at);
+    return 0;
+}
+
+int user_command_counted(struct user_command *command, int (*job)(struct user_command *command))
+{
+    struct broker *broker = command->broker;
+    int result = ++broker->commands > MOST_AT_ONCE
+                     ? fail(EBUSY, "%d commands run as the user already (try again)", MOST_AT_ONCE)
+                     : job(command);
+    broker->commands--;
+    return result < 0 ? result : 0;
 }
 
 int user_command_equip(struct user_command *command)
@@ -99,6 +121,12 @@ int user_command_run(const struct user_command *command, const char *directory)
     if (status >= 0)
         channel_say(command->connection, "exited", "i", status);
     return status;
+}
+
+int user_command_run_into(const struct user_command *command, const int output[2])
+{
+    int pid = spawn(command, "/", command->words.item, output);
+    return pid < 0 ? pid : await_exit(command, pid);
 }
 
 int user_command_capture(const struct user_command *command, const char *directory,

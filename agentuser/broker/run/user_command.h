@@ -16,6 +16,10 @@ struct user_command {
 };
 void user_command_free(struct user_command *command);
 
+/* Adds the words that an agent has sent, each ended by a NUL. */
+int user_command_read_words(struct user_command *command, int sealed, size_t limit);
+/* Calls `job`, unless too many of the context's are under way. */
+int user_command_counted(struct user_command *command, int (*job)(struct user_command *command));
 /* Finds the program, and takes the user's environment with a PATH that no agent can write to. */
 int user_command_equip(struct user_command *command);
 /* Fails once the agent has hung up, the context has ended, or a sensitive read has outdated the
@@ -23,6 +27,8 @@ int user_command_equip(struct user_command *command);
 int user_command_is_wanted(const struct user_command *command, int milliseconds);
 /* Runs it, with `output` and `exited` for the agent. Returns its status. */
 int user_command_run(const struct user_command *command, const char *directory);
+/* Runs it in "/", with its output and errors in these files. Returns its status. */
+int user_command_run_into(const struct user_command *command, const int output[2]);
 /* Runs the same program with other words, and appends what it prints. It must succeed. */
 int user_command_capture(const struct user_command *command, const char *directory,
                          char *const *words, struct buf *out);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
+#include "client/sight.h"
 #include "client/subject.h"
 #include "report/changes.h"
 #include "report/comparison.h"
@@ -107,11 +108,22 @@ static bool git_refuses(const char *name)
     return strncmp(name, "../", 3) == 0 || is_in_git(name);
 }
 
+static bool is_directory(const struct change *change)
+{
+    const unsigned old = change->want->node.mode, new = change->left->node.mode;
+    return (!old || S_ISDIR(old)) && (!new || S_ISDIR(new));
+}
+
 static int show_change(struct showing *showing, struct review *review, const struct change *change)
 {
     const struct flags *flags = showing->flags;
     AUTO_COMPARISON struct comparison it = {0};
-    TRY(comparison_make(review, change, showing->project, flags->binary && !flags->stat, &it));
+    const char *bar = sight_bars_content(change);
+    if (!bar)
+        TRY(comparison_make(review, change, showing->project, flags->binary && !flags->stat, &it));
+    bar = bar ? bar : sight_bars_content(change); /* The user may just have replaced the file. */
+    if (bar && !is_directory(change))
+        comparison_withhold(change, showing->project, bar, &it);
     if (!it.patches[0].head.size && !it.patches[1].head.size && !it.notes.count)
         return 0;
     showing->files++;
@@ -188,9 +200,10 @@ static int show(const struct flags *flags)
         context_load_plan(&subject.context, &plan) < 0 ? NULL : launch_work_tree(&plan);
     const char *started = subject.context.directory;
     struct showing showing = {.flags = flags,
-                              .project = top                      ? top
-                                         : path_is_clean(started) ? started
-                                                                  : "/"};
+                              .project = top ? top
+                                         : path_is_clean(started) && sight_has_name(started)
+                                             ? started
+                                             : "/"};
     TRY((flags->json ? show_json : show_text)(&showing, &subject));
     if (showing.incomplete)
         return fail(ENODATA, "the content of %zu file%s could not be shown (see the notes)",

@@ -1,11 +1,16 @@
-/* agentuser explain: what an agent could do at a path, and which rule says so. */
+/* agentuser explain: what an agent could do at a path, and which rule says so. Inside a context it
+ * looks at the path as the agent, so that it can find nothing hidden. */
 #include "base/error.h"
 #include "base/path.h"
+#include "cli/child.h"
 #include "cli/commands/commands.h"
+#include "cli/inside.h"
 #include "cli/run_options.h"
+#include "client/sight.h"
 #include "client/start.h"
 #include "policy/zones.h"
 #include "report/explain_terms.h"
+#include "report/rights.h"
 #include "survey/user_dirs.h"
 #include "terminal/options.h"
 #include "terminal/output.h"
@@ -13,6 +18,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static bool is_inside;
 
 struct explained_right {
     const char *key, *label;
@@ -47,23 +54,30 @@ static bool anyone_may_read(const char *path)
     }
 }
 
-static void find_rights(const struct zone *zone, const struct found *found,
+static bool is_own_home(const struct plan *plan, const struct zone *zone)
+{
+    return zone && zone->kind == ZONE_HIDE && plan->home_at &&
+           strcmp(zone->path, plan->home_at) == 0;
+}
+
+static void find_rights(const struct plan *plan, const struct zone *zone, const struct found *found,
                         struct explained_right ret[RIGHTS])
 {
     AUTO_FREE char *directory = nearest_directory(found->path);
     const char *nearest = found->error == -ENOENT ? directory : found->path;
-    bool scratch = zone && zone->kind == ZONE_SCRATCH;
+    bool scratch = zone && (zone->kind == ZONE_SCRATCH || (is_inside && is_own_home(plan, zone)));
     bool may_add = disk_allows(directory, W_OK | X_OK);
     bool single = zone && !path_below(zone->path, directory) && !(zone->flags & ZONE_UNTRACKED);
-    ret[READ] =
-        (struct explained_right){"read", "read your files", zone_lets_read(zone),
-                                 zone ? disk_allows(nearest, R_OK) : anyone_may_read(found->path)};
-    ret[CREATE] = (struct explained_right){"create", "create its own",
-                                           scratch || (zone_lets_create(zone) && !single),
-                                           scratch || may_add};
+    ret[READ] = (struct explained_right){
+        "read", is_inside ? "read the user's" : "read your files", zone_lets_read(zone),
+        zone ? disk_allows(nearest, R_OK) : anyone_may_read(found->path)};
+    ret[CREATE] = (struct explained_right){
+        "create", is_inside ? "create your own" : "create its own",
+        scratch || (zone_lets_create(zone) && !single), scratch || may_add};
     /* Whoever may write to a directory may replace what it holds. */
-    ret[CHANGE] = (struct explained_right){"change", "change your files", zone_lets_change(zone),
-                                           disk_allows(nearest, W_OK) || (may_add && !single)};
+    ret[CHANGE] = (struct explained_right){
+        "change", is_inside ? "change the user's" : "change your files", zone_lets_change(zone),
+        disk_allows(nearest, W_OK) || (may_add && !single)};
 }
 
 static bool asks_first(const struct zone *zone, const struct explained_right rights[RIGHTS])
@@ -74,12 +88,46 @@ static bool asks_first(const struct zone *zone, const struct explained_right rig
 static enum ruling exec_ruling(const struct launch *launch, const struct zone *zone)
 {
     const bool writable = zone && zone->kind != ZONE_HIDE && zone->kind != ZONE_READ;
-    return writable ? terms_ruling(&launch->terms, "exec", RULING_ALLOW) : RULING_ALLOW;
+    static const enum ruling rulings[] = {
+        [EXEC_ALLOW] = RULING_ALLOW, [EXEC_ASK] = RULING_ASK, [EXEC_DENY] = RULING_DENY};
+    return writable ? rulings[launch->plan.exec] : RULING_ALLOW;
+}
+
+static bool is_guarded(const struct launch *launch, const struct zone *zone, const char *path)
+{
+    return strings_has(&launch->guarded, path) || (zone && zone->flags & ZONE_GUARDED);
 }
 
 static bool is_sensitive(const struct zone *zone)
 {
     return zone && zone->flags & ZONE_SENSITIVE;
+}
+
+/* The right to ask for, where the zone stands in the way; or NULL. */
+static const char *right_to_ask(const struct zone *zone)
+{
+    if (zone_lets_change(zone) ||
+        (zone && (zone->kind == ZONE_ASK || strcmp(zone->rule, KEY_RULE) == 0)))
+        return NULL;
+    return zone_lets_read(zone) ? "write" : "read";
+}
+
+static void print_advice(const struct launch *launch, const struct zone *zone, const char *path)
+{
+    if (is_own_home(&launch->plan, zone))
+        print_line("This is in your own home. If the user has a file of that name, it is hidden.");
+    else if (zone && zone->kind == ZONE_SCRATCH)
+        print_line("This %s is your own. The user's is hidden.", zone->path);
+    else if (!zone_shows(zone))
+        print_line("It is hidden: what you see there is not what the user has.");
+    if (is_guarded(launch, zone, path))
+        print_line("It is guarded, because it later runs as the user.");
+    const char *right = right_to_ask(zone);
+    AUTO_FREE char *word = shell_path(path);
+    if (right && terms_ruling(&launch->terms, "requests", RULING_ASK) != RULING_DENY)
+        print_line("To ask the user: agentuser-request %s %s --reason WHY", right, word);
+    if (right)
+        print_line("The user can allow it for a run with: --%s %s", right, word);
 }
 
 static void print_json(const struct launch *launch, const struct zone *zone,
@@ -92,30 +140,36 @@ static void print_json(const struct launch *launch, const struct zone *zone,
     json_text("zone", zone ? zone_kind_name(zone->kind) : NULL);
     json_text("zone_path", zone ? zone->path : NULL);
     json_text("rule", zone ? zone->rule : NULL);
-    json_bool("guarded",
-              strings_has(&launch->guarded, found->path) || (zone && (zone->flags & ZONE_GUARDED)));
+    json_bool("guarded", is_guarded(launch, zone, found->path));
     for (size_t i = 0; i < RIGHTS; i++)
         json_bool(rights[i].key, rights[i].by_zone && rights[i].by_mode);
     json_bool("ask", asks_first(zone, rights));
     json_text("exec", ruling_name(exec_ruling(launch, zone)));
     json_bool("sensitive", is_sensitive(zone));
+    if (is_inside)
+        json_text("request", right_to_ask(zone));
     json_close('}');
 }
 
 static void print_text(const struct launch *launch, const struct zone *zone,
                        const struct found *found, const struct explained_right rights[RIGHTS])
 {
-    print_line("%s%s", found->path, found->error == -ENOENT ? " (does not exist)" : "");
+    const bool is_missing = found->error == -ENOENT && (!is_inside || zone_shows(zone));
+    const char *barred = !zone       ? "no: other accounts may not"
+                         : is_inside ? "no: the user may not either"
+                                     : "no: you may not either";
+    print_line("%s%s", found->path, is_missing ? " (does not exist)" : "");
     for (size_t i = 0; i < RIGHTS; i++) {
-        const char *barred = zone ? "no: you may not either" : "no: other accounts may not";
         print_line("  %-18s %s", rights[i].label,
-                   i == CHANGE && asks_first(zone, rights) ? "once you say yes"
-                   : !rights[i].by_zone                    ? "no"
-                   : rights[i].by_mode                     ? "yes"
-                                                           : barred);
+                   i == CHANGE && asks_first(zone, rights)
+                       ? (is_inside ? "once the user says yes" : "once you say yes")
+                   : !rights[i].by_zone ? "no"
+                   : rights[i].by_mode  ? "yes"
+                                        : barred);
     }
     if (exec_ruling(launch, zone) != RULING_ALLOW)
-        print_line("  %-18s once you approve the file (exec = %s)", "run or load it",
+        print_line("  %-18s once %s the file (exec = %s)", "run or load it",
+                   is_inside ? "the user approves" : "you approve",
                    ruling_name(exec_ruling(launch, zone)));
     if (zone) {
         print_line("  %-18s %s %s", "zone", zone_kind_name(zone->kind), zone->path);
@@ -124,13 +178,15 @@ static void print_text(const struct launch *launch, const struct zone *zone,
         print_line("  %-18s none: the system is read-only", "zone");
     }
     print_line("  %-18s %s", "profile", launch->profile);
-    if (zone && (zone->flags & ZONE_GUARDED))
+    if (is_inside)
+        print_advice(launch, zone, found->path);
+    else if (zone && (zone->flags & ZONE_GUARDED))
         print_line("It is guarded, because it later runs as you.");
     else if (strings_has(&launch->guarded, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
     if (is_sensitive(zone))
         print_line("It is sensitive: reading it narrows the context's network.");
-    if (zone && zone->kind == ZONE_SCRATCH)
+    if (!is_inside && zone && zone->kind == ZONE_SCRATCH)
         print_line("The agent gets an empty %s of its own.", zone->path);
 }
 
@@ -138,13 +194,13 @@ static int explain(struct start *start, const char *typed)
 {
     AUTO_USER_DIRS struct user_dirs user = {0};
     TRY(user_dirs_find(&user));
-    TRY(start_prepare(start));
+    TRY(is_inside ? inside_load_rules(&start->launch) : start_prepare(start));
     AUTO_FOUND struct found found = user_dirs_resolve(&user, user.here, typed);
     if (found.error && found.error != -ENOENT && found.error != -EACCES)
         return fail(found.error, "cannot explain %s: %m", typed);
     const struct zone *zone = plan_zone_at(&start->launch.plan, found.path);
     struct explained_right rights[RIGHTS];
-    find_rights(zone, &found, rights);
+    find_rights(&start->launch.plan, zone, &found, rights);
     (start->request.json ? print_json : print_text)(&start->launch, zone, &found, rights);
     return 0;
 }
@@ -186,27 +242,88 @@ static int take_topics(char **argv, struct topics *ret)
     return (int)(kept - argv);
 }
 
-static int explain_topic(struct start *start, const struct topics *topic)
+static int explain_topic(const struct launch *launch, const struct topics *topic, bool json)
 {
-    const bool json = start->request.json;
-    TRY(start_prepare(start));
     if (topic->host)
-        return explain_host(&start->launch, topic->host, json);
+        return explain_host(launch, topic->host, json);
     if (topic->credential)
-        return explain_credential(&start->launch, topic->credential, json);
+        return explain_credential(launch, topic->credential, json);
     if (topic->command)
-        explain_command(&start->launch, topic->command, json);
+        explain_command(launch, topic->command, json);
     else
-        explain_children(&start->launch, json);
+        explain_children(launch, json);
     return 0;
+}
+
+/* For the broker: by the terms that the context has, whatever the profile says by now. */
+static int explain_live_topic(const struct context *context, const struct topics *topic, bool json)
+{
+    CLEANUP(launch_free) struct launch launch = {.profile = xstrdup(context->profile)};
+    TRY(context_load_terms(context, &launch.terms));
+    return explain_topic(&launch, topic, json);
+}
+
+static int explain_zones(bool json)
+{
+    CLEANUP(launch_free) struct launch launch = {0};
+    TRY(inside_load_rules(&launch));
+    rights_print(&launch, json);
+    return 0;
+}
+
+static int count_topics(const struct topics *topics)
+{
+    return !!topics->host + !!topics->credential + !!topics->command + topics->children;
+}
+
+/* The options of run would describe another context, and have us read a profile. */
+static int explain_for_agent(int argc, char **argv)
+{
+    CLEANUP(strings_free) struct strings typed = {0};
+    for (char **word = argv; *word; word++)
+        strings_add(&typed, *word);
+    struct topics topics = {0};
+    AUTO_START struct start start = START_EMPTY;
+    const char *path = NULL;
+    int operands = 0;
+    bool options = true, is_wrong = false;
+    take_topics(argv, &topics);
+    for (char **word = argv + 1; *word; word++) {
+        if (!options || **word != '-') {
+            path = *word;
+            operands++;
+        } else if (strcmp(*word, "--") == 0) {
+            options = false;
+        } else if (strcmp(*word, "--json") == 0) {
+            start.request.json = true;
+        } else {
+            is_wrong = true;
+        }
+    }
+    const bool json = start.request.json, has_topic = count_topics(&topics);
+    if (is_wrong || operands + count_topics(&topics) > 1 || (path && !*path) ||
+        (sight_context() && !has_topic)) {
+        say("inside a context, explain takes --json and at most one of PATH, --host HOST, "
+            "--credential NAME, --children and --command ARG...");
+        return EXIT_USAGE;
+    }
+    if (has_topic && !sight_context())
+        return inside_inspect(argc, typed.item);
+    is_inside = true;
+    const int result = has_topic ? explain_live_topic(sight_context(), &topics, json)
+                       : path    ? explain(&start, path)
+                                 : explain_zones(json);
+    return result < 0 ? report_failure() : EXIT_SUCCESS;
 }
 
 int command_explain(int argc, char **argv)
 {
+    if (sight_context() || child_is_due())
+        return explain_for_agent(argc, argv);
     AUTO_START struct start start = START_EMPTY;
     struct topics topics = {0};
     argc = take_topics(argv, &topics);
-    const int named = !!topics.host + !!topics.credential + !!topics.command + topics.children;
+    const int named = count_topics(&topics);
     if (request_parse(argc, argv, &start.request) < 0) {
         report_failure();
         return EXIT_USAGE;
@@ -215,7 +332,10 @@ int command_explain(int argc, char **argv)
         return WANTS_HELP;
     const char *path = start.request.operands[0];
     if (!path && named == 1)
-        return explain_topic(&start, &topics) < 0 ? report_failure() : EXIT_SUCCESS;
+        return start_prepare(&start) < 0 ||
+                       explain_topic(&start.launch, &topics, start.request.json) < 0
+                   ? report_failure()
+                   : EXIT_SUCCESS;
     if (!path || !*path || start.request.operands[1] || named) {
         say("explain takes one path, --host HOST, --credential NAME, --children or --command "
             "ARG... (try agentuser explain --help)");

@@ -52,6 +52,7 @@ void spot_free(struct resolved_name *spot)
 {
     directory_release(&spot->directory);
     free(spot->path);
+    free(spot->outside);
     if (spot->stray.mode)
         close_at(&spot->stray_fd);
     *spot = (struct resolved_name){0};
@@ -279,6 +280,8 @@ static int spot_in(const struct warden *warden, struct directory *directory, con
     }
     /* A zone's own name lies in a directory that the agent sees only a stand-in for. */
     int result = is_top ? locate_path(warden, path, ret) : 0;
+    if (result == 0 && !ret->zone && !(zone && zone->kind == ZONE_SCRATCH))
+        *ret = (struct resolved_name){.directory = TAKE_PTR(directory), .outside = xstrdup(name)};
     directory_release(&directory);
     free(path);
     return result;

@@ -26,6 +26,7 @@ struct resolved_name {
     char *path;
     const char *name;  /* its last part */
     struct node node;  /* what is there now, without `extra` */
+    char *outside;     /* outside, its name in `directory`, if it was found by one */
     int stray_fd;      /* O_PATH, if `stray` has a mode */
     struct node stray; /* outside, what a descriptor holds: it may have been in a zone */
     bool unnamed;      /* outside, as a file that has no name (yet) */

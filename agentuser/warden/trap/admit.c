@@ -10,6 +10,7 @@
 #include "warden/grant/loans.h"
 #include "warden/record/log.h"
 #include "warden/record/tracker.h"
+#include "warden/trap/refusals.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -21,6 +22,7 @@ int admit_refusal(const struct trapped_call *call, const struct resolved_name *s
         return error;
     AUTO_FREE char *cause = xstrdup(failure());
     monitor_audit("refuse", spot->path, cause);
+    refusal_note(call, REFUSED_UNSAFE, spot->path, cause);
     if (!last_told || time_steady() - last_told > 10 * NANOSECONDS) {
         notify(call->warden->connection, "refused a change to %s: %s", spot->path, cause);
         last_told = time_steady();
@@ -53,16 +55,6 @@ static int find_objection(const struct trapped_call *call, const struct resolved
     return 0;
 }
 
-static const char *act_of(enum operation operation)
-{
-    static const char *const acts[] = {[OP_OPEN] = "write",
-                                       [OP_TRUNCATE] = "write",
-                                       [OP_REMOVE] = "delete",
-                                       [OP_RENAME] = "rename",
-                                       [OP_LINK] = "link"};
-    return operation < COUNT(acts) && acts[operation] ? acts[operation] : "change";
-}
-
 int admit_check(struct trapped_call *call, const struct resolved_name *spot, bool loses_name,
                 int error)
 {
@@ -70,12 +62,15 @@ int admit_check(struct trapped_call *call, const struct resolved_name *spot, boo
     /* A yes is carried out by a loan, so there is no use in asking about other files. */
     if (objection == error && spot->zone->kind == ZONE_ASK &&
         identity_can_lend(&call->warden->who, &spot->node) && error)
-        call->waits =
-            question_ask(call->warden, call->trap, act_of(call->form->operation), spot->path);
+        call->waits = question_ask(call->warden, call->trap, refusal_act(call), spot->path);
     call->forbidden |= objection < 0;
-    if (objection < 0 && !call->waits)
-        monitor_audit("refuse", spot->path,
-                      objection == -EBUSY ? "held in place" : zone_kind_name(spot->zone->kind));
+    if (objection == 0 || call->waits)
+        return objection;
+    const bool held = objection == -EBUSY;
+    monitor_audit("refuse", spot->path, held ? "held in place" : zone_kind_name(spot->zone->kind));
+    /* A program that cannot link to a file copies it. */
+    if (call->form->operation != OP_LINK || spot != &call->spot)
+        refusal_note(call, held ? REFUSED_HELD : REFUSED_BY_ZONE, spot->path, NULL);
     return objection;
 }
 

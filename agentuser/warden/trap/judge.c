@@ -15,6 +15,7 @@
 #include "warden/trap/faults.h"
 #include "warden/trap/making.h"
 #include "warden/trap/modes.h"
+#include "warden/trap/refusals.h"
 #include "warden/trap/unlent.h"
 #include "xattr-tools/tag.h"
 
@@ -346,7 +347,9 @@ static int judge_change(struct trapped_call *call)
         !call_argument(call, form->name.path) &&
         changes_extend(call->thread, (int)call_argument(call, form->name.fd)))
         return JUDGE_CONTINUE;
-    TRY(call_locate(call));
+    const int located = call_locate(call);
+    refusal_foresee(call, located);
+    TRY(located);
     const int verdict = judge_located(call, special_mode);
     if (verdict < 0)
         admit_withdraw(call);
