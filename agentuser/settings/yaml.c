@@ -8,8 +8,8 @@
 
 #define FUNCTIONS(EACH)                                                                            \
     EACH(parser_initialize)                                                                        \
-    EACH(parser_set_input_string) EACH(parser_load) EACH(parser_delete) EACH(document_get_node)    \
-        EACH(document_delete)
+    EACH(parser_set_input_string)                                                                  \
+    EACH(parser_load) EACH(parser_delete) EACH(document_get_node) EACH(document_delete)
 #define POINTER(name) __typeof__(yaml_##name) *(name);
 #define ENTRY(name) {"yaml_" #name, &yaml.name},
 #define PLAIN_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-<"

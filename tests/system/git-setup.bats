@@ -204,6 +204,33 @@ told() {
         $'detached\nstaged'
 }
 
+@test "so does one that the user adds during the run, and the agent can remove its own" {
+    make_repository
+    as_user mkdir ../trees
+    start_agent
+    user_sh 'git worktree add -q ~/trees/late; cd ~/trees/late; echo staged >file; git add file'
+    step 'git worktree prune; git gc -q --prune=now; git worktree add -q /tmp/one
+        git worktree add -q two; git worktree remove /tmp/one; rm -r two; git worktree prune'
+    stop_agent
+    grep "your work tree $USER_HOME/trees/late, which the agent cannot see" "$WORK/main.log"
+    assert_equal "$(ls .git/worktrees) $(as_user git -C ../trees/late show :file)" 'late staged'
+}
+
+@test "settings and hooks in ~/.config/git work from a dotfiles repository, and in a lasting home" {
+    make_repository
+    put .config/agentuser/profiles/p.ini '[profile]' 'home = lasting'
+    put .config/git/hooks/post-commit '#!/bin/sh' 'echo hook of "$(git config user.name)"'
+    put .local.inc '[user]' 'name = local'
+    put .gitconfig '[core]' 'hooksPath = ~/.config/git/hooks' '[includeIf "onbranch:main"]' \
+        'path = .local.inc'
+    user_sh 'mv ~/.gitconfig gitconfig; ln -s project/gitconfig ~/.gitconfig'
+    local profile
+    for profile in default p p; do
+        assert_equal "$(agent_sh -p $profile 'git commit -q --allow-empty -m more 2>&1')" \
+            'hook of local'
+    done
+}
+
 @test "a tracked .env is known in a split index and in a sparse one" {
     shown() { [[ $(agent_sh 'cat .env' 2>/dev/null) == KEY=* ]]; }
     user_sh 'mkdir in out; touch .a{1..150} in/a out/b; echo KEY=1 >.env'

@@ -17,6 +17,7 @@
 #include "warden/trap/modes.h"
 #include "warden/trap/refusals.h"
 #include "warden/trap/unlent.h"
+#include "warden/trap/work_trees.h"
 #include "xattr-tools/tag.h"
 
 #include <fcntl.h>
@@ -78,6 +79,7 @@ static int judge_remove(struct trapped_call *call)
     const bool directory = S_ISDIR(spot->node.mode);
     if (directory != !!(call->flags & AT_REMOVEDIR))
         return wrong_type(spot, directory ? -EISDIR : -ENOTDIR);
+    OR_REFUSE(call, spot, work_trees_check_removal(call, spot));
     TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES | spot_way_flag(spot), LOSES_NAME, -EPERM));
     return needs_user_to_leave(call, spot) ? unlent_carry_out(call) : JUDGE_CONTINUE;
 }
