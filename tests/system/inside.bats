@@ -109,6 +109,9 @@ ALL='for form in files "files --json" diff "diff --json" "diff --stat" "diff --b
     assert_output_has '--write data/a'
     assert_equal "$(step 'agentuser explain --json data/a' | jq -c '[.read, .create, .change, .request]')" \
         '[true,true,false,"write"]'
+    run step 'agentuser explain ~/.ssh/key'
+    assert_output_has 'This is in your own home'
+    assert_output_has 'agentuser-request read ~/.ssh/key'
     local form name
     for form in 'explain' 'explain --json' 'files --'; do
         run step "agentuser $form $USER_HOME/none/data"

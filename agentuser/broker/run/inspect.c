@@ -94,6 +94,8 @@ static bool anyone_lists(const char *directory)
 /* A hidden path has a stand-in, whose name shows wherever its directory does. */
 static bool is_in_sight(const struct plan *plan, const struct zone *zone)
 {
+    if (plan->home_at && strcmp(zone->path, plan->home_at) == 0)
+        return true;
     AUTO_FREE char *directory = path_parent(zone->path);
     const struct zone *outer = plan_zone_at(plan, directory);
     return zone->kind != ZONE_HIDE || (outer ? zone_shows(outer) : anyone_lists(directory));
