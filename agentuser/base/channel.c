@@ -154,3 +154,13 @@ int sealed_file_read_unsealed(int fd, size_t limit, struct buf *out)
         return -EBADMSG;
     return read_all(fd, limit, out);
 }
+
+int make_channel(int *ret_ours, int *ret_other)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail(errno, "cannot make a socket: %m");
+    *ret_ours = ends[0];
+    *ret_other = ends[1];
+    return 0;
+}

@@ -49,3 +49,6 @@ int sealed_file_make(const struct buf *text);
 int sealed_file_read(int fd, size_t limit, struct buf *out);
 /* The same, but the file need not be sealed. For what an agent sends; never for root. */
 int sealed_file_read_unsealed(int fd, size_t limit, struct buf *out);
+
+/* Two connected channels. Fails with a message. */
+int make_channel(int *ret_ours, int *ret_other);

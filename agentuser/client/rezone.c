@@ -11,6 +11,7 @@
 #include "store/lookup.h"
 #include "survey/prepare.h"
 #include "survey/trust.h"
+#include "terminal/output.h"
 
 #include <string.h>
 
@@ -43,6 +44,9 @@ int rezone_give(struct rezoning *it, const char *path, bool write)
                     "cannot grant %s: %s may hold sensitive or marked files, which a live context "
                     "cannot begin to watch (destroy it, and resume it with %s)",
                     path, zone->path, option);
+    if (it->plan.home_at && strcmp(it->plan.home_at, path) == 0)
+        say("the agent's ~ is now your home, which covers its own with its settings and login "
+            "(to keep those, grant folders in it)");
     regrant_give(&it->plan, &launch.plan, path, write, &it->delta);
     for (size_t i = 0; i < launch.guarded.count; i++)
         if (!strings_has(&context->guarded, launch.guarded.item[i]))

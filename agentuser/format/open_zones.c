@@ -71,6 +71,11 @@ bool zone_is_shown(const struct open_zone *zone)
     return zone && !zone->internal && zone->kind != ZONE_HIDE && zone->kind != ZONE_SCRATCH;
 }
 
+bool zone_is_watched(const struct open_zone *zone)
+{
+    return zone_is_shown(zone) && zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+}
+
 static bool is_below(const char *top, const struct open_zone *zone)
 {
     const char *rest = path_below(top, zone->path);

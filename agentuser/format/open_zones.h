@@ -66,6 +66,8 @@ bool zones_narrower_below(const struct zones *zones, const char *path);
 bool zones_shown_below(const struct zones *zones, const char *path);
 /* Whether it shows the user's files to the agent, unlike a hidden or a scratch one. */
 bool zone_is_shown(const struct open_zone *zone);
+/* Whether a gate hears of reads there. It covers one mount, so those below are hidden. */
+bool zone_is_watched(const struct open_zone *zone);
 /* Whether it is the one that the account's home covers. */
 bool zone_is_home(const struct plan *plan, const struct open_zone *zone);
 /* Whether it lies directly in that one, and has a mount point there. A hide zone with none below it

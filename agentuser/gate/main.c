@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/pidfd.h"
 #include "filter/load.h"
 #include "format/monitor.h"
 #include "xattr-tools/tag.h"
@@ -13,7 +14,6 @@
 #include <signal.h>
 #include <sys/fanotify.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -22,7 +22,7 @@ static uid_t account;
 
 static void kill_context(void)
 {
-    syscall(SYS_pidfd_send_signal, watch[GATE_USHER].fd, SIGKILL, NULL, 0);
+    signal_pidfd(watch[GATE_USHER].fd, SIGKILL);
 }
 
 static bool broker_is_ready(int broker, int fd, const char *mark)

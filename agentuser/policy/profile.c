@@ -164,9 +164,9 @@ static int add_pattern(const struct assignment *change)
     return 0;
 }
 
-static int add_cache(const struct assignment *change)
+static int add_home_pattern(const struct assignment *change)
 {
-    struct strings *caches = &change->profile->caches;
+    struct strings *list = field(change);
     AUTO_FREE char *typed = NULL;
     TRY(profile_parse_path(change->value, &typed));
     const bool in_home = strncmp(typed, "~/", 2) == 0;
@@ -176,10 +176,11 @@ static int add_cache(const struct assignment *change)
     if (!rooted[1] || rooted[1] == '~' || !path_is_clean(rooted))
         return fail(EINVAL, "expected a path in the agent's home, such as ~/.cache, or a name");
     const char *pattern = in_home || strchr(rooted + 1, '/') ? rooted : rooted + 1;
-    if (caches->count >= PLAN_PATTERNS)
-        return fail(E2BIG, "a profile has at most %d caches (use wildcards)", PLAN_PATTERNS);
-    if (!strings_has(caches, pattern))
-        strings_add(caches, pattern);
+    if (change->profile->caches.count + change->profile->states.count >= PLAN_PATTERNS)
+        return fail(E2BIG, "a profile has at most %d cache and state lines (use wildcards)",
+                    PLAN_PATTERNS);
+    if (!strings_has(list, pattern))
+        strings_add(list, pattern);
     return 0;
 }
 
@@ -317,7 +318,8 @@ static const struct profile_key keys[] = {
     {"profile", "secret-prefixes", any_words, 0, {0}, NULL},
     {"profile", "seed", add_seed, 0, {0}, NULL},
     {"profile", "seed-if", add_seed_if, 0, {0}, NULL},
-    {"profile", "cache", add_cache, 0, {0}, NULL},
+    {"profile", "cache", add_home_pattern, FIELD(caches), {0}, NULL},
+    {"profile", "state", add_home_pattern, FIELD(states), {0}, NULL},
     {"profile", "ttl", set_duration, FIELD(ttl), {0}, NULL},
     {"profile", "method", set_choice, FIELD(acl_only), {"auto", "acl"}, NULL},
     {"profile", "undo", set_bool, FIELD(undo), {0}, NULL},
@@ -453,6 +455,7 @@ void profile_free(struct profile *profile)
     strings_free(&profile->variables);
     strings_free(&profile->no_undo);
     strings_free(&profile->caches);
+    strings_free(&profile->states);
     terms_free(&profile->terms);
     *profile = (struct profile){0};
 }

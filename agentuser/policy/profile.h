@@ -51,7 +51,7 @@ struct profile {
     int64_t ttl, saved_limit;
     struct limits limits;
     struct strings no_undo;
-    struct strings caches; /* as format/plan.h has them */
+    struct strings caches, states; /* as format/plan.h has them */
     struct seed_line *seed_lines;
     size_t seed_line_count;
     struct terms terms;

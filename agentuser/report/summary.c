@@ -4,6 +4,7 @@
 #include "history/scan.h"
 #include "report/changes.h"
 #include "report/refusals.h"
+#include "report/leftovers.h"
 #include "store/family.h"
 #include "terminal/output.h"
 
@@ -95,6 +96,7 @@ static void print_json(const struct review *review, const size_t counts[CHANGE_K
     }
     json_close(']');
     refusals_json(review->history->context);
+    leftovers_json(review->history->context);
     json_close('}');
     json_aside(false);
 }
@@ -136,6 +138,8 @@ static void summarize_family(const struct context *context, enum summary_form fo
         AUTO_FREE char *label = context_label(member);
         if (form == FORM_TEXT && family.count)
             say("%s%s:", member == context ? "parent " : "child ", label);
+        if (form != FORM_JSON)
+            leftovers_say(member, form == FORM_WARNINGS);
         if (form != FORM_WARNINGS ||
             (member->guarded.count && scan_may_name(member->store, &member->guarded)))
             summarize(member, form);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/pidfd.h"
 #include "base/walk.h"
 #include "survey/trust.h"
 
@@ -13,7 +14,6 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,7 +96,7 @@ static int spawn(const struct git *git, const struct git_call *call, const char 
 /* Gives its wait status. */
 static int await(struct git *git, pid_t child)
 {
-    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, child, 0);
+    AUTO_CLOSE int pidfd = open_pidfd(child);
     struct pollfd ended = {pidfd, POLLIN, 0};
     int status = 0;
     git->broken = pidfd >= 0 && TEMP_FAILURE_RETRY(poll(&ended, 1, PATIENCE_SECONDS * 1000)) == 0;

@@ -203,6 +203,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     stand_ins_add(ret);
     TRY(watch_reads(&survey, ret));
     gitseed_launch(&git, &outcome.masked, ret);
+    home_link(&user, ret);
     return 0;
 }
 

@@ -87,11 +87,7 @@ static int prepare(struct usher *usher)
     signal(SIGCHLD, SIG_IGN);
     TRY(or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1)));
     TRY(or_errno(fcntl(USHER_LISTENER, F_SETFL, O_NONBLOCK)));
-    int pair[2];
-    TRY(or_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)));
-    usher->inbox = pair[0];
-    usher->outbox = pair[1];
-    return 0;
+    return make_channel(&usher->inbox, &usher->outbox);
 }
 
 static void admit(struct usher *usher)

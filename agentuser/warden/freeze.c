@@ -1,13 +1,13 @@
 #include "warden/freeze.h"
 
 #include "base/error.h"
+#include "base/pidfd.h"
 #include "base/text.h"
 #include "warden/access/ids.h"
 #include "warden/access/monitor.h"
 #include "warden/look/tracee.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define PATIENCE (30 * NANOSECONDS)
@@ -22,12 +22,12 @@ static enum life life_of(pid_t pid)
 
 static int send_stop(void *pidfd)
 {
-    return or_errno(syscall(SYS_pidfd_send_signal, *(const int *)pidfd, SIGSTOP, NULL, 0));
+    return signal_pidfd(*(const int *)pidfd, SIGSTOP);
 }
 
 static void stop(pid_t pid, struct frozen *frozen)
 {
-    AUTO_CLOSE int pidfd = or_errno(syscall(SYS_pidfd_open, pid, 0));
+    AUTO_CLOSE int pidfd = open_pidfd(pid);
     if (pidfd < 0 || as_agent(send_stop, &pidfd) < 0)
         return;
     for (size_t i = 0; i < frozen->count; i++)
@@ -82,7 +82,7 @@ void freeze_end(struct frozen *frozen)
     /* Children first, so that no shell wakes to find its job stopped. */
     while (frozen->count > 0) {
         AUTO_CLOSE int pidfd = frozen->process[--frozen->count].pidfd;
-        syscall(SYS_pidfd_send_signal, pidfd, SIGCONT, NULL, 0);
+        signal_pidfd(pidfd, SIGCONT);
     }
     free_at(&frozen->process);
 }

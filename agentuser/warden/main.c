@@ -10,6 +10,7 @@
 #include "warden/access/monitor.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/table.h"
+#include "warden/leftovers.h"
 #include "warden/loop.h"
 #include "warden/record/claim.h"
 #include "warden/record/dates.h"
@@ -129,6 +130,7 @@ static int start(void)
     TRY(zones_grant(&warden));
     dates_begin(&warden);
     TRY(release_usher(sockets.fd[1]));
+    leftovers_begin(&warden);
     TRY(say_ready(sockets.fd[2]));
     TRY(ASK("ready"));
     return TAKE_FD(sockets.fd[0]);
@@ -151,6 +153,7 @@ static void finish(bool frozen)
     if (claim_and_return(&warden, CLAIM_END, NULL) < 0)
         return; /* The keeper tries again, and tells. */
     lasting_sweep(&warden);
+    leftovers_keep(&warden);
     log_mark(MARK_END, "");
     if (!frozen)
         log_release();

@@ -1,6 +1,7 @@
 #include "broker/ask/asker.h"
 
 #include "base/error.h"
+#include "base/pidfd.h"
 #include "base/text.h"
 #include "broker/paths.h"
 #include "broker/spawn.h"
@@ -11,7 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,7 +95,7 @@ static int spawn(struct broker *broker, const struct asked *asked, int output)
 /* Whether it ended with success. It is killed once its question is closed. */
 static bool await_program(struct inbox *inbox, int64_t number, pid_t pid)
 {
-    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    AUTO_CLOSE int process = open_pidfd(pid);
     struct pollfd watch[] = {{process, POLLIN, 0}, {inbox->broker, POLLIN, 0}};
     while (process >= 0 && TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), -1)) > 0 &&
            !watch[0].revents && inbox_receive(inbox) >= 0 && inbox_find(inbox, number))

@@ -10,7 +10,6 @@
 #include "root/self/state.h"
 
 #include <mntent.h>
-#include <string.h>
 
 unsigned mounts_writable(const struct keeper *keeper)
 {
@@ -23,17 +22,6 @@ static int clone_mask(const struct keeper *keeper)
     AUTO_FREE char *path = state_live_path(&keeper->who.account, "mask");
     AUTO_CLOSE int fd = or_errno(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0));
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
-}
-
-/* A gate covers one mount, so those below such a place are hidden. */
-static bool is_watched(const struct open_zone *zone)
-{
-    return zone_is_shown(zone) && zone->flags & (ZONE_SENSITIVE | ZONE_WATCHED);
-}
-
-static enum gate gate_of(const struct open_zone *zone)
-{
-    return zone->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
 }
 
 static int make_empty(const struct keeper *keeper, const struct open_zone *zone)
@@ -79,7 +67,7 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone, const struc
     }
     const unsigned attributes =
         zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
-    const int mount = mount_clone(zone->fd, !is_watched(zone), attributes);
+    const int mount = mount_clone(zone->fd, !zone_is_watched(zone), attributes);
     /* Only its birth tells a new file from an old one that had its inode's number. */
     zone->witnessed = zone_is_shown(zone) && witness_add(keeper, mount) && zone->node.birth &&
                       !paths_lie_below(zone->path, points);
@@ -91,6 +79,18 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone, const struc
     return mount;
 }
 
+static int watch_reads(struct keeper *keeper, const struct open_zone *zone, int mount)
+{
+    const enum gate gate = zone->flags & ZONE_SENSITIVE ? GATE_SENSITIVE : GATE_WATCHED;
+    const int result = zone_is_watched(zone) ? gate_add(keeper, gate, mount) : 0;
+    const char *why = result == -EMFILE ? " (end another context, or raise the sysctl "
+                                          "fs.fanotify.max_user_groups)"
+                                        : "";
+    return result < 0 ? fail(result, "cannot watch %s for reads of sensitive files: fanotify: %m%s",
+                             zone->path, why)
+                      : 0;
+}
+
 /* The account's home, for the user's path. A second mount of a lasting one is to show no more. */
 static int make_home(struct keeper *keeper, struct open_zone *zone, const struct strings *points)
 {
@@ -98,12 +98,12 @@ static int make_home(struct keeper *keeper, struct open_zone *zone, const struct
     const struct open_zone *source = keeper->plan->home
                                          ? zones_lasting_home(keeper->plan, &keeper->zones)
                                          : zones_at(&keeper->zones, own);
-    if (!source || (is_watched(source) && paths_lie_below(source->path, points)))
+    if (!source || (zone_is_watched(source) && paths_lie_below(source->path, points)))
         return -EINVAL;
     struct open_zone copy = *source;
     zone->method = METHOD_EMPTY;
     AUTO_CLOSE int mount = make_mount(keeper, &copy, points);
-    TRY(mount >= 0 && is_watched(source) ? gate_add(keeper, gate_of(source), mount) : 0);
+    TRY(mount < 0 ? mount : watch_reads(keeper, source, mount));
     return TAKE_FD(mount);
 }
 
@@ -149,17 +149,9 @@ int mounts_renew(struct keeper *keeper)
             (zone_is_home(keeper->plan, zone) ? make_home : make_mount)(keeper, zone, &points);
         if (zone->mount < 0)
             return fail(zone->mount, "cannot mount %s: %m", zone->path);
-        if (zone->method == METHOD_GATE || is_watched(zone))
+        if (zone->method == METHOD_GATE || zone_is_watched(zone))
             TRY(hide_mounts_below(keeper, zone, &points));
-        int result = is_watched(zone) ? gate_add(keeper, gate_of(zone), zone->mount) : 0;
-        if (result == -EMFILE)
-            return fail(result,
-                        "cannot watch %s for reads of sensitive files (end another context, "
-                        "or raise the sysctl fs.fanotify.max_user_groups)",
-                        zone->path);
-        if (result < 0)
-            return fail(result, "cannot watch %s for reads of sensitive files: fanotify: %m",
-                        zone->path);
+        TRY(watch_reads(keeper, zone, zone->mount));
     }
     return 0;
 }

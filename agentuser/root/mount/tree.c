@@ -30,8 +30,8 @@ static int open_target(const struct keeper *keeper, const struct open_zone *zone
         return path_open(AT_FDCWD, zone->path, O_PATH);
     AUTO_FREE char *rest = xstrdup(path_below(around->path, zone->path));
     const bool empty = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
-    const bool home = zone_is_home(keeper->plan, around),
-               ours = empty && !(home && keeper->plan->home);
+    const bool home = zone_is_home(keeper->plan, around);
+    const bool ours = empty && !(home && keeper->plan->home);
     ACTING_AS(home && ours ? keeper->who.account.uid : ROOT);
     /* By now its path may lead to another directory, in which root must make nothing. */
     AUTO_CLOSE int at = around->fresh || empty

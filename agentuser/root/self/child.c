@@ -8,20 +8,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-int open_pidfd(pid_t pid)
-{
-    return or_errno(syscall(SYS_pidfd_open, pid, 0));
-}
-
-int signal_pidfd(int pidfd, int number)
-{
-    return or_errno(syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0));
-}
 
 void signal_hear(int number, void (*handler)(int number))
 {
@@ -59,16 +47,6 @@ int in_child(int (*job)(const void *data), const void *data)
     AUTO_BUF struct buf message = {0};
     read_all(from_child, PIPE_BUF, &message);
     return fail(EIO, "%s", message.size ? message.data : "a child process was killed");
-}
-
-int make_channel(int *ret_ours, int *ret_other)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail(errno, "cannot make a socket: %m");
-    *ret_ours = ends[0];
-    *ret_other = ends[1];
-    return 0;
 }
 
 int child_watch(struct process *child, pid_t pid)

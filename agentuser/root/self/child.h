@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
+#include "base/pidfd.h"
 
 #include <sys/types.h>
 
@@ -10,8 +11,6 @@ struct process {
     int pidfd; /* -1 if there is none */
 };
 
-/* The two ends of a channel (base/channel.h). Fails with a message. */
-int make_channel(int *ret_ours, int *ret_other);
 /* Takes what fork gave. Fails with a message. */
 int child_watch(struct process *child, pid_t pid);
 /* Returns whether it was dead within that time; -1 is no limit. */
@@ -23,7 +22,5 @@ int in_child(int (*job)(const void *data), const void *data);
  * `inherited` outlive the exec. Fails with a message. */
 int place_descriptors(int *fds, int count, int inherited);
 
-int open_pidfd(pid_t pid);
-int signal_pidfd(int pidfd, int number);
 /* All signals are blocked. This lets one through to a handler, or with NULL blocks it again. */
 void signal_hear(int number, void (*handler)(int number));
