@@ -65,6 +65,7 @@ summary() {
 
 @test "one context cannot remove the mount points of another in the home that they share" {
     user_sh 'mkdir -p ~/src/p; echo real >~/src/p/file'
+    agent -p claude -- true
     AGENT=early start_agent -p claude
     start_agent -p claude --read "$USER_HOME/src/p"
     for script in 'rmdir ~/src/p' 'mv ~/src ~/moved' 'mv ~/src/p ~/src/q'; do
@@ -138,7 +139,7 @@ summary() {
     as_user agentuser create -q --name made
     local account
     account=$(cd "$STATE/live" && echo agent-*)
-    assert_equal "$(as root runuser -u "$account" -- printenv HOME 2>/dev/null | tail -n 1)" "$STATE/live/$account/home"
+    assert_equal "$(as root /usr/sbin/runuser -u "$account" -- printenv HOME 2>/dev/null | tail -n 1)" "$STATE/live/$account/home"
     assert_equal "$(as_user agentuser run -q --context made -- printenv HOME)" "$USER_HOME"
     as_user agentuser destroy made
 }
