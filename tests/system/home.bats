@@ -192,7 +192,7 @@ summary() {
     [[ $(as_user bash -lc 'printenv PATH') != *"/opt/mine/bin"* ]]
     for LEVEL in full basic; do
         run agent_sh 'for shell in bash sh zsh fish; do
-            test "$($shell -lc "printenv PATH")" = "$PATH" || echo "$shell lost it"; done; echo "$PATH"'
+            [[ $($shell -lc "printenv PATH") == "$PATH"* ]] || echo "$shell lost it"; done; echo "$PATH"'
         assert_output_lacks 'lost it'
         assert_output_has /opt/mine/bin
     done

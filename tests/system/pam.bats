@@ -104,7 +104,7 @@ nobody_enters() {
     assert_equal "$(as_user TOKEN=x TERM=vt52 su "$ACCOUNT" -c 'echo "$TOKEN $TERM"')" " vt52"
     assert_equal "$(cd "$DOCS" && enter su pwd)" "$DOCS"
     assert_equal "$(cd /tmp && enter su pwd)" "$PROJECT"
-    assert_equal "$(enter su-l 'shopt -q login_shell && pwd')" "$STATE/live/$ACCOUNT/home"
+    assert_equal "$(enter su-l 'shopt -q login_shell && pwd')" "$USER_HOME"
 }
 
 @test "the shell gives the agent a terminal of its own, and keeps the caller's closed to it" {
