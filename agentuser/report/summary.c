@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "history/scan.h"
 #include "report/changes.h"
-#include "report/refusals.h"
 #include "report/leftovers.h"
+#include "report/refusals.h"
 #include "store/family.h"
 #include "terminal/output.h"
 

@@ -1,6 +1,7 @@
 #include "usher/home.h"
 
 #include "base/error.h"
+#include "usher/seed.h"
 
 #include <unistd.h>
 
@@ -19,8 +20,9 @@ int home_seen_from_outside(void)
     return or_errno(setenv("HOME", outside, 1));
 }
 
-bool home_remember_path(void)
+void home_remember_path(void)
 {
     const char *path = has_mounts ? NULL : getenv("PATH");
-    return path && setenv("AGENTUSER_PATH", path, 1) == 0;
+    if (path && setenv("AGENTUSER_PATH", path, 1) == 0)
+        seed_offer(outside, ".profile", "PATH=${AGENTUSER_PATH:-$PATH}\n");
 }

@@ -109,8 +109,7 @@ static int start(struct job *job, struct message *message, struct setting *setti
     TRY(result);
     if (result > 0)
         channel_say(job->client, "notice", "s", failure());
-    if (home_remember_path())
-        seed_offer(".profile", HOME_PROFILE);
+    home_remember_path();
     return job_run(job, setting);
 }
 

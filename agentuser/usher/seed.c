@@ -185,10 +185,9 @@ int seed_carry(const char *name, int sealed, int kind)
     return plant_or_fail(name, sealed, S_IFREG | (kind == CARRIED_PROGRAM ? 0700 : 0600));
 }
 
-void seed_offer(const char *name, const char *text)
+void seed_offer(const char *home, const char *name, const char *text)
 {
-    const char *home = getenv("HOME");
-    AUTO_CLOSE int directory = home ? open_parent(home, name) : -1;
+    AUTO_CLOSE int directory = open_parent(home, name);
     AUTO_BUF struct buf content = {0};
     buf_text(&content, text);
     if (directory >= 0 && is_missing(directory, name) &&

@@ -10,4 +10,4 @@ int seed_plant(const char *name, int sealed, bool is_link);
 /* The same for a carried_kind, whatever is in its way. */
 int seed_carry(const char *name, int sealed, int kind);
 /* Makes a file at the top of the home, if it can and none is there. */
-void seed_offer(const char *name, const char *text);
+void seed_offer(const char *home, const char *name, const char *text);
