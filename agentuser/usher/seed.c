@@ -97,6 +97,13 @@ static int replace(int directory, const char *name, const struct buf *content, m
     return result;
 }
 
+/* Another context has a zone mounted on this name, so it must stay the same file. */
+static int rewrite(int directory, const char *name, const struct buf *content)
+{
+    AUTO_CLOSE int fd = path_open(directory, name, O_WRONLY | O_TRUNC | O_NONBLOCK);
+    return fd < 0 ? fd : write_all(fd, content->data, content->size);
+}
+
 /* Each call that could change a file waits for the warden, so this makes as few as it can. */
 static int plant(const char *home, const char *name, int sealed, mode_t mode)
 {
@@ -113,6 +120,8 @@ static int plant(const char *home, const char *name, int sealed, mode_t mode)
     int result = is_missing(directory, last) ? make(directory, last, &content, mode) : -EEXIST;
     if (result == -EEXIST)
         result = replace(directory, last, &content, mode);
+    if (result == -EBUSY && S_ISREG(mode))
+        result = rewrite(directory, last, &content);
     if (result == 0)
         stamp(directory, last);
     return result;

@@ -78,6 +78,14 @@ summary() {
     test ! -e "$LASTING/src"
 }
 
+@test "a seed is planted although another context has a zone at its name" {
+    user_sh 'echo mine >~/.toolrc; printf "[profile]\nextends = claude\nadd = .toolrc: ours\n" >~/p.ini'
+    agent -p claude -- true
+    start_agent -p claude --read "$USER_HOME/.toolrc"
+    assert_equal "$(agent_sh -p "$USER_HOME/p.ini" 'cat ~/.toolrc')" ours
+    assert_equal "$(step 'cat ~/.toolrc')" mine
+}
+
 @test "a context ends if its mount point is moved from outside" {
     start_agent -p claude
     as_user mv "$LASTING/project" "$LASTING/moved"
