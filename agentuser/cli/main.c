@@ -190,7 +190,8 @@ static int serve_agent(const struct command *command, int argc, char **argv)
 static int serve_broker(int argc, char **argv)
 {
     const struct agents_command *own = argc > 2 ? find_agents_command(argv[2]) : NULL;
-    if (!own || !own->inspects) {
+    const struct command *command = own && own->inspects ? find_command(own->name) : NULL;
+    if (!command) {
         say("that is no command for an agent");
         return EXIT_USAGE;
     }
@@ -198,8 +199,8 @@ static int serve_broker(int argc, char **argv)
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){INSPECT_BYTES, INSPECT_BYTES});
     if (sight_limit(argv[0], argv[1]) < 0)
         return report_failure();
-    const int status = find_command(own->name)->run(argc - 2, argv + 2);
-    return status == WANTS_HELP ? command_help(own->name) : status;
+    const int status = command->run(argc - 2, argv + 2);
+    return status == WANTS_HELP ? command_help(command->name) : status;
 }
 
 static int dispatch(int argc, char **argv)
