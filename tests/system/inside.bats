@@ -182,6 +182,12 @@ ALL='for form in files "files --json" diff "diff --json" "diff --stat" "diff --b
     assert_output_has 'rename lib: read zone (--read); to allow: --write lib/data'
 }
 
+@test "the summary names a change in an ask zone that got no yes" {
+    user_sh 'mkdir docs; touch docs/a; printf "[profile]\nask-with = /bin/false\n" >~/no.ini'
+    summary -p "$USER_HOME/no.ini" --ask docs 'rm docs/a'
+    assert_output_has 'refused to delete docs/a: ask zone (--ask); to allow: --write docs'
+}
+
 @test "probes, caches and what the user may not do either are left out of the summary" {
     user_sh 'mkdir tool ~/both; echo "x = 1" >tool/module.py'
     summary --read tool "mkdir tool/__pycache__; test -w tool; mkdir -p tool /usr/bin; ln tool/module.py .

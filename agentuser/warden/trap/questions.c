@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "warden/access/monitor.h"
 #include "warden/grant/programs.h"
+#include "warden/record/refusals.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ static struct waiting {
     int64_t number; /* 0 if the slot is free */
     struct trap trap;
     char *path;
+    const char *act;
 } waiting[MOST_WAITING];
 
 bool trap_is_approved(const struct trap *trap, const char *path)
@@ -38,12 +40,12 @@ bool question_ask(const struct warden *warden, struct trap *trap, const char *ac
     record_add(&question, "question", "lss", ++last_number, act, path);
     if (!slot || trap->approved[1] || channel_offer(warden->broker, &question, NULL, 0) < 0)
         return false;
-    *slot = (struct waiting){last_number, *trap, xstrdup(path)};
+    *slot = (struct waiting){last_number, *trap, xstrdup(path), act};
     trap->program = -1;
     return true;
 }
 
-static int conclude(struct waiting *it, bool yes, struct trap *ret)
+static int conclude(const struct warden *warden, struct waiting *it, bool yes, struct trap *ret)
 {
     AUTO_FREE char *path = TAKE_PTR(it->path);
     *ret = it->trap;
@@ -54,6 +56,8 @@ static int conclude(struct waiting *it, bool yes, struct trap *ret)
         monitor_audit("refuse", path, failure());
         yes = false;
     }
+    if (!yes && program < 0)
+        refusals_add(warden, REFUSED_BY_ZONE, it->act, path, NULL);
     return yes ? 1 : -EACCES;
 }
 
@@ -67,7 +71,7 @@ int question_take(struct warden *warden, struct trap *ret)
     int yes;
     if (warden->broker < 0 || channel_receive(warden->broker, &message) <= 0) {
         close_at(&warden->broker);
-        return (it = find(0, true)) ? conclude(it, false, ret) : 0;
+        return (it = find(0, true)) ? conclude(warden, it, false, ret) : 0;
     }
     if (record_is(record, "mark") && record_get(record, 0, "s", &mark) == 0 &&
         strlen(mark) <= LONGEST_MARK) {
@@ -75,7 +79,7 @@ int question_take(struct warden *warden, struct trap *ret)
         warden->mark = xstrdup(mark);
     } else if (record_is(record, "verdict") && record_get(record, 0, "li", &number, &yes) == 0 &&
                number && (it = find(number, false))) {
-        return conclude(it, yes, ret);
+        return conclude(warden, it, yes, ret);
     }
     return 0;
 }

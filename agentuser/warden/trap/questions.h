@@ -16,7 +16,7 @@ struct trap {
 
 bool trap_is_approved(const struct trap *trap, const char *path);
 /* Sends the question, and keeps a copy of the trap, with its program. False if there is no broker
- * or too many are waiting. */
+ * or too many are waiting. `act` is not copied. */
 bool question_ask(const struct warden *warden, struct trap *trap, const char *act,
                   const char *path);
 /* Takes one message from the broker. Returns 1 with a trap that is to be judged again, -EACCES with
