@@ -78,8 +78,9 @@ HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h tests/tools/*/*
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += $(wildcard tests/bench/*.bash) pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
-SCRIPTS += tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
+SCRIPTS += tests/real-tools/install tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
+TOOL_FILES := $(wildcard tools/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)
 
 module_parts = $(call objects,$(call sources,$(1))) $(call archives,$($(1).uses))
@@ -162,6 +163,7 @@ $(BUILD)/layers-checked: tests/check-layers layers.mk $(BUILD)/sources $(PRODUCT
 # Installing
 
 INSTALLED_PROFILES = $(DESTDIR)$(DATADIR)/agentuser/profiles
+INSTALLED_TOOLS = $(DESTDIR)$(DATADIR)/agentuser/tools
 INSTALLED_CONFIG = $(DESTDIR)$(SYSCONFDIR)/agentuser/agentuser.conf
 INSTALLED_PAM = $(DESTDIR)$(PAMDIR)/agentuser
 SHIPPED_PAM = $(DESTDIR)$(LIBEXECDIR)/pam.d
@@ -183,6 +185,7 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, 
 	install -m 644 profiles/guide.md "$(DESTDIR)$(DATADIR)/agentuser/guide.md"
 	install -d "$(INSTALLED_PROFILES)" "$(DESTDIR)$(STATEDIR)"
 	$(foreach file,$(PROFILES),install -m 644 $(file) "$(INSTALLED_PROFILES)" &&) true
+	install -D -m 644 -t "$(INSTALLED_TOOLS)" $(TOOL_FILES)
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) $(call installed_manual,$(file)) &&) true
 	$(call install_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call install_config,packaging/agentuser.pam,$(INSTALLED_PAM))
@@ -204,6 +207,7 @@ endif
 	$(RM) $(foreach name,$(PROGRAM_NAMES),"$(DESTDIR)$($(name).installed)") \
 		"$(DESTDIR)$(NSSDIR)/$(notdir $(NSS))" \
 		$(foreach file,$(PROFILES),"$(INSTALLED_PROFILES)/$(notdir $(file))") \
+		$(foreach file,$(TOOL_FILES),"$(INSTALLED_TOOLS)/$(notdir $(file))") \
 		$(foreach file,$(MANUALS),$(call installed_manual,$(file)))
 	$(RM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
@@ -212,7 +216,7 @@ endif
 	$(uninstall_integration)
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))
-	for directory in "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" "$(SHIPPED_PAM)" \
+	for directory in "$(INSTALLED_TOOLS)" "$(INSTALLED_PROFILES)" "$(DESTDIR)$(DATADIR)/agentuser" "$(SHIPPED_PAM)" \
 		"$(DESTDIR)$(LIBEXECDIR)" "$(DESTDIR)$(SYSCONFDIR)/agentuser" "$(DESTDIR)$(STATEDIR)"; do \
 		test ! -d "$$directory" || test -n "$$(ls -A "$$directory")" || rmdir "$$directory"; \
 	done

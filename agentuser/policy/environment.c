@@ -12,6 +12,15 @@ static char **find(const struct strings *list, const char *entry)
     return NULL;
 }
 
+const char *environment_get(const struct strings *list, const char *name)
+{
+    const size_t length = strlen(name);
+    for (size_t i = 0; i < list->count; i++)
+        if (strncmp(list->item[i], name, length) == 0 && list->item[i][length] == '=')
+            return list->item[i] + length + 1;
+    return NULL;
+}
+
 void environment_put(struct strings *out, const char *entry)
 {
     char **old = find(out, entry);
@@ -23,7 +32,7 @@ void environment_put(struct strings *out, const char *entry)
     }
 }
 
-static bool describes_account(const char *name)
+bool environment_describes_account(const char *name)
 {
     static const char *const names[] = {"HOME",   "USER",       "LOGNAME",
                                         "TMPDIR", "XDG_*_HOME", "AGENTUSER_CONTEXT"};
@@ -41,7 +50,7 @@ static void pass_on(const char *pattern, char *const *users, struct strings *out
             strstr(*users, AGENT_HOME))
             continue;
         AUTO_FREE char *name = xmemdup(*users, strcspn(*users, "="));
-        bool spared = pattern[fixed] && (describes_account(name) || find(out, *users));
+        bool spared = pattern[fixed] && (environment_describes_account(name) || find(out, *users));
         if (!spared && fnmatch(pattern, name, 0) == 0)
             environment_put(out, *users);
     }

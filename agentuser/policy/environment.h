@@ -3,6 +3,10 @@
 
 #include "policy/profile.h"
 
+/* The value in a list of NAME=VALUE, or NULL. */
+const char *environment_get(const struct strings *list, const char *name);
+/* Such as HOME and USER, which no pattern passes on. */
+bool environment_describes_account(const char *name);
 /* Puts NAME=VALUE into `out`, in place of an earlier value. */
 void environment_put(struct strings *out, const char *entry);
 /* Applies a profile's `variables` to the user's environment, in order. A pattern passes on nothing

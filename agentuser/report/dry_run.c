@@ -29,6 +29,21 @@ static void print_limits(const struct limits *set, bool json)
     }
 }
 
+static void json_terms(const char *field, const struct terms *terms)
+{
+    json_open(field, '[');
+    for (size_t i = 0; i < terms->count; i++) {
+        const struct term *term = &terms->item[i];
+        json_open(NULL, '{');
+        json_text("section", term->section);
+        json_text("key", term->key);
+        json_text("value", term->value);
+        json_text("rule", term->origin);
+        json_close('}');
+    }
+    json_close(']');
+}
+
 static void print_json(const struct launch *launch, const struct strings *variables)
 {
     const struct plan *plan = &launch->plan;
@@ -58,17 +73,8 @@ static void print_json(const struct launch *launch, const struct strings *variab
         json_close('}');
     }
     json_close(']');
-    json_open("rules", '[');
-    for (size_t i = 0; i < launch->terms.count; i++) {
-        const struct term *term = &launch->terms.item[i];
-        json_open(NULL, '{');
-        json_text("section", term->section);
-        json_text("key", term->key);
-        json_text("value", term->value);
-        json_text("rule", term->origin);
-        json_close('}');
-    }
-    json_close(']');
+    json_terms("rules", &launch->terms);
+    json_terms("tools", &launch->tools);
     json_strings("guarded", &launch->guarded);
     json_strings("environment", variables);
     json_strings("notices", &launch->notices);
@@ -120,6 +126,12 @@ static void print_text(const struct launch *launch, const struct strings *variab
         if (i == 0)
             print_line("rules:");
         print_line("  [%s] %s = %s  %s", term->section, term->key, term->value, term->origin);
+    }
+    for (size_t i = 0; i < launch->tools.count; i++) {
+        const struct term *term = &launch->tools.item[i];
+        if (i == 0)
+            print_line("from the tools' files:");
+        print_line("  %-7s  %s  %s", term->key, term->value, term->origin);
     }
     for (size_t i = 0; i < launch->skipped.count; i++)
         print_line("note: %s", launch->skipped.item[i]);

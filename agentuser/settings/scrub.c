@@ -121,6 +121,19 @@ static struct span find_login(struct scan *scan, const char *scheme, const char 
     return (struct span){start, at + 1};
 }
 
+/* A proxy as pip and curl take it, with no scheme: USER:PASSWORD@HOST:PORT. */
+static struct span find_bare_login(const char *text)
+{
+    const size_t length = strcspn(text, ENDS);
+    const char *at = memrchr(text, '@', length), *port = memrchr(text, ':', length);
+    const char *colon = memchr(text, ':', length);
+    if (!at || !colon || colon > at || port < at || starts(colon, "://") ||
+        port + 1 + strspn(port + 1, DIGITS) != text + length)
+        return (struct span){0};
+    return is_indirect((struct span){colon + 1, at}) ? (struct span){0}
+                                                     : (struct span){text, at + 1};
+}
+
 static bool has_any(struct span span, const char *letters)
 {
     for (const char *at = span.start; at < span.end; at++)
@@ -203,6 +216,9 @@ static struct span find_argument(const struct scan *scan, struct span word)
         const bool ids = colon && strchr(DIGITS "$", *login.start);
         return colon && !ids ? (struct span){colon + 1, login.end} : (struct span){0};
     }
+    /* A conda channel's https://host/t/TOKEN/name */
+    if (word.start < scan->url_end && starts(word.start - 1, "/t/"))
+        return value_at(next + 1, ENDS "/,");
     const bool named = *next == '=' || (*next == ':' && leads) ||
                        (*next == ' ' && *word.start == '-' && *after != '-');
     if (!named || !scrub_is_secret_name(scan->secrecy, word.start, length))
@@ -243,7 +259,13 @@ static bool scrub(struct scan *scan, struct buf *out)
 
 bool scrub_value(const struct secrecy *secrecy, const char *text, struct buf *out)
 {
-    return scrub(&(struct scan){secrecy, text, false, text}, out);
+    const size_t quote = *text == '"' || *text == '\'';
+    const struct span login = find_bare_login(text + quote);
+    if (login.start) {
+        buf_add(out, text, quote);
+        text = login.end;
+    }
+    return scrub(&(struct scan){secrecy, text, false, text}, out) || login.start;
 }
 
 bool scrub_prose(const struct secrecy *secrecy, const char *text, struct buf *out)

@@ -22,6 +22,7 @@ void launch_free(struct launch *launch)
     free(launch->directory);
     plan_free(&launch->plan);
     terms_free(&launch->terms);
+    terms_free(&launch->tools);
     strings_free(&launch->environment);
     strings_free(&launch->notices);
     strings_free(&launch->guarded);

@@ -36,6 +36,7 @@ struct launch {
     struct seed *seeds;
     size_t seed_count;
     struct cargo cargo;
+    struct terms tools;     /* what the tools' files brought, besides zones */
     struct strings notices; /* to tell the user, unless quiet */
     struct strings guarded; /* paths that later run as the user, whether they exist or not */
     struct strings skipped; /* a line for each rule whose path is missing */

@@ -13,6 +13,7 @@
 #include "survey/presets.h"
 #include "survey/stand_ins.h"
 #include "survey/survey.h"
+#include "survey/tool_launch.h"
 #include "survey/user_config.h"
 
 #include <string.h>
@@ -162,6 +163,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(survey_run(&survey));
     AUTO_GITSEED struct gitseed git = {0};
     gitseed_survey(&survey, &git);
+    TRY(tools_extend(&survey.tools, &profile));
     AUTO_OUTCOME struct outcome outcome = {0};
     TRY(zones_decide(&survey.claims, &ret->plan, &outcome));
 
@@ -191,6 +193,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     choose_directory(&survey, ret);
     environment_select(&survey.variables, environ, &ret->environment);
     environment_select(&profile.variables, environ, &ret->environment);
+    tool_launch(&survey, ret);
     presets_settle(&profile.variables, ret->plan.home, &ret->terms, &ret->environment,
                    &ret->notices);
     if (ret->plan.own_network || hosts_restrict(&ret->terms))

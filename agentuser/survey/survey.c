@@ -5,7 +5,6 @@
 #include "survey/guards.h"
 #include "survey/keys.h"
 #include "survey/secrets.h"
-#include "survey/tools.h"
 
 #include <pwd.h>
 #include <string.h>
@@ -243,7 +242,9 @@ int survey_run(struct survey *survey)
     TRY(claim_rules(survey, false));
     claim_earlier(survey, true);
     TRY(claim_rules(survey, true));
-    tools_find(survey->user, survey->command, &survey->claims, &survey->variables);
+    struct showing showing = {survey->user, &survey->claims, &survey->variables,
+                              .notices = &survey->notices};
+    TRY(tools_find(&showing, survey->profile, survey->command, &survey->tools));
     secrets_find(survey->user, survey->profile, &survey->claims);
     guards_find(survey->user, survey->profile, &survey->claims, &survey->notices);
     keys_claim(survey->user, &survey->profile->terms, &survey->claims);
@@ -256,6 +257,7 @@ void survey_free(struct survey *survey)
     claims_free(&survey->claims);
     git_dirs_free(&survey->repository);
     strings_free(&survey->variables);
+    tools_free(&survey->tools);
     strings_free(&survey->notices);
     free_at(&survey->home);
 }

@@ -4,6 +4,7 @@
 #include "policy/profile.h"
 #include "policy/zones.h"
 #include "survey/git.h"
+#include "survey/tools.h"
 
 struct survey {
     /* Given. */
@@ -15,6 +16,7 @@ struct survey {
     struct claims claims;
     struct git_dirs repository; /* the work tree's, if it has one */
     struct strings variables;   /* NAME=VALUE, for the tool chains */
+    struct tools tools;
     struct strings notices;
     char *home; /* the lasting one, or NULL */
 };

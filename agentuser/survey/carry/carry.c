@@ -123,10 +123,22 @@ static void add_to_sum(uint64_t *sum, const char *text)
         *sum = (*sum ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
 }
 
+void carry_read_secrecy(const struct profile *profile, struct secrecy *ret)
+{
+    for (size_t i = 0; i < profile->setting_count; i++) {
+        const struct profile_setting *setting = &profile->settings[i];
+        if (strcmp(setting->key, "secret-names") == 0)
+            split_words(setting->value, &ret->names);
+        else if (strcmp(setting->key, "secret-prefixes") == 0)
+            split_words(setting->value, &ret->prefixes);
+    }
+}
+
 static int read_profile(struct jobs *jobs)
 {
     struct carrier *carrier = &jobs->carrier;
     const struct profile *profile = carrier->survey->profile;
+    carry_read_secrecy(profile, &carrier->secrecy);
     add_to_sum(&carrier->rules, VERSION);
     for (size_t i = 0; i < profile->setting_count; i++) {
         const struct profile_setting *setting = &profile->settings[i];
@@ -134,11 +146,7 @@ static int read_profile(struct jobs *jobs)
             TRY(take_carry(jobs, setting->value));
         else if (strcmp(setting->key, "add") == 0 || strcmp(setting->key, "add-file") == 0)
             TRY(take_add(jobs, setting));
-        else if (strcmp(setting->key, "secret-names") == 0)
-            split_words(setting->value, &carrier->secrecy.names);
-        else if (strcmp(setting->key, "secret-prefixes") == 0)
-            split_words(setting->value, &carrier->secrecy.prefixes);
-        else
+        else if (strcmp(setting->key, "secret-names") && strcmp(setting->key, "secret-prefixes"))
             continue;
         add_to_sum(&carrier->rules, setting->value);
     }

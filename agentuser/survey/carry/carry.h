@@ -1,9 +1,12 @@
 /* The user's settings, less their secrets, for the agent's home: a profile's `carry` and `add`. */
 #pragma once
 
+#include "settings/scrub.h"
 #include "survey/launch.h"
 #include "survey/survey.h"
 
 /* Fills the launch's cargo and adds to its notices, once its plan and environment are settled. It
  * changes nothing on disk. Fails, with a message, only for a mistake in the profile. */
 int carry_prepare(const struct survey *survey, struct launch *launch);
+/* Adds what the profile takes for a secret. */
+void carry_read_secrecy(const struct profile *profile, struct secrecy *ret);
