@@ -26,12 +26,14 @@ char *lasting_path(const struct warden *warden, const char *path)
     const char *name = is_lasting(warden) && plan->home_at && !warden->basic
                            ? path_below(plan->home_at, path)
                            : NULL;
-    const struct open_zone *zone = name ? zones_at(&warden->zones, path) : NULL;
+    if (!name)
+        return NULL;
+    const struct open_zone *zone = zones_at(&warden->zones, path);
     while (zone && zone->kind == ZONE_HIDE && !zone_is_home(plan, zone))
         zone = zones_around(&warden->zones, zone->path);
-    return !zone_is_home(plan, zone) ? NULL
-           : *name                   ? path_join(plan->home, name)
-                                     : xstrdup(plan->home);
+    if (!zone_is_home(plan, zone))
+        return NULL;
+    return *name ? path_join(plan->home, name) : xstrdup(plan->home);
 }
 
 /* Its inode's number, 0 if it is gone, or -errno if we cannot tell. */
