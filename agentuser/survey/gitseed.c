@@ -3,9 +3,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/environment.h"
-#include "policy/gitsecret.h"
 #include "survey/gitconfig.h"
 #include "survey/gitkin.h"
+#include "survey/gitsecret.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -66,6 +66,7 @@ static struct gitseed_file *add_file(struct gitseed *seed, const char *name)
 {
     struct gitseed_file *file = xcalloc(1, sizeof *file);
     file->name = name ? xstrdup(name) : xprintf(GITSEED_PARTS "/%zu", seed->file_count);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers */
     *PUSH(seed->files, seed->file_count) = file;
     return file;
 }
@@ -112,10 +113,11 @@ static void take_ignores(struct gitseed *seed, struct place place, const char *v
 static void take_setting(struct gitseed *seed, struct place place, const char *key,
                          const char *value)
 {
-    AUTO_FREE char *clean_key = gitsecret_clean_urls(key);
-    AUTO_FREE char *clean = gitsecret_remove(key, value);
-    const bool works = !gitkey_is(key, unusable) && !trades_https_for_ssh(clean_key, value);
-    if (place.in_force) {
+    AUTO_FREE char *clean_key = gitsecret_clean(&seed->show.secrecy, key);
+    AUTO_FREE char *clean =
+        clean_key ? gitsecret_clean_value(&seed->show.secrecy, key, value) : NULL;
+    const bool works = !gitkey_is(key, unusable) && !trades_https_for_ssh(key, value);
+    if (place.in_force && clean_key) {
         AUTO_FREE char *setting = xprintf("%s=%s", clean_key, value);
         strings_add(&seed->in_force, setting);
     }
@@ -145,8 +147,8 @@ static void take_include(struct gitseed *seed, struct place place, const char *c
     place.depth++;
     if (*condition && disk_has("/", name)) {
         struct gitseed_file *part = add_file(seed, NULL);
-        AUTO_FREE char *clean = gitsecret_clean_urls(condition);
-        AUTO_FREE char *key = xprintf("includeif.%s.path", clean);
+        AUTO_FREE char *clean = gitsecret_clean(&seed->show.secrecy, condition);
+        AUTO_FREE char *key = xprintf("includeif.%s.path", clean ? clean : SCRUBBED);
         AUTO_FREE char *inside = xprintf("~/%s", part->name);
         put(place.file, key, inside);
         place.file = part;
@@ -267,7 +269,7 @@ static void look_at_repository(struct gitseed *seed, const char *directory, cons
     if (gitconfig_load(config, &keys, &values) < 0)
         return;
     for (size_t i = 0; i < keys.count; i++) {
-        if (gitsecret_is_in(keys.item[i], values.item[i]))
+        if (gitsecret_is_in(&show->secrecy, keys.item[i], values.item[i]))
             say(show->notices, xprintf("the agent can read a credential in %s (move it to a "
                                        "credential helper or to your global git config)",
                                        config));
@@ -304,7 +306,7 @@ void gitseed_survey(struct survey *survey, struct gitseed *ret)
                                  .claims = &survey->claims,
                                  .notices = &survey->notices};
     ret->reads_left = READ_LIMIT;
-    gitshow_begin(&ret->show);
+    gitshow_begin(&ret->show, survey->profile);
     add_file(ret, GITSEED_CONFIG);
     add_file(ret, GITSEED_IGNORE)->ignores = path_join(ret->show.user->config, "git/ignore");
     take_global(ret);

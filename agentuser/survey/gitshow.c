@@ -1,8 +1,9 @@
 #include "survey/gitshow.h"
 
 #include "base/path.h"
-#include "policy/gitsecret.h"
+#include "base/text.h"
 #include "survey/gitconfig.h"
+#include "survey/gitsecret.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -43,8 +44,15 @@ static const char *const runners[] = {"sh",   "bash", "dash", "zsh",  "python*",
 /* Neither these nor a directory above them is shown whole. */
 static const char *const shared[] = {".config/git", ".local/share", ".local/state", ".cache"};
 
-void gitshow_begin(struct gitshow *show)
+void gitshow_begin(struct gitshow *show, const struct profile *profile)
 {
+    for (size_t i = 0; i < profile->setting_count; i++) {
+        const struct profile_setting *setting = &profile->settings[i];
+        if (strcmp(setting->key, "secret-names") == 0)
+            split_words(setting->value, &show->secrecy.names);
+        if (strcmp(setting->key, "secret-prefixes") == 0)
+            split_words(setting->value, &show->secrecy.prefixes);
+    }
     AUTO_PLAN struct plan open = {0};
     for (size_t i = 0; i < show->claims->count; i++) {
         const struct claim *claim = &show->claims->item[i];
@@ -103,7 +111,7 @@ void gitshow_hide_if_secret(struct gitshow *show, const char *path, const struct
                             const struct strings *values)
 {
     for (size_t i = 0; i < keys->count; i++) {
-        if (gitsecret_is_in(keys->item[i], values->item[i])) {
+        if (gitsecret_is_in(&show->secrecy, keys->item[i], values->item[i])) {
             claims_add(show->claims, ROLE_LOCAL, ZONE_HIDE, path, 0,
                        BUILT_IN "git's settings, with a credential");
             return;
@@ -247,6 +255,8 @@ void gitshow_check(const struct gitshow *show, const struct plan *plan, struct s
 void gitshow_free(struct gitshow *show)
 {
     trust_free(&show->trust);
+    strings_free(&show->secrecy.names);
+    strings_free(&show->secrecy.prefixes);
     strings_free(&show->needed);
     strings_free(&show->reasons);
 }

@@ -2,7 +2,9 @@
  * the user of those that git would miss inside. Only the user's own word may show a file. */
 #pragma once
 
+#include "policy/profile.h"
 #include "policy/zones.h"
+#include "settings/scrub.h"
 #include "survey/git.h"
 #include "survey/trust.h"
 
@@ -16,11 +18,12 @@ struct gitshow {
     struct strings *notices;
     /* Found. */
     struct trust trust;
+    struct secrecy secrecy;
     struct strings needed, reasons; /* each path that git needs here, and as what */
 };
 
-/* Notes where the claims so far let the agent write. */
-void gitshow_begin(struct gitshow *show);
+/* Notes where the claims so far let the agent write, and what the profile takes for a secret. */
+void gitshow_begin(struct gitshow *show, const struct profile *profile);
 /* Whether a file is the user's word, and no rule keeps it from the agent. */
 bool gitshow_may_use(const struct gitshow *show, const struct found *found);
 /* Shows what a setting of the user's names. Gives the value that works inside, to be freed. */

@@ -2,8 +2,8 @@
  * back as that. */
 #include "fuzz.h"
 #include "policy/gitindex.h"
-#include "policy/gitsecret.h"
 #include "survey/gitconfig.h"
+#include "survey/gitsecret.h"
 
 static void fuzz(struct buf *input)
 {
@@ -21,6 +21,6 @@ static void fuzz(struct buf *input)
         if (gitindex_has(input, input, hash_size, ".env"))
             CHECK(input->size > 42 + hash_size && memchr(input->data, 'v', input->size));
     }
-    AUTO_FREE char *clean = gitsecret_remove("any.key", input->data);
+    AUTO_FREE char *clean = gitsecret_clean_value(&(struct secrecy){0}, "http.proxy", input->data);
     CHECK(!clean || strlen(clean) <= strlen(input->data));
 }

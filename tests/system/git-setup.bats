@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Git inside is as the user has set it up, without the user's credentials.
 # variants: auto basic
-# shellcheck disable=SC2016,SC2088 # scripts and settings for other shells
 
 load helpers
 
@@ -23,7 +22,7 @@ told() {
         put conf/$kind '[seen]' "by = $kind"
     done
     put conf/dir '[includeIf "onbranch:fix/"]' 'path = nested'
-    put .config/git/config '[seen]' 'by = xdg' 'flag' '[odd "a=b \"c\" \\d"]' 'key-2 = "x\ty # z"'
+    put .config/git/config '[seen]' 'by = xdg' 'flag' '[odd "a=b \"c\" \\d"]' 'name-2 = "x\ty # z"'
     put .gitconfig '[include]' 'path = conf/plain' 'path = missing' \
         '[includeIf "gitdir:~/project/.git"]' 'path = ~/conf/dir' \
         '[includeIf "gitdir/i:**/OTHER/"]' 'path = conf/case' \
@@ -49,7 +48,7 @@ told() {
     make_repository
     put chosen '[a]' 'one = chosen' 'two = chosen' 'three = chosen'
     user_sh 'git config a.two own; git config a.three own'
-    run as_user GIT_CONFIG_GLOBAL=$USER_HOME/chosen GIT_CONFIG_COUNT=2 \
+    run as_user GIT_CONFIG_GLOBAL="$USER_HOME/chosen" GIT_CONFIG_COUNT=2 \
         GIT_CONFIG_KEY_0=HTTP.extraHeader GIT_CONFIG_VALUE_0='X: MARKED' \
         GIT_CONFIG_KEY_1=A.Three GIT_CONFIG_VALUE_1=variable agentuser run -q -- sh -c \
         'for key in a.one a.two a.three user.name; do git config $key; done; env | grep MARKED'
@@ -74,7 +73,7 @@ told() {
     refused agent_sh "echo >>$USER_HOME/dotfiles/scan"
     refused agent_sh "rm $USER_HOME/dotfiles/hooks/pre-commit"
     refused agent_sh "cat $USER_HOME/dotfiles/diary"
-    run told --hide $USER_HOME/dotfiles true
+    run told --hide "$USER_HOME/dotfiles" true
     assert_output_has "git goes without core.hookspath, as $USER_HOME/dotfiles/hooks is hidden"
 }
 
@@ -132,14 +131,16 @@ told() {
         '[remote "r"]' 'url = https://me:MARKED@c.example/r' '[tool]' 'x = ghp_MARKEDMARKEDMARKED' \
         '[alias]' 'one = !curl -H \"Authorization: Bearer MARKED\"' 'two = !curl -u me:MARKED x' \
         'three = !tell $(cat ~/token) <~/token' '# MARKED' \
+        '[secrets]' 'allowed = AKIAIOSFODNN7EXAMPLE' '[interactive]' 'singleKey' \
         '[includeIf "onbranch:main"]' 'path = more'
-    run told 'git config -l; env; grep -rsh "" ~ '$USER_HOME'/{token,more,.gitconfig} || true
+    run told 'git config -l; env; grep -rsh "" ~ '"$USER_HOME"'/{token,more,.gitconfig} || true
         for url in a:x https://b.example/y r; do git ls-remote --get-url $url; done'
     assert_output_lacks MARKED
     assert_output_has github.user=me
+    assert_output_has $'secrets.allowed=AKIAIOSFODNN7EXAMPLE\ninteractive.singlekey=true'
     assert_output_has $'https://a.example/x\nhttps://b.example/y\nhttps://c.example/r'
     assert_output_has 'git goes without your hook.*.command: it seems to hold a credential'
-    run agent_sh --read $USER_HOME "cat $USER_HOME/{more,.gitconfig}; git log --format=%s"
+    run agent_sh --read "$USER_HOME" "cat $USER_HOME/{more,.gitconfig}; git log --format=%s"
     assert_output_lacks MARKED
 }
 
@@ -196,7 +197,7 @@ told() {
     local clean='git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now
         git worktree list >list; ! grep prunable list'
     agent_sh "$clean"
-    agent_sh --hide $USER_HOME/deep "$clean"
+    agent_sh --hide "$USER_HOME/deep" "$clean"
     refused agent_sh "cat $USER_HOME/deep/two/file"
     (cd ../one && agent_sh "$clean")
     assert_equal "$(ls .git/worktrees)" $'one\ntwo'
