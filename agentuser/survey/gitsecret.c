@@ -14,9 +14,14 @@ static const char *const plain_keys[] = {"alias.*",      "pretty.*",        "col
 
 bool gitkey_is(const char *key, const char *const *patterns)
 {
-    for (; *patterns; patterns++)
-        if ((**patterns == '*' || **patterns == *key) && fnmatch(*patterns, key, 0) == 0)
+    const char *last = *key ? strchr(key, '\0') - 1 : key;
+    for (; *patterns; patterns++) {
+        /* Each start tries every setting on every list, and the two ends rule out nearly all. */
+        const char first = **patterns, final = strchr(*patterns, '\0')[-1];
+        if ((first == '*' || first == *key) && (final == '*' || final == *last) &&
+            fnmatch(*patterns, key, 0) == 0)
             return true;
+    }
     return false;
 }
 

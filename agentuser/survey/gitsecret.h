@@ -3,7 +3,7 @@
 
 #include "settings/scrub.h"
 
-/* Whether a key matches one of the patterns, which end with NULL. */
+/* Whether a key matches one of the patterns, which end with NULL. Their one wildcard is *. */
 bool gitkey_is(const char *key, const char *const *patterns);
 #define GIT_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -110,7 +110,8 @@ static void take_ignores(struct gitseed *seed, struct place place, const char *v
     put(place.file, "core.excludesfile", inside);
 }
 
-static void take_setting(struct gitseed *seed, struct place place, const char *key,
+/* Returns whether it came through whole. */
+static bool take_setting(struct gitseed *seed, struct place place, const char *key,
                          const char *value)
 {
     AUTO_FREE char *clean_key = gitsecret_clean(&seed->show.secrecy, key);
@@ -136,6 +137,7 @@ static void take_setting(struct gitseed *seed, struct place place, const char *k
             xprintf("git goes without your %s: %s", name,
                     works ? "it seems to hold a credential" : "it cannot work for the agent"));
     }
+    return clean && strcmp(clean, value) == 0 && strcmp(clean_key, key) == 0;
 }
 
 static void take_file(struct gitseed *seed, struct place place, const char *name, bool is_users);
@@ -176,8 +178,8 @@ static void take_file(struct gitseed *seed, struct place place, const char *name
         return;
     }
     const bool is_copied = is_users || gitshow_may_use(show, &file);
-    gitshow_hide_if_secret(show, file.path, &keys, &values);
     if (!is_copied) {
+        gitshow_hide_if_secret(show, file.path, &keys, &values);
         put(place.file, "include.path", file.path);
         if (place.in_force) {
             gitshow_need(show, file.path, "some of your settings");
@@ -185,14 +187,17 @@ static void take_file(struct gitseed *seed, struct place place, const char *name
         }
         return;
     }
+    bool whole = true;
     for (size_t i = 0; i < keys.count; i++) {
         AUTO_FREE char *condition = gitconfig_condition(show->user, file.path, keys.item[i]);
         AUTO_FREE char *next = condition ? gitconfig_name(show->user, name, values.item[i]) : NULL;
         if (next)
             take_include(seed, place, condition, next);
         else
-            take_setting(seed, place, keys.item[i], values.item[i]);
+            whole &= take_setting(seed, place, keys.item[i], values.item[i]);
     }
+    if (!whole)
+        gitshow_hide_if_secret(show, file.path, &keys, &values);
 }
 
 static void take_variables(struct gitseed *seed)
@@ -290,7 +295,7 @@ static void note_needs(struct gitseed *seed)
     for (size_t i = 0; i < seed->in_force.count; i++) {
         const char *setting = seed->in_force.item[i], *value = strchr(setting, '=') + 1;
         AUTO_FREE char *key = xmemdup(setting, (size_t)(value - 1 - setting));
-        if (gitconfig_get(&seed->in_force, key) == value)
+        if (gitshow_is_vital(key) && gitconfig_get(&seed->in_force, key) == value)
             gitshow_need_setting(&seed->show, key, value);
     }
     AUTO_FREE char *hooks = common ? path_join(common, "hooks") : NULL;

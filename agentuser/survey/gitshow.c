@@ -220,6 +220,12 @@ static void need_hooks(struct gitshow *show, const char *directory)
     }
 }
 
+bool gitshow_is_vital(const char *key)
+{
+    return gitkey_is(key, files) || gitkey_is(key, directories) ||
+           gitkey_is(key, GIT_KEYS("hook.*.command", "filter.*", "merge.*.driver"));
+}
+
 void gitshow_need_setting(struct gitshow *show, const char *key, const char *value)
 {
     const char *top = show->repository->top ? show->repository->top : show->user->here;
@@ -227,10 +233,10 @@ void gitshow_need_setting(struct gitshow *show, const char *key, const char *val
         const char *at = value, *start = value;
         for (char *path; (path = next_program(show, &at, &start)); free(path)) {
             AUTO_FOUND struct found program = disk_find("/", path);
-            if (!program.error && gitkey_is(key, GIT_KEYS("hook.*", "filter.*", "merge.*")))
+            if (!program.error)
                 gitshow_need(show, program.path, key);
         }
-    } else if (*value && (gitkey_is(key, files) || gitkey_is(key, directories))) {
+    } else if (*value) {
         AUTO_FOUND struct found found = user_dirs_resolve(show->user, top, value);
         if (S_ISREG(found.mode) || S_ISDIR(found.mode))
             gitshow_need(show, found.path, key);

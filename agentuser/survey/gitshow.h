@@ -28,7 +28,9 @@ void gitshow_begin(struct gitshow *show, const struct profile *profile);
 bool gitshow_may_use(const struct gitshow *show, const struct found *found);
 /* Shows what a setting of the user's names. Gives the value that works inside, to be freed. */
 NEVER_NULL char *gitshow_setting(struct gitshow *show, const char *key, const char *value);
-/* Notes what a setting that is in force here needs, whoever wrote it. It shows nothing. */
+/* Whether a setting names something that the user must hear of if git misses it. */
+bool gitshow_is_vital(const char *key);
+/* Notes what such a setting that is in force here needs, whoever wrote it. It shows nothing. */
 void gitshow_need_setting(struct gitshow *show, const char *key, const char *value);
 void gitshow_need(struct gitshow *show, const char *path, const char *reason);
 /* Adds a notice for each needed path that the plan keeps from the agent. */
