@@ -7,6 +7,7 @@
 #include "broker/child_order.h"
 #include "broker/paths.h"
 #include "client/broker_link.h"
+#include "client/git_blinds.h"
 #include "client/keeper.h"
 #include "client/session.h"
 #include "policy/zones.h"
@@ -182,6 +183,7 @@ static int hand_over(const struct child *child, int connection)
     TRY(child->services->start(child->broker, &variables));
     AUTO_CLOSE int usher = session_connect(&child->broker->account);
     TRY(usher);
+    TRY(git_blinds_plant(usher, &child->plan, NULL));
     /* A requester that does not read must not keep its child alive. */
     fcntl(connection, F_SETFL, O_NONBLOCK);
     for (size_t i = 0; i < variables.count; i++)

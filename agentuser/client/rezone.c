@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "client/home_points.h"
 #include "client/keeper.h"
+#include "client/secrets.h"
 #include "policy/marks.h"
 #include "policy/profile.h"
 #include "policy/regrant.h"
@@ -22,6 +23,20 @@ void rezone_free(struct rezoning *it)
     plan_free(&it->delta);
 }
 
+/* A frozen agent's git cannot be told to leave a blank file alone, so these are unreadable. */
+static int hide_secrets(struct launch *launch, const char *path, bool write)
+{
+    CLEANUP(secret_search_free) struct secret_search search = {0};
+    strings_free(&launch->secrets.tops);
+    strings_add(&launch->secrets.tops, path);
+    TRY(secrets_begin(&search, launch));
+    TRY(secrets_step(&search, SIZE_MAX));
+    TRY(secrets_settle(&search));
+    for (size_t i = 0; write && i < launch->plan.zone_count; i++)
+        launch->plan.zones[i].flags &= ~(unsigned)(ZONE_BLANK | ZONE_ALIKE);
+    return known_secrets_add(&search.fresh);
+}
+
 /* Plans a resume with that option, so that the policy finds the secrets and guards. */
 int rezone_give(struct rezoning *it, const char *path, bool write)
 {
@@ -34,8 +49,15 @@ int rezone_give(struct rezoning *it, const char *path, bool write)
     AUTO_PROFILE struct profile rules = {0};
     CLEANUP(launch_free) struct launch launch = {0};
     TRY(profile_set(&rules, "paths", option + 2, path, &(struct source){option, NULL, true}));
+    AUTO_TERMS struct terms terms = {0};
+    TRY(context_load_terms(context, &terms));
+    for (const struct term *term = terms.item; term < terms.item + terms.count; term++)
+        if (strcmp(term->section, "paths") == 0 && strcmp(term->key, "hide") == 0)
+            TRY(profile_set(&rules, "paths", "hide", term->value,
+                            &(struct source){term->origin, NULL, true}));
     const struct request request = {.operands = (char *[]){NULL}, .rules = &rules};
     TRY(launch_prepare(&request, &it->plan, context->profile, &launch));
+    TRY(hide_secrets(&launch, path, write));
     const struct zone *zone = plan_zone_at(&launch.plan, path);
     if (!zone || strcmp(zone->path, path) != 0 || !regrant_is_given(&launch.plan, path, write))
         return fail(EPERM, "cannot grant %s (see agentuser explain)", path);

@@ -46,11 +46,11 @@ static int await(int usher, const char *key, struct message *message)
     return 0;
 }
 
-int session_seed(int usher, const char *name, const char *content, bool is_link)
+static int send_file(int usher, const char *key, const char *name, const char *content)
 {
     AUTO_BUF struct buf request = {0};
     AUTO_BUF struct buf bytes = {0};
-    record_add(&request, is_link ? "link" : "seed", "s", name);
+    record_add(&request, key, "s", name);
     buf_text(&bytes, content);
     return send_sealed_file(usher, &request, &bytes, NULL);
 }
@@ -60,6 +60,31 @@ int session_carry(int usher, const char *name, int kind, const struct buf *conte
     AUTO_BUF struct buf request = {0};
     record_add(&request, "carry", "si", name, kind);
     return send_sealed_file(usher, &request, content, NULL);
+}
+
+int session_seed(int usher, const char *name, const char *content, bool is_link)
+{
+    return send_file(usher, is_link ? "link" : "seed", name, content);
+}
+
+int session_append(int usher, const char *name, const char *lines)
+{
+    return send_file(usher, "append", name, lines);
+}
+
+int session_hold(int usher, int release)
+{
+    AUTO_BUF struct buf request = {0};
+    record_add(&request, "hold", "");
+    const int result = channel_send(usher, &request, &release, 1);
+    return result < 0 ? fail(result, "cannot talk to the context: %m") : 0;
+}
+
+int session_sync(int usher)
+{
+    AUTO_MESSAGE struct message message = {0};
+    channel_say(usher, "sync", "");
+    return await(usher, "done", &message);
 }
 
 static void write_here(struct buf *out)

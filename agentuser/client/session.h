@@ -8,6 +8,12 @@ int session_connect(const struct account *account);
 /* Puts a file in the agent's home. A failure there shows in the next call. */
 int session_seed(int usher, const char *name, const char *content, bool is_link);
 int session_carry(int usher, const char *name, int kind, const struct buf *content);
+/* The same, but adds the lines to what the file holds. */
+int session_append(int usher, const char *name, const char *lines);
+/* Holds all commands until `release` is readable: see usher/hold.h. */
+int session_hold(int usher, int release);
+/* Returns once those are done. */
+int session_sync(int usher);
 int session_set_defaults(int usher, const struct surroundings *surroundings);
 /* Runs the command to its end. SIGPIPE is ignored afterwards. */
 int session_run(int usher, const struct session *session, struct ending *ret);

@@ -48,7 +48,7 @@ int start_prepare(struct start *start)
     TRY(launch_prepare(&start->request, start->exists ? &start->earlier : NULL,
                        start->context.profile, &start->launch));
     if (!start->was_live)
-        return 0;
+        return late_secrets_begin(&start->secrets, &start->launch, start->can_hold);
 
     /* A live context keeps its plan, and may not see the directory that we are in. */
     struct launch *launch = &start->launch;
@@ -137,6 +137,7 @@ static int furnish(struct start *start)
     for (size_t i = 0; i < launch->seed_count; i++)
         TRY(session_seed(start->usher, launch->seeds[i].name, launch->seeds[i].content,
                          launch->seeds[i].is_link));
+    TRY(late_secrets_furnish(&start->secrets, start->usher));
     TRY(session_set_defaults(
         start->usher,
         &(struct surroundings){.directory = launch->directory, .variables = &launch->environment}));
@@ -207,6 +208,7 @@ int start_context(struct start *start, bool detached)
 int start_end(struct start *start)
 {
     AUTO_CLOSE int keeper = TAKE_FD(start->keeper);
+    start->secrets.stops = true;
     int result = keeper_end(keeper);
     AUTO_FREE char *cause = xstrdup(failure());
     archive_stop(&start->follower);
@@ -223,6 +225,7 @@ int start_end(struct start *start)
 
 void start_free(struct start *start)
 {
+    late_secrets_free(&start->secrets);
     broker_link_close(&start->broker);
     close_at(&start->usher);
     close_at(&start->keeper);

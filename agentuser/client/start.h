@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/broker_link.h"
+#include "client/late_secrets.h"
 #include "store/store.h"
 #include "survey/launch.h"
 
@@ -12,6 +13,8 @@ struct start {
     struct plan earlier; /* the last plan of a context that exists */
     struct launch launch;
     struct account account;
+    bool can_hold; /* given: the caller will serve `secrets`, so the start need not wait for them */
+    struct late_secrets secrets;
     bool exists, was_live;
     int keeper; /* our connection, which holds the context or our session in it */
     int usher;

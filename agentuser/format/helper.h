@@ -31,6 +31,7 @@
  *                             caller, until `thaw` or until this connection closes.
  *   rezone + a plan's file    While frozen: adds the plan's zones, or puts them in place of
  *                             those at the same paths.
+ *   cover + a plan's file     The same for hide zones alone, with no freeze.
  *   thaw + a plan's file      Lends the plan's `lent` files, and lets the agent go on.
  *   approve PATH SINCE        Lets the agent run a file that it can write, unless the file has
  *                             changed since that time (nanoseconds since 1970). PATH is as the

@@ -23,7 +23,9 @@ enum zone_flag {
     ZONE_UNTRACKED = 4, /* a write zone with no journal, tags or undo: a profile's own state */
     ZONE_SENSITIVE = 8, /* the broker hears of the first open of a file there */
     ZONE_WATCHED = 16,  /* the same, for files that carry the mark of xattr-tools/tag.h */
-    ZONE_FLAGS = 31,
+    ZONE_BLANK = 32,    /* a hidden file that reads as empty: a secret, which programs may load */
+    ZONE_ALIKE = 64,    /* and that git tracks, so it has its size, in newlines, and its time */
+    ZONE_FLAGS = 127,
 };
 
 struct zone {

@@ -7,6 +7,7 @@
 #include "policy/commands.h"
 #include "policy/credentials.h"
 #include "policy/hosts.h"
+#include "policy/wildcard.h"
 
 #include <string.h>
 
@@ -120,8 +121,35 @@ static int set_kind(const struct assignment *change)
                 change->value);
 }
 
-int profile_parse_path(const char *value, char **ret)
+static size_t curly_quote_at(const char *text)
 {
+    static const char *const quotes[] = {"\u201c", "\u201d", "\u201e", "\u2018",
+                                         "\u2019", "\u00ab", "\u00bb"};
+    for (size_t i = 0; i < COUNT(quotes); i++)
+        if (strncmp(text, quotes[i], strlen(quotes[i])) == 0)
+            return strlen(quotes[i]);
+    return 0;
+}
+
+/* Editors curl quotes, and a path that is copied from a shell has a backslash before each space. */
+static int read_as_meant(const char *typed, struct buf *out)
+{
+    const size_t opening = curly_quote_at(typed);
+    const char *end = typed + strlen(typed);
+    while (opening && end >= typed + opening && !curly_quote_at(end) && *end != '"' && *end != '\'')
+        end--;
+    if (opening && (end <= typed + opening || end[*end & 0x80 ? curly_quote_at(end) : 1]))
+        return fail(EINVAL, "a value that starts with a quote must end with one");
+    for (const char *at = typed + opening; at < end; at++)
+        buf_add(out, at, *at != '\\' || at[1] != ' ');
+    return 0;
+}
+
+int profile_parse_path(const char *typed, char **ret)
+{
+    AUTO_BUF struct buf meant = {0};
+    TRY(read_as_meant(typed, &meant));
+    const char *value = meant.data ? meant.data : "";
     size_t home = strncmp(value, "$HOME", 5) == 0     ? 5
                   : strncmp(value, "${HOME}", 7) == 0 ? 7
                                                       : *value == '~';
@@ -145,6 +173,14 @@ static int add_path(const struct assignment *change)
         path = xstrdup(change->value);
     else
         TRY(profile_parse_path(change->value, &path));
+    /* No zone remembers an option's pattern for a resume, so a term does. */
+    if (source->required && change->key->detail == ZONE_HIDE && wildcard_is_in(path)) {
+        AUTO_FREE char *whole =
+            source->base && (strncmp(path, "./", 2) == 0 || strncmp(path, "../", 3) == 0)
+                ? path_join(source->base, path)
+                : xstrdup(path);
+        terms_add(&change->profile->terms, "paths", "hide", whole, source->origin);
+    }
     *PUSH(change->profile->paths, change->profile->path_count) =
         (struct path_rule){(int)change->key->detail, path, xstrdup(source->origin),
                            source->base ? xstrdup(source->base) : NULL, source->required};
@@ -338,6 +374,8 @@ static const struct profile_key keys[] = {
     {"paths", "write", add_path, ZONE_WRITE, {0}, NULL},
     {"paths", "secret", add_path, PATH_SECRET, {0}, NULL},
     {"paths", "untracked-secret", add_path, PATH_UNTRACKED_SECRET, {0}, NULL},
+    {"paths", "template", add_path, PATH_TEMPLATE, {0}, NULL},
+    {"paths", "no-search", add_path, PATH_NO_SEARCH, {0}, NULL},
     {"paths", "guard", add_path, PATH_GUARD, {0}, NULL},
     {"paths", "sensitive", add_path, PATH_SENSITIVE, {0}, NULL},
     {"paths", "no-undo", add_pattern, 0, {0}, NULL},

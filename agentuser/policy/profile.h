@@ -13,7 +13,14 @@ struct source {
 };
 
 /* What a path in a profile is for, if it is not a zone_kind. */
-enum { PATH_SECRET = ZONE_KINDS, PATH_UNTRACKED_SECRET, PATH_GUARD, PATH_SENSITIVE };
+enum {
+    PATH_SECRET = ZONE_KINDS,
+    PATH_UNTRACKED_SECRET,
+    PATH_TEMPLATE,
+    PATH_NO_SEARCH,
+    PATH_GUARD,
+    PATH_SENSITIVE
+};
 
 struct path_rule {
     int use;
@@ -67,7 +74,7 @@ int profile_set(struct profile *profile, const char *section, const char *key, c
 int profile_add(struct profile *profile, const struct profile *more, const char *base,
                 bool required);
 /* Checks a path as typed, and gives it with "~" for "$HOME", to be freed. */
-int profile_parse_path(const char *value, char **ret);
+int profile_parse_path(const char *typed, char **ret);
 
 /* Whether a word that stands for a profile is a file's path, and not a name. */
 bool profile_is_path(const char *word);

@@ -45,7 +45,6 @@ void outcome_free(struct outcome *outcome)
 {
     strings_free(&outcome->notices);
     strings_free(&outcome->guarded);
-    strings_free(&outcome->masked);
     strings_free(&outcome->skipped);
 }
 
@@ -145,19 +144,6 @@ static void decide_git(struct deciding *d, const struct claim *claim)
         grant(d, claim, zone->kind, 0);
 }
 
-static void decide_secret(struct deciding *d, const struct claim *claim, const struct zone *zone)
-{
-    if (is_named(d, claim->path))
-        return;
-    const bool was_readable = zone && zone_lets_read(zone); /* A grant moves the zones. */
-    grant(d, claim, ZONE_HIDE, 0);
-    if (claim->role != ROLE_LOCAL || !was_readable)
-        return;
-    note(&d->outcome->masked, xstrdup(claim->path));
-    note(&d->outcome->notices, xprintf("%s is hidden, as it may hold secrets (--read %s shows it)",
-                                       claim->path, claim->path));
-}
-
 static void decide_guard(struct deciding *d, const struct claim *claim, const struct zone *zone)
 {
     if (!zone_lets_create(zone) || (zone->flags & ZONE_UNTRACKED))
@@ -195,8 +181,8 @@ static void decide(struct deciding *d, const struct claim *claim)
             grant(d, claim, ZONE_READ, ZONE_OPTIONAL);
         break;
     case ROLE_SECRET:
-    case ROLE_LOCAL:
-        decide_secret(d, claim, zone);
+        if (!is_named(d, claim->path))
+            grant(d, claim, ZONE_HIDE, ZONE_BLANK);
         break;
     case ROLE_HOME:
         grant(d, claim, ZONE_WRITE, ZONE_UNTRACKED);
@@ -257,6 +243,7 @@ void zones_drop_redundant(struct plan *plan, bool options_too)
     for (size_t i = 0; i < all.zone_count; i++) {
         const struct zone *zone = &all.zones[i], *outer = plan_zone_at(plan, zone->path);
         if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE ||
+            (zone->flags & ZONE_ALIKE && outer->flags & ZONE_BLANK) ||
             (*zone->rule == '-' && !options_too) || strcmp(zone->rule, KEY_RULE) == 0)
             plan_set_zone(plan, zone->kind, zone->path, zone->flags, zone->rule);
     }

@@ -12,7 +12,6 @@ enum role {
     ROLE_GIT,       /* a git directory outside the work tree; gets the work tree's zone */
     ROLE_TOOL,      /* opens only what ROLE_BASE closed */
     ROLE_SECRET,    /* hidden unless named exactly */
-    ROLE_LOCAL,     /* the same, and the user is told: an untracked .env */
     ROLE_STATE,     /* agentuser's own records: always hidden */
     ROLE_HOME,      /* a profile's lasting home */
     ROLE_GUARD,     /* read-only wherever it could be changed, unless named exactly */
@@ -52,7 +51,6 @@ void claims_free(struct claims *claims);
 struct outcome {
     struct strings notices;
     struct strings guarded; /* paths that later run as the user, where the agent can create */
-    struct strings masked;  /* the hidden ROLE_LOCAL files */
     struct strings skipped; /* a line for each missing named path that is not in `notices` */
 };
 void outcome_free(struct outcome *outcome);
@@ -61,7 +59,8 @@ void outcome_free(struct outcome *outcome);
 /* Sets the zones of a plan that has none, and fills a zeroed outcome. Fails with a message. */
 int zones_decide(const struct claims *claims, struct plan *plan, struct outcome *ret);
 
-/* Leaves out each hide that lies directly in another; an option's only if asked. */
+/* Leaves out each hide that lies directly in another; an option's only if asked. The stand-in for
+ * a tracked file of a secret directory stays. */
 void zones_drop_redundant(struct plan *plan, bool options_too);
 /* Has the agent's own home shown at the path of the user's, if the plan hides that. */
 void zones_place_home(struct plan *plan, const char *path);

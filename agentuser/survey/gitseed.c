@@ -13,7 +13,7 @@
 
 #define SYSTEM_CONFIG "/etc/gitconfig"
 enum { IGNORE_LIMIT = 1 << 20, READ_LIMIT = 128, DEPTH_LIMIT = 10, VARIABLE_LIMIT = 1024 };
-enum { CONFIG_FILE, IGNORE_FILE };
+enum { CONFIG_FILE, IGNORE_FILE, ATTRIBUTES_FILE };
 
 /* These lead to the user's credentials, daemons or logs. */
 static const char *const unusable[] = {"credential.*",
@@ -97,17 +97,20 @@ static bool trades_https_for_ssh(const char *key, const char *value)
     return (strstr(base, "ssh://") || !strstr(base, "://")) && strcasecmp(from, to) == 0;
 }
 
-static void take_ignores(struct gitseed *seed, struct place place, const char *value)
+static void take_list(struct gitseed *seed, struct place place, const char *key, const char *value)
 {
     const struct gitshow *show = &seed->show;
     const char *top = show->repository->top ? show->repository->top : show->user->here;
     AUTO_FREE char *beside = path_join(top, ".git");
     const bool always = place.file == seed->files[CONFIG_FILE];
-    struct gitseed_file *list = always ? seed->files[IGNORE_FILE] : add_file(seed, NULL);
-    free(list->ignores);
-    list->ignores = gitconfig_name(show->user, beside, value);
+    const bool is_attributes = strcmp(key, "core.attributesfile") == 0;
+    struct gitseed_file *list =
+        always ? seed->files[is_attributes ? ATTRIBUTES_FILE : IGNORE_FILE] : add_file(seed, NULL);
+    list->is_attributes = is_attributes;
+    free(list->list);
+    list->list = gitconfig_name(show->user, beside, value);
     AUTO_FREE char *inside = xprintf("~/%s", list->name);
-    put(place.file, "core.excludesfile", inside);
+    put(place.file, key, inside);
 }
 
 /* Returns whether it came through whole. */
@@ -122,8 +125,8 @@ static bool take_setting(struct gitseed *seed, struct place place, const char *k
         AUTO_FREE char *setting = xprintf("%s=%s", clean_key, value);
         strings_add(&seed->in_force, setting);
     }
-    if (works && clean && strcmp(key, "core.excludesfile") == 0) {
-        take_ignores(seed, place, clean);
+    if (works && clean && gitkey_is(key, GIT_KEYS("core.excludesfile", "core.attributesfile"))) {
+        take_list(seed, place, key, clean);
     } else if (works && clean) {
         AUTO_FREE char *inside = gitshow_setting(&seed->show, key, clean);
         put(place.file, clean_key, inside);
@@ -246,9 +249,6 @@ static void take_global(struct gitseed *seed)
     const struct user_dirs *user = seed->show.user;
     const struct place place = {seed->files[CONFIG_FILE], true, 0};
     const char *top = seed->show.claims->work_tree, *system = getenv("GIT_CONFIG_SYSTEM");
-    AUTO_FREE char *attributes = path_join(user->config, "git/attributes");
-    if (disk_has("/", attributes))
-        take_setting(seed, place, "core.attributesfile", attributes);
     if (!replaces_system())
         gitconfig_read(user, "/", SYSTEM_CONFIG, seed->show.repository->git_dir, &seed->in_force);
     else if (system && gitconfig_is_false(getenv("GIT_CONFIG_NOSYSTEM")))
@@ -313,7 +313,9 @@ void gitseed_survey(struct survey *survey, struct gitseed *ret)
     ret->reads_left = READ_LIMIT;
     gitshow_begin(&ret->show, survey->profile);
     add_file(ret, GITSEED_CONFIG);
-    add_file(ret, GITSEED_IGNORE)->ignores = path_join(ret->show.user->config, "git/ignore");
+    add_file(ret, GITSEED_IGNORE)->list = path_join(ret->show.user->config, "git/ignore");
+    add_file(ret, GITSEED_ATTRIBUTES)->list = path_join(ret->show.user->config, "git/attributes");
+    ret->files[ATTRIBUTES_FILE]->is_attributes = true;
     take_global(ret);
     if (repository->git_dir) {
         look_at_repository(ret, repository->common_dir, "config");
@@ -324,18 +326,7 @@ void gitseed_survey(struct survey *survey, struct gitseed *ret)
     gitkin_claim_alternates(&ret->show);
 }
 
-static void ignore_file(const struct user_dirs *user, const char *path, struct buf *out)
-{
-    AUTO_FREE char *directory = path_parent(path);
-    AUTO_GIT_DIRS struct git_dirs repository = {0};
-    const char *top = git_find(user, directory, &repository) ? repository.top : directory;
-    buf_text(out, "\n/");
-    for (const char *at = path_below(top, path); at && *at; at++)
-        buf_printf(out, "%s%c", strchr("*?[\\ ", *at) ? "\\" : "", *at == '\n' ? '?' : *at);
-}
-
-static char *write_ignores(const struct gitseed *seed, const char *name,
-                           const struct strings *masked, struct launch *launch)
+static char *write_list(const struct gitseed *seed, const char *name, struct launch *launch)
 {
     AUTO_FOUND struct found file = disk_find("/", name);
     const struct zone *zone = plan_zone_at(&launch->plan, file.path);
@@ -344,12 +335,10 @@ static char *write_ignores(const struct gitseed *seed, const char *name,
     struct buf text = {0};
     const bool whole = allowed && disk_read("/", file.path, IGNORE_LIMIT, &text) == 0;
     if (!whole && S_ISREG(file.mode))
-        say(&launch->notices, xprintf("git goes without the ignored names in %s: it is hidden or "
+        say(&launch->notices, xprintf("git goes without the patterns in %s: it is hidden or "
                                       "over 1 MiB",
                                       file.path));
     buf_cut(&text, whole && text.data ? strlen(text.data) : 0);
-    for (size_t i = 0; i < masked->count; i++)
-        ignore_file(seed->show.user, masked->item[i], &text);
     buf_text(&text, "\n");
     return text.data;
 }
@@ -423,13 +412,16 @@ static void check_lfs(const struct gitseed *seed, struct launch *launch)
                                       found.path, found.path));
 }
 
-void gitseed_launch(const struct gitseed *seed, const struct strings *masked, struct launch *launch)
+void gitseed_launch(const struct gitseed *seed, struct launch *launch)
 {
     for (size_t i = 0; i < seed->file_count; i++) {
         const struct gitseed_file *file = seed->files[i];
-        AUTO_FREE char *text = file->ignores
-                                   ? write_ignores(seed, file->ignores, masked, launch)
+        AUTO_FREE char *text = file->list
+                                   ? write_list(seed, file->list, launch)
                                    : write_config(file, launch, i == CONFIG_FILE ? fixed : "");
+        if (file->list && i > ATTRIBUTES_FILE)
+            strings_add(file->is_attributes ? &launch->git_attributes : &launch->git_ignores,
+                        file->name);
         /* A lasting home may hold the file of an earlier run. */
         if (launch->plan.home || text[strspn(text, "\n")])
             *PUSH(launch->seeds, launch->seed_count) =
@@ -446,7 +438,7 @@ void gitseed_launch(const struct gitseed *seed, const struct strings *masked, st
 static void free_file(struct gitseed_file *file)
 {
     free(file->name);
-    free(file->ignores);
+    free(file->list);
     strings_free(&file->keys);
     strings_free(&file->values);
 }
@@ -468,6 +460,7 @@ void gitseed_list(const char *home, struct strings *names)
 {
     strings_add(names, GITSEED_CONFIG);
     strings_add(names, GITSEED_IGNORE);
+    strings_add(names, GITSEED_ATTRIBUTES);
     AUTO_FREE char *directory = path_join(home, GITSEED_PARTS);
     CLEANUP(strings_free) struct strings parts = {0};
     (void)disk_list(directory, DT_REG, &parts);

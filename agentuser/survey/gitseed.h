@@ -9,18 +9,21 @@
 
 #define GITSEED_CONFIG ".config/git/config"
 #define GITSEED_IGNORE ".config/git/ignore"
+#define GITSEED_ATTRIBUTES ".config/git/attributes"
 #define GITSEED_PARTS ".config/git/agentuser" /* a directory */
 
 /* A file for the agent's home. */
 struct gitseed_file {
     char *name;
     struct strings keys, values; /* a config file's */
-    char *ignores;               /* or, for a list of ignored names, the user's list */
+    char *list; /* or, for a list of ignored names or of attributes, the user's list */
+    bool is_attributes;
 };
 
 struct gitseed {
     struct gitshow show;
-    struct gitseed_file **files; /* GITSEED_CONFIG, GITSEED_IGNORE, and the parts */
+    struct gitseed_file *
+        *files; /* GITSEED_CONFIG, GITSEED_IGNORE, GITSEED_ATTRIBUTES, and the parts */
     size_t file_count;
     struct gitseed_file variables; /* the settings of GIT_CONFIG_COUNT */
     struct strings in_force;       /* key=value, as the user's git sees them here */
@@ -30,10 +33,8 @@ struct gitseed {
 
 /* Reads the settings, and adds claims on what git needs to a survey that is otherwise complete. */
 void gitseed_survey(struct survey *survey, struct gitseed *ret);
-/* Adds seeds, variables and notices to a launch whose plan is decided. `masked` are the hidden
- * files: a mask must never be committed. */
-void gitseed_launch(const struct gitseed *seed, const struct strings *masked,
-                    struct launch *launch);
+/* Adds seeds, variables and notices to a launch whose plan is decided. */
+void gitseed_launch(const struct gitseed *seed, struct launch *launch);
 void gitseed_free(struct gitseed *seed);
 #define AUTO_GITSEED CLEANUP(gitseed_free)
 

@@ -15,11 +15,17 @@
 enum { HOOK_LIMIT = 64 };
 
 /* Settings whose value is a file, a directory, or a command. */
-static const char *const files[] = {
-    "core.attributesfile",        "commit.template",        "mailmap.file",
-    "blame.ignorerevsfile",       "diff.orderfile",         "*fsck.skiplist",
-    "format.signaturefile",       "http.*sslcainfo",        "http.*pinnedpubkey",
-    "gpg.ssh.allowedsignersfile", "gpg.ssh.revocationfile", NULL};
+static const char *const files[] = {"commit.template",
+                                    "mailmap.file",
+                                    "blame.ignorerevsfile",
+                                    "diff.orderfile",
+                                    "*fsck.skiplist",
+                                    "format.signaturefile",
+                                    "http.*sslcainfo",
+                                    "http.*pinnedpubkey",
+                                    "gpg.ssh.allowedsignersfile",
+                                    "gpg.ssh.revocationfile",
+                                    NULL};
 static const char *const directories[] = {"core.hookspath", "init.templatedir", "http.*sslcapath",
                                           NULL};
 static const char *const commands[] = {"alias.*",
@@ -112,7 +118,7 @@ void gitshow_hide_if_secret(struct gitshow *show, const char *path, const struct
 {
     for (size_t i = 0; i < keys->count; i++) {
         if (gitsecret_is_in(&show->secrecy, keys->item[i], values->item[i])) {
-            claims_add(show->claims, ROLE_LOCAL, ZONE_HIDE, path, 0,
+            claims_add(show->claims, ROLE_SECRET, ZONE_HIDE, path, 0,
                        BUILT_IN "git's settings, with a credential");
             return;
         }

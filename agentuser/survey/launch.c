@@ -22,8 +22,11 @@ void launch_free(struct launch *launch)
     free(launch->directory);
     plan_free(&launch->plan);
     terms_free(&launch->terms);
+    secrets_free(&launch->secrets);
     terms_free(&launch->tools);
     strings_free(&launch->environment);
+    strings_free(&launch->git_ignores);
+    strings_free(&launch->git_attributes);
     strings_free(&launch->notices);
     strings_free(&launch->guarded);
     strings_free(&launch->skipped);

@@ -5,6 +5,7 @@
 #include "format/plan.h"
 #include "policy/terms.h"
 #include "survey/carry/cargo.h"
+#include "survey/secrets.h"
 
 /* The options, as typed. */
 struct request {
@@ -28,14 +29,17 @@ struct seed {
 struct launch {
     struct plan plan; /* context, store, detached and lent are left to the caller */
     struct terms terms;
-    bool wants_keys; /* a credential needs the broker */
-    char *profile;   /* its name */
-    char *directory; /* where the command starts; NULL for the agent's home */
+    struct secrets secrets; /* the plan is whole once client/secrets.h has searched for these */
+    bool wants_keys;        /* a credential needs the broker */
+    char *profile;          /* its name */
+    char *directory;        /* where the command starts; NULL for the agent's home */
     /* NAME=VALUE, on top of the usher's own. In a value, "\x01" stands for the agent's home. */
     struct strings environment;
     struct seed *seeds;
     size_t seed_count;
     struct cargo cargo;
+    /* The files in the home that git reads on some condition, in place of its usual two. */
+    struct strings git_ignores, git_attributes;
     struct terms tools;     /* what the tools' files brought, besides zones */
     struct strings notices; /* to tell the user, unless quiet */
     struct strings guarded; /* paths that later run as the user, whether they exist or not */

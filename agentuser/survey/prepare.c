@@ -169,6 +169,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
 
     ret->plan.home = TAKE_PTR(survey.home);
     home_place(&user, &profile, ret);
+    ret->secrets = TAKE(survey.secrets, (struct secrets){0});
     ret->plan.ttl = profile.ttl;
     ret->plan.acl_only = profile.acl_only;
     ret->plan.limits = profile.limits;
@@ -205,7 +206,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(carry_prepare(&survey, ret));
     stand_ins_add(ret);
     TRY(watch_reads(&survey, ret));
-    gitseed_launch(&git, &outcome.masked, ret);
+    gitseed_launch(&git, ret);
     home_link(&user, ret);
     return 0;
 }

@@ -142,9 +142,11 @@ static int claim_work_tree(struct survey *survey)
 }
 
 /* Whether a path that does not exist was probably meant as several. */
-static bool looks_like_many(const char *typed)
+static bool looks_like_many(const struct path_rule *rule)
 {
-    return strpbrk(typed, "*?") || strstr(typed, ", ") || strstr(typed, ",/") ||
+    const char *typed = rule->path;
+    return (wildcard_is_in(typed) && !secrets_take(rule)) || strstr(typed, " *.") ||
+           strstr(typed, ",*") || strstr(typed, ", ") || strstr(typed, ",/") ||
            strstr(typed, ",~/") || strstr(typed, " /") || strstr(typed, " ~/");
 }
 
@@ -163,17 +165,18 @@ static int check_links(const struct path_rule *rule, const struct found *found, 
 
 static int claim_rule(struct survey *survey, const struct path_rule *rule)
 {
-    if (rule->use >= ZONE_KINDS && !looks_like_many(rule->path))
+    const bool is_zone = rule->use < ZONE_KINDS && !secrets_take(rule);
+    if (!is_zone && !looks_like_many(rule))
         return 0;
     const char *top = survey->claims.work_tree;
     const char *base = rule->base ? rule->base : top ? top : survey->user->here;
     AUTO_FOUND struct found found = user_dirs_resolve(survey->user, base, rule->path);
     if (found.error && rule->required)
         return fail(found.error, "%s %s: %m", rule->origin, rule->path);
-    if (found.error && looks_like_many(rule->path))
-        return fail(found.error, "%s: %s: %m (write one path a line, with no wildcard)",
-                    rule->origin, rule->path);
-    if (rule->use >= ZONE_KINDS)
+    if (found.error && looks_like_many(rule))
+        return fail(found.error, "%s: %s: %m (write one path a line%s)", rule->origin, rule->path,
+                    secrets_take(rule) ? "" : ", with no wildcard");
+    if (!is_zone)
         return 0;
     TRY(check_links(rule, &found, top));
     TRY(check_links(rule, &found, rule->base));
@@ -245,7 +248,7 @@ int survey_run(struct survey *survey)
     struct showing showing = {survey->user, &survey->claims, &survey->variables,
                               .notices = &survey->notices};
     TRY(tools_find(&showing, survey->profile, survey->command, &survey->tools));
-    secrets_find(survey->user, survey->profile, &survey->claims);
+    secrets_find(survey->user, survey->profile, &survey->claims, &survey->secrets);
     guards_find(survey->user, survey->profile, &survey->claims, &survey->notices);
     keys_claim(survey->user, &survey->profile->terms, &survey->claims);
     claim_state(survey);
@@ -255,6 +258,7 @@ int survey_run(struct survey *survey)
 void survey_free(struct survey *survey)
 {
     claims_free(&survey->claims);
+    secrets_free(&survey->secrets);
     git_dirs_free(&survey->repository);
     strings_free(&survey->variables);
     tools_free(&survey->tools);

@@ -4,6 +4,7 @@
 #include "policy/profile.h"
 #include "policy/zones.h"
 #include "survey/git.h"
+#include "survey/secrets.h"
 #include "survey/tools.h"
 
 struct survey {
@@ -14,6 +15,7 @@ struct survey {
     const char *command;        /* or NULL */
     /* Found. */
     struct claims claims;
+    struct secrets secrets;
     struct git_dirs repository; /* the work tree's, if it has one */
     struct strings variables;   /* NAME=VALUE, for the tool chains */
     struct tools tools;

@@ -2,6 +2,7 @@
 
 #include "base/channel.h"
 #include "base/error.h"
+#include "usher/hold.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -13,7 +14,12 @@ struct running {
     int client, terminal;
     pid_t command;   /* and its process group */
     pid_t displaced; /* the group that gets the pty when the client returns to the foreground */
+    struct hold hold;
+    int interruption; /* the signal that a held command was killed in place of, or 0 */
 };
+
+/* No event tells of a signal for a parked command. */
+enum { LOOK_FOR_SIGNALS_MS = 50 };
 
 static void reset_signals(const sigset_t *ignored)
 {
@@ -39,6 +45,7 @@ static _Noreturn void execute(const struct job *job, const struct setting *setti
             _exit(EXIT_OWN_FAILURE);
     }
     reset_signals(&setting->ignored);
+    hold_submit(job->release);
     execvp(setting->arguments.item[0], setting->arguments.item);
     int error = errno;
     channel_say(job->client, "unrunnable", "i", error);
@@ -83,13 +90,15 @@ static bool report_command(struct running *running)
     if (waitpid(running->command, &status, WNOHANG | WUNTRACED) <= 0)
         return true;
     if (WIFSTOPPED(status)) {
-        channel_say(running->client, "stopped", "i", WSTOPSIG(status));
+        if (!hold_take_stop(&running->hold, running->command, WSTOPSIG(status)))
+            channel_say(running->client, "stopped", "i", WSTOPSIG(status));
         return true;
     }
     /* Our exit hangs up the pty's foreground, and what the command left running should live. */
     set_foreground(running, false);
     if (WIFSIGNALED(status))
-        channel_say(running->client, "killed", "i", WTERMSIG(status));
+        channel_say(running->client, "killed", "i",
+                    running->interruption ? running->interruption : WTERMSIG(status));
     else
         channel_say(running->client, "exited", "i", WEXITSTATUS(status));
     return false;
@@ -110,9 +119,16 @@ static bool take_signal(struct running *running, int signals)
 static void supervise(struct running *running, int signals)
 {
     for (;;) {
-        struct pollfd watch[] = {{signals, POLLIN, 0}, {running->client, POLLIN, 0}};
-        if (TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), -1)) < 0)
+        struct pollfd watch[] = {
+            {signals, POLLIN, 0}, {running->client, POLLIN, 0}, {running->hold.release, POLLIN, 0}};
+        const int timeout = running->hold.parked ? LOOK_FOR_SIGNALS_MS : -1;
+        if (TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), timeout)) < 0)
             break;
+        if (watch[2].revents)
+            hold_end(&running->hold, running->command);
+        if (!running->interruption &&
+            (running->interruption = hold_interruption(&running->hold, running->command)))
+            kill(running->command, SIGKILL);
         if (watch[0].revents && !take_signal(running, signals))
             return;
         if (watch[1].revents && !obey_client(running))
@@ -140,6 +156,7 @@ int job_run(const struct job *job, const struct setting *setting)
     for (int fd = 0; fd < STREAMS; fd++)
         if (job->stream[fd] >= 0 && job->stream[fd] != job->terminal)
             close(job->stream[fd]);
-    supervise(&(struct running){job->client, job->terminal, command, command}, signals);
+    const struct hold hold = {job->release, .traced = job->release >= 0};
+    supervise(&(struct running){job->client, job->terminal, command, command, hold, 0}, signals);
     return 0;
 }

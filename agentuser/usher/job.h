@@ -6,6 +6,7 @@
 
 struct job {
     int client;
+    int release;         /* see usher/hold.h; or -1 */
     int terminal;        /* the pty's slave, or -1 */
     int stream[STREAMS]; /* -1 for a closed one */
     bool foreground;     /* whether it starts in the pty's foreground */

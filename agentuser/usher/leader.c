@@ -2,6 +2,7 @@
 
 #include "base/channel.h"
 #include "base/error.h"
+#include "usher/hold.h"
 #include "usher/home.h"
 #include "usher/job.h"
 #include "usher/seed.h"
@@ -39,6 +40,15 @@ static int set_defaults(int client, int usher, int sealed, struct setting *setti
     TRY(setting_read_defaults(sealed, setting));
     TRY(send_descriptor(usher, "defaults", sealed));
     return say_done(client);
+}
+
+static int set_hold(struct job *job, int usher, struct message *message)
+{
+    if (usher < 0)
+        return fail(EPERM, "only the context's owner may hold its commands");
+    close_at(&job->release);
+    job->release = TAKE_FD(message->fd[0]);
+    return send_descriptor(usher, "hold", job->release);
 }
 
 static int send_environment(int client, const struct setting *setting)
@@ -124,7 +134,15 @@ static int serve(struct job *job, int usher, struct setting *setting)
         if (record_is(record, "terminal") && job->terminal < 0) {
             TRY(open_terminal(job));
         } else if (record_is(record, "environment")) {
+            hold_wait(job->release);
             return send_environment(job->client, setting);
+        } else if (record_is(record, "sync")) {
+            TRY(say_done(job->client));
+        } else if (message.fd_count && record_is(record, "hold")) {
+            TRY(set_hold(job, usher, &message));
+        } else if (has_sealed_file && record_is(record, "append") &&
+                   record_get(record, 0, "s", &name) >= 0) {
+            TRY(seed_append(name, message.fd[0]));
         } else if (record_is(record, "socket") && record_get(record, 0, "i", &version) >= 0) {
             return send_socket(job->client, usher, version);
         } else if (has_sealed_file && record_is(record, "defaults")) {
@@ -146,9 +164,9 @@ static int serve(struct job *job, int usher, struct setting *setting)
     return 0;
 }
 
-int leader_serve(int client, int usher, struct setting *setting)
+int leader_serve(int client, int usher, int release, struct setting *setting)
 {
-    struct job job = {.client = client, .terminal = -1};
+    struct job job = {.client = client, .release = release, .terminal = -1};
     /* In a plain container the warden could not read our calls otherwise. All that we hold leads
      * only to the context's own commands. */
     prctl(PR_SET_DUMPABLE, 1);

@@ -9,6 +9,7 @@
 #include "format/helper.h"
 #include "format/reply.h"
 #include "usher/clear.h"
+#include "usher/hold.h"
 #include "usher/home.h"
 #include "usher/leader.h"
 
@@ -25,6 +26,7 @@ struct usher {
     enum exec_rule exec;
     int inbox, outbox; /* by which leaders hand us new defaults */
     struct setting defaults;
+    int release; /* see usher/hold.h; or -1 */
 };
 
 static bool started_by_keeper(int argc, char **argv, struct usher *ret)
@@ -87,6 +89,7 @@ static int prepare(struct usher *usher)
     signal(SIGCHLD, SIG_IGN);
     TRY(or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1)));
     TRY(or_errno(fcntl(USHER_LISTENER, F_SETFL, O_NONBLOCK)));
+    usher->release = -1;
     return make_channel(&usher->inbox, &usher->outbox);
 }
 
@@ -101,6 +104,8 @@ static void admit(struct usher *usher)
         channel_say(client, "failed", "s", "this context is another user's");
         return;
     }
+    if (!hold_is_on(usher->release))
+        close_at(&usher->release);
     pid_t leader = fork();
     if (leader < 0) {
         fail_with(errno, "cannot start a session: %m");
@@ -111,14 +116,18 @@ static void admit(struct usher *usher)
         close(usher->inbox);
         if (!in_charge)
             close_at(&usher->outbox);
-        _exit(leader_serve(client, usher->outbox, &usher->defaults));
+        _exit(leader_serve(client, usher->outbox, usher->release, &usher->defaults));
     }
 }
 
 static void take_defaults(struct usher *usher)
 {
     AUTO_MESSAGE struct message message = {0};
-    if (channel_receive(usher->inbox, &message) > 0 && message.fd_count == 1)
+    if (channel_receive(usher->inbox, &message) <= 0 || message.fd_count != 1)
+        return;
+    if (record_is(&message.record, "hold") && usher->release < 0)
+        usher->release = TAKE_FD(message.fd[0]);
+    else if (record_is(&message.record, "defaults"))
         setting_read_defaults(message.fd[0], &usher->defaults);
 }
 

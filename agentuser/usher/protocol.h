@@ -5,6 +5,10 @@
  * bytes. link NAME + a sealed file       The same, with a symlink to the path in the sealed file.
  *   carry NAME KIND + a sealed file    The same for a carried_kind, and moves aside whatever an
  *                              earlier agent has put in its way.
+ *   append NAME + a sealed file     Adds those bytes to the file NAME, unless it holds them.
+ *   hold + a descriptor        Until that is readable, the commands of this and later sessions are
+ *                              held: see usher/hold.h. Not from the account itself.
+ *   sync                       -> done
  *   defaults + a setting       The directory and variables that this and later sessions build on.
  *                              Not from the account itself.          -> done
  *   environment                What a direct command gets. Ends the session.
@@ -31,6 +35,8 @@
  * the command is hung up. A leader has the agent's uid: believe nothing that it says. */
 #pragma once
 
+#include "base/path.h"
+
 enum stream_kind {
     STREAM_PASSED = 'p', /* the next of the message's descriptors */
     STREAM_TERMINAL = 't',
@@ -43,3 +49,10 @@ enum { STREAMS = 3, SETTING_BYTES = 32 << 20, EXIT_CANNOT_RUN = 126, EXIT_NOT_FO
 
 /* In a variable's value, this stands for the account's home. */
 #define HOME_MARK '\x01'
+
+/* Whether a held command may read there. It needs its loader, its libraries and a locale. */
+static inline bool hold_lets_read(const char *path)
+{
+    return path_below("/usr", path) || path_below("/etc", path) || path_below("/lib", path) ||
+           path_below("/lib64", path);
+}

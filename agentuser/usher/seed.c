@@ -104,8 +104,21 @@ static int rewrite(int directory, const char *name, const struct buf *content)
     return fd < 0 ? fd : write_all(fd, content->data, content->size);
 }
 
+static void put_after_present(int directory, const char *name, struct buf *content)
+{
+    AUTO_BUF struct buf present = {0};
+    AUTO_CLOSE int fd = path_open(directory, name, O_RDONLY | O_NONBLOCK);
+    if (fd < 0 || read_all(fd, SETTING_BYTES, &present) < 0 || !present.size || !content->size)
+        return;
+    if (!memmem(present.data, present.size, content->data, content->size)) {
+        buf_text(&present, "\n");
+        buf_add(&present, content->data, content->size);
+    }
+    *content = TAKE(present, *content);
+}
+
 /* Each call that could change a file waits for the warden, so this makes as few as it can. */
-static int plant(const char *home, const char *name, int sealed, mode_t mode)
+static int plant(const char *home, const char *name, int sealed, mode_t mode, bool appends)
 {
     AUTO_FREE char *rooted = xprintf("/%s", name);
     if (!*name || !path_is_clean(rooted))
@@ -115,6 +128,8 @@ static int plant(const char *home, const char *name, int sealed, mode_t mode)
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
     const char *last = path_name(rooted);
+    if (appends)
+        put_after_present(directory, last, &content);
     if (S_ISREG(mode) && holds(directory, last, &content, mode))
         return 0;
     int result = is_missing(directory, last) ? make(directory, last, &content, mode) : -EEXIST;
@@ -127,12 +142,12 @@ static int plant(const char *home, const char *name, int sealed, mode_t mode)
     return result;
 }
 
-static int plant_or_fail(const char *name, int sealed, mode_t mode)
+static int plant_or_fail(const char *name, int sealed, mode_t mode, bool appends)
 {
     const char *home = getenv("HOME");
     if (!home)
         return fail(ENOENT, "cannot write %s: the agent has no home", name);
-    int result = plant(home, name, sealed, mode);
+    int result = plant(home, name, sealed, mode, appends);
     if (result == -EXDEV)
         return 0;
     if (result == -EISDIR || result == -ENOTDIR || result == -ELOOP)
@@ -142,7 +157,12 @@ static int plant_or_fail(const char *name, int sealed, mode_t mode)
 
 int seed_plant(const char *name, int sealed, bool is_link)
 {
-    return plant_or_fail(name, sealed, (is_link ? S_IFLNK : S_IFREG) | 0600);
+    return plant_or_fail(name, sealed, (is_link ? S_IFLNK : S_IFREG) | 0600, false);
+}
+
+int seed_append(const char *name, int sealed)
+{
+    return plant_or_fail(name, sealed, S_IFREG | 0600, true);
 }
 
 /* Opens the directory that is to hold `name`, as far as it exists. On the way it opens up what is
@@ -191,7 +211,7 @@ int seed_carry(const char *name, int sealed, int kind)
         return 0;
     }
     AUTO_CLOSE int directory = clear_way(name, true);
-    return plant_or_fail(name, sealed, S_IFREG | (kind == CARRIED_PROGRAM ? 0700 : 0600));
+    return plant_or_fail(name, sealed, S_IFREG | (kind == CARRIED_PROGRAM ? 0700 : 0600), false);
 }
 
 void seed_offer(const char *home, const char *name, const char *text)

@@ -128,6 +128,17 @@ static int serve_rezone(struct desk *desk, struct client *client, const struct m
     return result;
 }
 
+/* To hide more needs no freeze. */
+static int serve_cover(struct desk *desk, struct client *client, const struct message *request)
+{
+    AUTO_PLAN struct plan plan = {0};
+    TRY(request_plan(request->fd_count ? request->fd[0] : -1, &plan));
+    for (size_t i = 0; i < plan.zone_count; i++)
+        if (plan.zones[i].kind != ZONE_HIDE)
+            return fail(EINVAL, "that request only hides");
+    return serve_rezone(desk, client, request);
+}
+
 static int serve_sync(struct desk *desk, struct client *client, const struct message *request)
 {
     bool open_files;
@@ -223,6 +234,7 @@ static const struct {
     {"checkpoint", checkpoint, FOR_AGENT},
     {"freeze", freeze, 0},
     {"rezone", serve_rezone, FOR_FREEZER},
+    {"cover", serve_cover, 0},
     {"thaw", serve_thaw, FOR_FREEZER},
     {"approve", approve, 0},
     {"audit", serve_audit, IF_FROZEN},

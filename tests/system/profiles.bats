@@ -177,7 +177,9 @@ plan() {
 [profile]|ttl = soon|not a duration
 [profile]|extends = loop|loop
 [profile]|extends = absent|no profile "absent"
-[paths]|hide = *.pem|no wildcard
+[paths]|read = *.pem|no wildcard
+[paths]|secret = *.pem, *.key|one path a line
+[paths]|secret = “a|must end with one
 [paths]|hide = ~peer/x|cannot expand
 [paths]|write = /proc/sys|can only be hidden
 CASES

@@ -1,5 +1,5 @@
-/* without-call getxattrat|fanotify_init COMMAND...: runs it as on a kernel that lacks that call.
- * Unless root starts it, no setuid program works in it. */
+/* without-call getxattrat|ptrace|fanotify_init COMMAND...: runs it as on a kernel that lacks that
+ * call. Unless root starts it, no setuid program works in it. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -13,8 +13,9 @@
 int main(int argc, char **argv)
 {
     const unsigned getxattrat = SYS_openat2 + 27;
-    const unsigned call =
-        argc > 2 && strcmp(argv[1], "getxattrat") == 0 ? getxattrat : SYS_fanotify_init;
+    const unsigned call = argc > 2 && strcmp(argv[1], "getxattrat") == 0 ? getxattrat
+                          : argc > 2 && strcmp(argv[1], "ptrace") == 0   ? SYS_ptrace
+                                                                         : SYS_fanotify_init;
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),

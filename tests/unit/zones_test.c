@@ -74,9 +74,7 @@ TEST(secrets_are_hidden_in_any_zone_unless_named_exactly)
     CHECK({{SECRET("/h/k")}, "hide /h"},
           {{NAMED(WRITE, "/h"), SECRET("/h/k")}, "write /h, hide /h/k"},
           {{NAMED(READ, "/h/k"), SECRET("/h/k")}, "hide /h, read /h/k"},
-          {{WORK("/h/k/p"), TOOL("/h/k/bin"), SECRET("/h/k")}, "hide /h"},
-          {{WORK("/h/p"), {ROLE_LOCAL, ZONE_HIDE, "/h/p/e", 0}},
-           "hide /h, write /h/p, hide /h/p/e; 1 told"});
+          {{WORK("/h/k/p"), TOOL("/h/k/bin"), SECRET("/h/k")}, "hide /h"});
 }
 
 TEST(a_guard_never_opens_anything)

@@ -1,6 +1,7 @@
 /* agentuser profile list, show and check. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
+#include "client/secrets.h"
 #include "survey/catalog.h"
 #include "survey/prepare.h"
 #include "survey/user_config.h"
@@ -108,7 +109,7 @@ static bool check_profile(const char *word, bool json)
     struct profile no_rules = {0};
     const struct request request = {.profile = word, .operands = no_command, .rules = &no_rules};
     CLEANUP(launch_free) struct launch launch = {0};
-    bool valid = launch_prepare(&request, NULL, NULL, &launch) == 0;
+    bool valid = launch_prepare(&request, NULL, NULL, &launch) == 0 && secrets_hide(&launch) == 0;
     for (size_t i = 0; i < launch.notices.count; i++)
         strings_add(&launch.skipped, launch.notices.item[i]);
     print_verdict(word, valid ? NULL : failure(), &launch.skipped, json);

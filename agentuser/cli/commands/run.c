@@ -31,6 +31,21 @@ static bool show_notice(void *data)
     return keeper_show_notice(start->keeper);
 }
 
+static bool hide_late_secrets(void *data)
+{
+    struct start *start = data;
+    const struct strings *notices = &start->launch.notices;
+    size_t told = notices->count;
+    if (late_secrets_finish(&start->secrets, &start->context, &start->account) < 0) {
+        report_failure();
+        start->secrets.has_failed = true;
+        channel_say(start->usher, "signal", "ii", SIGKILL, 0);
+    }
+    while (!start->request.quiet && told < notices->count)
+        say("%s", notices->item[told++]);
+    return false;
+}
+
 static int run_command(struct start *start, struct ending *ret)
 {
     char **operands = start->request.operands;
@@ -46,6 +61,9 @@ static int run_command(struct start *start, struct ending *ret)
     else
         session.watches[session.watch_count++] =
             (struct session_watch){start->keeper, show_notice, start};
+    if (start->secrets.is_due)
+        session.watches[session.watch_count++] =
+            (struct session_watch){start->secrets.done, hide_late_secrets, start};
     CLEANUP(attendant_leave) struct attendant attendant;
     attendant_join(&attendant, start, &session);
     return session_run(start->usher, &session, ret);
@@ -58,7 +76,7 @@ static void finish(struct start *start, struct ending *ending)
         report_failure();
     else if (ending->cut_off)
         session_explain_cut(&start->account);
-    if (result < 0)
+    if (result < 0 || start->secrets.has_failed)
         ending->status = EXIT_OWN_FAILURE;
     broker_link_finish(&start->broker, start->request.quiet);
     if (start->request.quiet && !start->request.json)
@@ -100,6 +118,7 @@ int command_run(int argc, char **argv)
         return WANTS_HELP;
     if (child_is_due())
         return run_child(&start.request);
+    start.can_hold = !start.request.dry_run;
     if (start_prepare(&start) < 0)
         return own_failure();
     if (start.request.dry_run) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "format/mask.h"
 #include "root/mount/gate.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/view.h"
@@ -16,11 +17,10 @@ unsigned mounts_writable(const struct keeper *keeper)
     return MOUNT_SAFE | (keeper->plan->exec == EXEC_ALLOW ? 0 : MOUNT_ATTR_NOEXEC);
 }
 
-/* What stands in for a hidden file. */
-static int clone_mask(const struct keeper *keeper)
+static int clone_mask(const struct keeper *keeper, const struct open_zone *zone)
 {
-    AUTO_FREE char *path = state_live_path(&keeper->who.account, "mask");
-    AUTO_CLOSE int fd = or_errno(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0));
+    AUTO_FREE char *directory = state_live_path(&keeper->who.account, "");
+    AUTO_CLOSE int fd = mask_open(directory, zone);
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
 }
 
@@ -29,7 +29,7 @@ static int make_empty(const struct keeper *keeper, const struct open_zone *zone)
     if (zone->kind == ZONE_HIDE && S_ISDIR(zone->node.mode))
         return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "755", NULL});
     if (zone->kind == ZONE_HIDE)
-        return clone_mask(keeper);
+        return clone_mask(keeper, zone);
     const int64_t cap = keeper->plan->limits.temporary;
     AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
     AUTO_FREE char *owner = xprintf("%u", zone->internal ? keeper->who.account.uid : ROOT);

@@ -36,7 +36,7 @@ static int reuse_mount(struct keeper *keeper, const struct open_zone *old,
 static int merge(struct keeper *keeper, struct open_zone *new)
 {
     struct open_zone *old = zones_at(&keeper->zones, new->path);
-    if (old && old->kind == ZONE_HIDE && new->kind == ZONE_HIDE)
+    if (old && old->kind == ZONE_HIDE && new->kind == ZONE_HIDE && !(new->flags &ZONE_ALIKE))
         return 0;
     const unsigned watched = old ? old->flags & (ZONE_SENSITIVE | ZONE_WATCHED) : 0;
     int reused = old ? reuse_mount(keeper, old, new) : 0;

@@ -42,7 +42,12 @@ static int open_zone(struct warden *warden, struct open_zone *zone)
 /* Says so if root could not give a new mount the method that suits it. */
 static void say_fallback(const struct warden *warden, const struct open_zone *zone)
 {
-    static bool told_of_view;
+    static bool told_of_view, told_of_blanks;
+    if (warden->basic && zone->flags & ZONE_BLANK && S_ISREG(zone->node.mode) &&
+        !TAKE(told_of_blanks, true))
+        notify(warden->connection,
+               "at the basic level a secret such as %s does not read as empty: opening it fails",
+               zone->path);
     const struct means all = {plan_wants_view(warden->plan), true, warden->watched};
     const enum method wanted = method_choose(zone->kind, zone->flags, all);
     if (warden->basic || zone->internal || zone->method == wanted)
