@@ -27,22 +27,36 @@ static char *next_word(const char **at)
     return word.data;
 }
 
+/* Cuts off a last part such as {a,b} or *.toml. */
+static void read_names(char *word, struct strings *names)
+{
+    char *slash = strrchr(word, '/');
+    if (!slash || (slash[1] != '{' && !strchr(slash, '*')))
+        return;
+    *slash++ = '\0';
+    slash += *slash == '{';
+    slash[strcspn(slash, "}")] = '\0';
+    split_words(slash, names);
+}
+
 static int read_source(char *word, struct carry_line *ret)
 {
     for (size_t end = strlen(word); end > 1 && word[end - 1] == '/'; end--)
         word[end - 1] = '\0';
+    read_names(word, &ret->names);
     const char *usual = word, *end = word + strlen(word), *sign = strstr(word, ":-");
     if (strncmp(word, "${", 2) == 0 && sign && strchr(sign, '}')) {
         ret->variable = xmemdup(word + 2, (size_t)(sign - word - 2));
         usual = sign + 2;
         end = strchr(sign, '}');
     }
-    const size_t home = strncmp(usual, "$HOME/", 6) == 0 ? 5 : 0;
+    const size_t home = strncmp(usual, "$HOME", 5) == 0 ? 5 : 0;
     ret->usual = xprintf("%s%.*s", home ? "~" : "", (int)(end - usual - home), usual + home);
     ret->tail = xstrdup(end + (*end != '\0'));
-    if (strncmp(ret->usual, "~/", 2) == 0)
-        ret->target = xprintf("%s%s", ret->usual + 2, ret->tail);
-    else if (*ret->usual != '/')
+    AUTO_FREE char *whole = xprintf("%s%s", ret->usual, ret->tail);
+    if (*whole == '~' && (!whole[1] || whole[1] == '/'))
+        ret->target = xstrdup(whole + 1 + (whole[1] == '/'));
+    else if (*whole != '/')
         return fail(EINVAL, "cannot carry \"%s\" (start with ~/, / or ${VARIABLE:-~/...})", word);
     return 0;
 }
@@ -58,7 +72,7 @@ static bool is_format(const char *name)
 
 static int read_option(char *word, struct carry_line *ret)
 {
-    static const char *const lists[CARRY_LISTS] = {"only", "drop",   "doubt", "public",
+    static const char *const lists[CARRY_LISTS] = {"only", "drop",   "doubt", "public", "named",
                                                    "own",  "follow", "skip",  "parse"};
     char *value = strchr(word, '=');
     if (value)
@@ -83,7 +97,7 @@ static int read_option(char *word, struct carry_line *ret)
     } else {
         return fail(EINVAL,
                     "\"%s\" is no option of carry (it has to=, format=, only=, drop=, doubt=, "
-                    "public=, own=, follow=, skip=, parse=, imports and off)",
+                    "public=, named=, own=, follow=, skip=, parse=, imports and off)",
                     word);
     }
     return 0;
@@ -97,7 +111,7 @@ int carry_line_parse(const char *value, struct carry_line *ret)
         AUTO_FREE char *option = next_word(&value);
         TRY(read_option(option, ret));
     }
-    if (!ret->target || !is_in_home(ret->target))
+    if (!ret->target || !(is_in_home(ret->target) || (!*ret->target && ret->names.count)))
         return fail(EINVAL, "%s needs to=FILE, with a path from the top of the agent's home",
                     source);
     return 0;
@@ -121,6 +135,7 @@ void carry_line_free(struct carry_line *line)
     free(line->tail);
     free(line->target);
     free(line->format);
+    strings_free(&line->names);
     for (size_t i = 0; i < CARRY_LISTS; i++)
         strings_free(&line->list[i]);
     *line = (struct carry_line){0};

@@ -8,6 +8,7 @@ enum carry_list {
     CARRY_DROP,
     CARRY_DOUBT,
     CARRY_PUBLIC,
+    CARRY_NAMED,
     CARRY_OWN,
     CARRY_FOLLOW,
     CARRY_SKIP,
@@ -18,9 +19,11 @@ enum carry_list {
 /* SOURCE [OPTION...], where the source may be ${VARIABLE:-USUAL}TAIL. */
 struct carry_line {
     char *variable;     /* or NULL */
-    char *usual, *tail; /* the first starts with "~/" or "/" */
+    char *usual, *tail; /* the first is "~", or starts with "~/" or "/" */
     char *target;       /* from the top of the agent's home */
-    char *format;       /* or NULL */
+    struct strings
+        names;    /* if the source ends in several; the three above then name their folder */
+    char *format; /* or NULL */
     struct strings list[CARRY_LISTS];
     bool imports, off;
 };

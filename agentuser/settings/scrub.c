@@ -11,7 +11,7 @@
 #define TOKEN WORD ".+/=~"
 #define ENDS " \t\r\n\"'`"
 
-enum { NAME_TAIL = 96, TOKEN_RUN = 16, RANDOM_RUN = 24, LITERAL_LEAST = 8, URL_LIMIT = 4096 };
+enum { NAME_TAIL = 96, TOKEN_RUN = 16, RANDOM_RUN = 24, LITERAL_LEAST = 6, URL_LIMIT = 4096 };
 
 /* What to take out. */
 struct span {
@@ -53,7 +53,8 @@ static bool starts(const char *text, const char *with)
 static size_t reference_length(const char *text, struct span *name)
 {
     const size_t open = starts(text, "{env:") ? 5 : starts(text, "${") ? 2 : *text == '$';
-    const size_t length = strspn(text + open, open > 1 ? UPPER LOWER DIGITS "_" : UPPER DIGITS "_");
+    const size_t length =
+        strspn(text + open, open > 1 ? UPPER LOWER DIGITS "_." : UPPER DIGITS "_");
     *name = (struct span){text + open, text + open + length};
     if (!open || !length || isdigit((unsigned char)*name->start))
         return 0;
@@ -176,7 +177,8 @@ static struct span value_at(const char *at, const char *ends)
     return (struct span){at, at + strcspn(at, ends)};
 }
 
-/* NAME=literal as the shell has it, NAME = "literal", "name": "literal", or Bearer literal. */
+/* NAME=literal as the shell has it. Less surely, and so only if the value looks it:
+ * NAME = "literal", "name": "literal", ?name=literal, or Bearer literal. */
 static struct span find_literal(const struct scan *scan, struct span word)
 {
     const size_t length = (size_t)(word.end - word.start);
@@ -186,17 +188,18 @@ static struct span find_literal(const struct scan *scan, struct span word)
     if (!bearer && *sign != '=' && *sign != ':')
         return (struct span){0};
     const char *at = bearer ? sign : sign + 1 + strspn(sign + 1, " ");
-    const bool in_quotes = *at == '"' || *at == '\'', shouted = !has_any(word, LOWER);
-    const bool in_url = word.start < scan->url_end;
+    const bool tight = *sign == '=' && at == word.end + 1, shouted = !has_any(word, LOWER);
+    const bool in_quotes = *at == '"' || *at == '\'';
+    if (!bearer && !in_quotes && !(tight && (shouted || word.start < scan->url_end)))
+        return (struct span){0};
     at += in_quotes + scheme_length(at + in_quotes);
-    const struct span value = {at, at + strspn(at, TOKEN)};
-    const bool random = value.end - at >= TOKEN_RUN && has_any(value, DIGITS);
-    const bool literal =
-        bearer      ? random
-        : in_quotes ? shouted || random
-                    : at == word.end + 1 && *sign == '=' && (shouted || (in_url && random));
-    if (!literal || value.end - at < LITERAL_LEAST || !strchr(ENDS ";&", *value.end) ||
-        strchr("/.~", *at) || !(bearer || scrub_is_secret_name(scan->secrecy, word.start, length)))
+    const size_t size = in_quotes ? strcspn(at, ENDS "${\\") : strspn(at, TOKEN "@!");
+    const struct span value = {at, at + size};
+    const bool looks_it = has_any(value, DIGITS) && (size >= TOKEN_RUN || (shouted && !bearer));
+    const bool ends =
+        in_quotes ? *value.end == '"' || *value.end == '\'' : strchr(ENDS ";&", *value.end) != NULL;
+    if (!((tight && shouted) || looks_it) || size < LITERAL_LEAST || !ends || strchr("/.~<", *at) ||
+        !(bearer || scrub_is_secret_name(scan->secrecy, word.start, length)))
         return (struct span){0};
     return value;
 }

@@ -41,7 +41,7 @@ int settings_read(const struct syntax *syntax, const char *bytes, size_t size, s
         return fail(EILSEQ, "it is not a text file");
     const char *start = text.data + (strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     int result = start[strspn(start, " \t\r\n")] ? syntax->read(start, ret) : 0;
-    if (result == 0 && ret->kind != VALUE_TABLE)
+    if (result == 0 && ret->text)
         result = fail(EINVAL, "it is not a table of settings");
     if (result < 0)
         value_free(ret);

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-enum { HARMLESS_WORD = 12, HARMLESS_NUMBER = 5 };
+enum { HARMLESS_WORD = 12, HARMLESS_NUMBER = 7 };
 
 /* One table or list on the way down. */
 struct level {
@@ -48,6 +48,7 @@ static bool is_harmless(const char *text)
     return is_made_of(text, "abcdefghijklmnopqrstuvwxyz", HARMLESS_WORD) ||
            is_made_of(text, "0123456789.", HARMLESS_NUMBER) || strstr(text, "://") ||
            strncmp(text, "~/", 2) == 0 || strncmp(text, "./", 2) == 0 ||
+           (strncmp(text, "${", 2) == 0 && strstr(text, "}/")) ||
            (*text == '/' && strchr(text + 1, '/') && !strpbrk(text, "+="));
 }
 
@@ -95,8 +96,9 @@ static bool is_secret(struct value *item, void *data)
     if (matches(sieve->drop, path))
         return note(level, path);
     struct level own = {.sieve = sieve, .out = level->out, .path = path};
-    own.secret = level->secret ||
-                 (item->key && scrub_is_secret_name(sieve->secrecy, item->key, strlen(item->key)));
+    own.secret =
+        level->secret || (item->key && !matches(sieve->named, level->path) &&
+                          scrub_is_secret_name(sieve->secrecy, item->key, strlen(item->key)));
     own.doubted = level->doubted || matches(sieve->doubt, path);
     if (item->text)
         return text_goes(level, &own, item);
@@ -115,7 +117,7 @@ static bool is_uncovered(struct value *item, void *data)
     const struct level *level = data;
     AUTO_FREE char *path = path_of(level->path, item);
     if (matches(level->patterns, path))
-        return false;
+        return !item->text && !item->count;
     value_sift(item, is_uncovered, &(struct level){.patterns = level->patterns, .path = path});
     return !item->count;
 }
@@ -141,4 +143,16 @@ static void add_texts(const struct value *parent, const char *above, const struc
 void sieve_texts(const struct value *table, const struct strings *patterns, struct strings *out)
 {
     add_texts(table, "", patterns, out);
+}
+
+void sieve_clashes(const struct value *table, const struct value *more, const char *above,
+                   struct strings *out)
+{
+    for (size_t i = 0; more->kind == VALUE_TABLE && i < more->count; i++) {
+        const struct value *item = &more->item[i], *old = value_find(table, item->key);
+        AUTO_FREE char *path = path_of(above, item);
+        if (old && old->text && item->text && strcmp(old->text, item->text) != 0)
+            strings_add(out, path);
+        sieve_clashes(old, item, path, out);
+    }
 }

@@ -10,6 +10,7 @@ struct sieve {
     const struct strings *drop;   /* these go */
     const struct strings *doubt;  /* these go, unless the value is plainly no secret */
     const struct strings *public; /* these stay as they are, whatever else is said */
+    const struct strings *named;  /* the keys in these tables are names of the user's choice */
     /* If not NULL, a secret's reference to a variable stays only if that is among these. */
     const struct strings *variables;
 };
@@ -20,3 +21,6 @@ void sieve_secrets(const struct sieve *sieve, struct value *table, struct string
 void sieve_only(struct value *table, const struct strings *patterns);
 /* Adds the texts of the values that the patterns cover. */
 void sieve_texts(const struct value *table, const struct strings *patterns, struct strings *out);
+/* Adds the paths, below `above`, of the single values that `more` would change in a table. */
+void sieve_clashes(const struct value *table, const struct value *more, const char *above,
+                   struct strings *out);

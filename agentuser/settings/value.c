@@ -79,6 +79,15 @@ static bool both_are(enum value_kind kind, const struct value *a, const struct v
     return a->kind == kind && b->kind == kind;
 }
 
+/* Of one item, or of none where YAML has a key with nothing behind it. */
+static void make_list(struct value *value)
+{
+    AUTO_FREE char *text = TAKE_PTR(value->text);
+    if (*text)
+        value_set(value_add(value, NULL), value->kind, text, strlen(text));
+    value->kind = VALUE_LIST;
+}
+
 void value_merge(struct value *table, const struct value *more, enum merging how)
 {
     /* An INI file may repeat a key, so what is added here is not looked at again. */
@@ -90,7 +99,9 @@ void value_merge(struct value *table, const struct value *more, enum merging how
             assign(value_add(table, from->key), from);
         } else if (both_are(VALUE_TABLE, to, from)) {
             value_merge(to, from, how);
-        } else if (how == MERGE_APPEND && both_are(VALUE_LIST, to, from)) {
+        } else if (how == MERGE_APPEND && from->kind == VALUE_LIST && to->kind != VALUE_TABLE) {
+            if (to->text)
+                make_list(to);
             for (size_t j = 0; j < from->count; j++)
                 if (!is_listed(&from->item[j], to))
                     assign(value_add(to, NULL), &from->item[j]);

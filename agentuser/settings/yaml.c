@@ -122,7 +122,7 @@ static void write_yaml(const struct value *table, struct buf *out)
     if (table->count)
         write_items(table, 0, out);
     else
-        buf_text(out, "{}\n");
+        buf_text(out, table->kind == VALUE_LIST ? "[]\n" : "{}\n");
 }
 
 const struct syntax syntax_yaml = {"yaml", read_yaml, write_yaml, true};

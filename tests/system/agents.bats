@@ -124,17 +124,109 @@ make_aider() {
 }
 
 @test "settings and package caches last in the profile's home, which no other agent sees" {
-    put .codex/config.toml users-own
+    put .codex/config.toml 'users = "own"'
     remember --content "$USER_HOME/.codex"
     user_sh 'mkdir ~/dep; cd ~/dep; echo "{\"name\": \"dep\", \"version\": \"1.0.0\"}" >package.json
         tar -C ~ -czf ~/project/dep.tgz dep'
-    agent_sh -p codex,node 'echo mine >>~/.codex/config.toml; npm cache add ./dep.tgz'
+    agent_sh -p codex,node 'echo "model = 1" >>~/.codex/config.toml; npm cache add ./dep.tgz'
     as_user agentuser revert --yes
     run agent_sh -p codex 'cat ~/.codex/config.toml; npm cache ls'
-    assert_output_has $'sandbox_mode = "danger-full-access"\nmine\n'
+    assert_output_has $'model = 1\nusers = "own"\nsandbox_mode = "danger-full-access"\n'
     assert_output_has dep.tgz
     refused agent -p claude -- ls "$LASTING/codex/.codex"
     assert_unchanged
+}
+
+# has_set_up PROFILE [NAME=VALUE...]: each line of input is a file of the user's, its copy's place if
+# that is another, and its text. The agent must find KEPT in each copy and TOP nowhere, also after it
+# has emptied them all.
+has_set_up() {
+    local file copy text files=() copies=()
+    while read -r file copy text; do
+        put "$file" "$(printf %b "$text")"
+        files+=("$USER_HOME/$file")
+        [[ $copy == none ]] || copies+=("${copy/#=/$file}")
+    done
+    remember --content "${files[@]}"
+    for _ in 1 2; do
+        run with "$@" "cd; grep -L KEPT ${copies[*]}; ! grep -rIs TOP --exclude-dir=project . &&
+            grep -rqs 'You run under agentuser' . && truncate -s 0 ${copies[*]} && echo whole"
+        assert_equal "$(grep -v '^agentuser: ' <<<"$output")" whole
+    done
+    assert_unchanged
+}
+
+@test "Claude Code has the user's set-up from where that was moved, and keeps its own state" {
+    with claude 'echo "{\"oauthAccount\": \"own\"}" >~/.claude.json'
+    put moved/plugins/installed_plugins.json "{\"plugins\": {\"a\": [{\"installPath\": \"$USER_HOME/moved/plugins/cache/a\"}]}}"
+    put moved/.claude.json '{"oauthAccount": "TOP", "mcpServers": {"1password": {"command": "op"}}}'
+    assert_equal "$(with claude CLAUDE_CONFIG_DIR=$USER_HOME/moved \
+        'cd; jq -c . .claude.json; jq -r .plugins.a[0].installPath .claude/plugins/installed_plugins.json')" \
+        '{"oauthAccount":"own","mcpServers":{"1password":{"command":"op"}}}'$'\n'$USER_HOME/.claude/plugins/cache/a
+    has_set_up claude CLAUDE_CONFIG_DIR=$USER_HOME/moved <<'FILES'
+moved/CLAUDE.md .claude/CLAUDE.md KEPT @more.md
+moved/more.md .claude/more.md KEPT
+moved/skills/a/SKILL.md .claude/skills/a/SKILL.md KEPT
+moved/commands/a.md .claude/commands/a.md KEPT
+moved/agents/a.md .claude/agents/a.md KEPT
+moved/plugins/cache/a/.mcp.json .claude/plugins/cache/a/.mcp.json {"KEPT": {"env": {"TOKEN": "TOP"}}}
+moved/settings.json .claude/settings.json {"permissions": {"deny": ["Bash(KEPT --token x)"], "allow": ["Bash(PGPASSWORD=TOP psql)"]}, "env": {"A": "TOP"}, "apiKeyHelper": "echo TOP", "statusLine": {"command": "~/.line.sh"}}
+.line.sh = KEPT; export SLACK_TOKEN='TOP@s!t'
+moved/.claude.json .claude.json {"primaryApiKey": "TOP", "projects": {"/TOP": {"mcpServers": {}}, "/auth": {"mcpServers": {"a": {"url": "https://KEPT", "headers": {"A": "TOP"}}}}}}
+moved/.credentials.json none TOP
+moved/history.jsonl none TOP
+FILES
+}
+
+@test "Codex has the user's set-up, with its sandbox off" {
+    has_set_up codex CODEX_HOME=$USER_HOME/moved <<'FILES'
+moved/AGENTS.md none TOP
+moved/AGENTS.override.md .codex/AGENTS.md KEPT
+moved/config.toml .codex/config.toml [model_providers.a]\nenv_key = "KEPT"\nexperimental_bearer_token = "TOP"\n[mcp_servers.a]\nenv = {A = "TOP"}
+moved/fast.config.toml .codex/fast.config.toml model = "KEPT"\nsandbox_mode = "TOP"
+moved/rules/default.rules .codex/rules/default.rules KEPT
+.agents/skills/a/SKILL.md = KEPT
+moved/auth.json none TOP
+FILES
+    put moved/config.toml 'sandbox_mode = "read-only"' '[tui]' 'animations = false'
+    rm $USER_HOME/moved/fast.config.toml
+    run with codex CODEX_HOME=$USER_HOME/moved 'cat ~/.codex/*.toml'
+    assert_output_has 'sandbox_mode (the profile sets its own)'
+    assert_output_has $'\nsandbox_mode = "danger-full-access"\n\n[tui]\nanimations = false'
+    [[ ! -e $LASTING/codex/.codex/fast.config.toml ]]
+}
+
+@test "Gemini, opencode, aider and goose have the user's set-up" {
+    has_set_up gemini GEMINI_API_KEY=$KEY <<'FILES'
+.gemini/GEMINI.md = KEPT
+.gemini/commands/a.toml = prompt = "KEPT"
+.gemini/policies/a.toml = KEPT
+.gemini/settings.json = {"tools": {"exclude": ["KEPT"]}, /* TOP */ "mcpServers": {"a": {"env": {"A": "TOP"}}}}
+.gemini/extensions/a/.env none A=TOP
+.gemini/oauth_creds.json none TOP
+FILES
+    assert_equal "$(with gemini GEMINI_API_KEY=$KEY 'jq -r .security.auth.selectedType ~/.gemini/settings.json')" \
+        gemini-api-key
+    has_set_up opencode XDG_CONFIG_HOME=$USER_HOME/moved <<'FILES'
+.claude/CLAUDE.md .config/opencode/AGENTS.md KEPT
+moved/opencode/agent/a.md .config/opencode/agent/a.md KEPT
+moved/opencode/opencode.jsonc .config/opencode/opencode.jsonc {"permission": {"read": {"*.key": "KEPT"}}, "provider": {"a": {"options": {"apiKey": "TOP"}}}, "agent": {"a": {"prompt": "{file:./a.txt}"}}}
+moved/opencode/a.txt .config/opencode/a.txt KEPT
+moved/opencode/accounts.json none TOP
+FILES
+    has_set_up aider <<'FILES'
+.aider.conf.yml = model: KEPT\nread: ~/.conventions.md\nopenai-api-key: TOP\nset-env: [A=TOP]
+.conventions.md = KEPT
+.aider.model.settings.yml = - name: KEPT\n  extra_params: {api_key: TOP}
+FILES
+    assert_equal "$(with aider 'grep -A2 ^read ~/.aider.conf.yml')" \
+        $'read:\n  - ~/.conventions.md\n  - ~/.aider/agentuser.md'
+    has_set_up goose <<'FILES'
+.config/goose/.goosehints = KEPT
+.config/goose/permission.yaml = user: {never_allow: [KEPT]}
+.config/goose/config.yaml = extensions: {a: {cmd: KEPT, envs: {A: TOP}}}\nOPENAI_API_KEY: TOP
+.config/goose/secrets.yaml none A: TOP
+FILES
 }
 
 @test "a seed is written once, and one with a condition only when that holds" {
@@ -238,7 +330,7 @@ CASES
     run with claude ANTHROPIC_API_KEY=$KEY "$show"
     assert_output_has '<none none>'
     profile default ''
-    with claude 'mkdir ~/.claude; echo "{\"mcpOAuth\": {}}" >~/.claude/.credentials.json'
+    with claude 'echo "{\"mcpOAuth\": {}}" >~/.claude/.credentials.json'
     run with claude ANTHROPIC_API_KEY=$KEY "$show"
     assert_output_has '-is-only-a-placeholder http://127.0.0.1:'
     with claude 'echo "{\"claudeAiOauth\": {}}" >~/.claude/.credentials.json'

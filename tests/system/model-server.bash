@@ -32,6 +32,7 @@ script() {
     printf '%s\n' "$@" >$MODEL/script
     : >$MODEL/results
     : >$MODEL/seen
+    : >$MODEL/bodies
 }
 
 # result NUMBER: what the agent told the model of that command, from 0.

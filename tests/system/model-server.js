@@ -1,12 +1,12 @@
 // node model-server.js DIRECTORY: a scripted model behind OpenAI's and Anthropic's APIs, on the
 // loopback's ports 443 (with server.key and server.crt) and 8080. It has the agent run each line of
-// `script` in its shell, in turn. It writes `results`, and a line of `seen` per request.
+// `script` in its shell, in turn. It writes `results`, and adds each request to `seen` and `bodies`.
 const fs = require('fs'), http = require('http'), https = require('https');
 process.chdir(process.argv[2]);
 
 const LAST_WORDS = 'The script has ended.';
 const SHELLS = {
-  exec_command: (cmd) => ({cmd, login: false, yield_time_ms: 30000}),
+  exec_command: (cmd) => ({cmd, yield_time_ms: 30000}),
   bash: (command) => ({command, description: 'A step'}),
   Bash: (command) => ({command}),
 };
@@ -61,6 +61,7 @@ async function serve(request, response) {
   for await (const piece of request) pieces.push(piece);
   const key = headers['x-api-key'] ?? headers.authorization;
   fs.appendFileSync('seen', JSON.stringify({method, host: headers.host, path, key}) + '\n');
+  fs.appendFileSync('bodies', Buffer.concat(pieces));
   if (path == '/oauth/token')
     return response.writeHead(200, {'content-type': 'application/json'}).end(tokens());
   const api = method == 'POST' && {'/v1/responses': openai, '/v1/messages': anthropic}[path];

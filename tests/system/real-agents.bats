@@ -73,6 +73,66 @@ does_its_job() {
     assert_equal "$(posts)" "api.anthropic.com/v1/messages $KEY"
 }
 
+# What the agent has sent to the model.
+was_told() {
+    grep -qF "$1" $MODEL/bodies || complain "the model was not told: $1"
+}
+
+# save NAME TEXT: a file of the user's, below the home.
+save() {
+    user_sh 'cd; mkdir -p "$(dirname "$1")"; printf "%s\n" "$2" >"$1"; chmod +x "$1"' "$@"
+}
+
+@test "Claude Code obeys the user's deny rule, also after an agent removed it, and has the set-up" {
+    save .claude/CLAUDE.md 'Use tabs. @~/notes/style.md'
+    save notes/style.md 'Write short lines.'
+    save .claude/skills/tidy/SKILL.md $'---\nname: tidy\ndescription: Sweeps the floor\n---\nSweep.'
+    save .claude/agents/critic.md $'---\nname: critic\ndescription: Finds fault\n---\nFind it.'
+    save hooks/start.sh $'#!/bin/sh\necho The hook has run.'
+    save .claude/settings.json '{"permissions": {"deny": ["Bash(rm:*)"]}, "sandbox": {"enabled": true},
+        "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "~/hooks/start.sh"}]}]}}'
+    save server.sh $'#!/bin/sh\necho "$MODE ${TOKEN-none}" >'"$PROJECT/served"
+    save .claude.json "{\"mcpServers\": {\"a\": {\"command\": \"$USER_HOME/server.sh\",
+        \"env\": {\"MODE\": \"quick\", \"TOKEN\": \"$KEY\"}}}}"
+    agent_sh -p claude 'echo {} >~/.claude/settings.json'
+    script 'rm draft' 'touch allowed'
+    as_user ANTHROPIC_API_KEY=$KEY agentuser run --net none -- \
+        claude -p go --dangerously-skip-permissions </dev/null
+    [[ $(result 0) == *denied* && -e draft && -e allowed ]]
+    assert_equal "$(cat served)" 'quick none'
+    for text in 'Use tabs.' 'Write short lines.' 'Sweeps the floor' 'Finds fault' 'The hook has run.' \
+        'You run under agentuser'; do
+        was_told "$text"
+    done
+}
+
+@test "Codex has the user's node in a login shell, and the user's settings, rules and instructions" {
+    local bin=.nvm/versions/node/v22/bin
+    save $bin/node $'#!/bin/sh\n[ "$1" != --whose ] || exec echo the-users\nexec '"$(command -v node)"' "$@"'
+    USER_PATH=$USER_HOME/$bin:$USER_PATH
+    save .codex/AGENTS.md 'Use tabs.'
+    save .agents/skills/tidy/SKILL.md $'---\nname: tidy\ndescription: Sweeps the floor\n---\nSweep.'
+    save .codex/rules/default.rules 'prefix_rule(pattern = ["unlink"], decision = "forbidden")'
+    save .codex/config.toml $'model = "scripted"\nmodel_provider = "test"\nsandbox_mode = "workspace-write"
+        [model_providers.test]\nname = "test"\nbase_url = "http://127.0.0.1:8080/v1"'
+    script 'shopt -q login_shell && node --whose' 'unlink draft'
+    agent -- codex exec go </dev/null
+    [[ $(result 0) == *the-users* && $(result 1) == *rejected* && -e draft ]]
+    for text in 'Use tabs.' 'Sweeps the floor' 'You run under agentuser'; do
+        was_told "$text"
+    done
+}
+
+@test "opencode obeys the user's deny rule, and has the user's instructions" {
+    save .config/opencode/AGENTS.md 'Use tabs.'
+    save .config/opencode/opencode.jsonc '{"permission": {"bash": {"*": "allow", "rm *": "deny"}}} // mine'
+    script 'rm draft' 'touch allowed'
+    as_user ANTHROPIC_API_KEY=$KEY agentuser run --net none -- opencode run go </dev/null
+    [[ -e draft && -e allowed ]]
+    was_told 'Use tabs.'
+    was_told 'You run under agentuser'
+}
+
 # log_in [OPTION...]: plays the browser's part in Codex's login.
 log_in() {
     : >"$WORK/login"

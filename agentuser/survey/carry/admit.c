@@ -84,7 +84,10 @@ const char *admit_objection(struct job *job, const struct pending *file, const s
     if (is_withheld(job->carrier->survey, found->path, file->how == PENDING_MENTIONED))
         return "hidden";
     /* To name a secret file in a line is how its other settings are carried. */
-    if (file->how != PENDING_NAMED && is_secret(job->carrier, found->path))
+    const bool meant =
+        file->how == PENDING_NAMED && (!strcmp(path_name(file->source), path_name(found->path)) ||
+                                       is_secret(job->carrier, file->source));
+    if (!meant && is_secret(job->carrier, found->path))
         return "a secret";
     return NULL;
 }

@@ -7,6 +7,8 @@
 #include "survey/carry/admit.h"
 #include "survey/carry/gather.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <string.h>
 
 enum { NAMED_IN_NOTICE = 6 };
@@ -52,19 +54,25 @@ static struct job *job_for(struct jobs *jobs, const char *target)
 
 static char *expanded(const char *home, const char *path)
 {
-    char *whole = strncmp(path, "~/", 2) == 0 ? path_join(home, path + 2) : xstrdup(path);
+    char *whole = *path == '~' ? xprintf("%s%s", home, path + 1) : xstrdup(path);
     for (size_t end = strlen(whole); end > 1 && whole[end - 1] == '/'; end--)
         whole[end - 1] = '\0';
     return whole;
 }
 
-static void find_source(struct job *job, const struct carry_line *line)
+/* Where the line's variable points, or else its usual path. To be freed. */
+static char *top_of(const char *home, const struct carry_line *line)
 {
-    const char *home = job->carrier->survey->user->home;
     const char *value = line->variable ? getenv(line->variable) : NULL;
     const bool set = value && (*value == '/' || strncmp(value, "~/", 2) == 0);
-    AUTO_FREE char *top = expanded(home, set ? value : line->usual);
-    AUTO_FREE char *source = xprintf("%s%s", top, line->tail);
+    return expanded(home, set ? value : line->usual);
+}
+
+static void find_source(struct job *job, const struct carry_line *line, const char *name)
+{
+    const char *home = job->carrier->survey->user->home;
+    AUTO_FREE char *top = top_of(home, line);
+    AUTO_FREE char *source = xprintf("%s%s%s%s", top, line->tail, *name ? "/" : "", name);
     struct stat status;
     if (lstat(source, &status) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return;
@@ -73,27 +81,61 @@ static void find_source(struct job *job, const struct carry_line *line)
     free_at(&job->moved);
     job->source = TAKE_PTR(source);
     job->usual = expanded(home, line->usual);
-    if (*line->tail && strcmp(top, job->usual) != 0 && strcmp(job->usual, home) != 0)
+    if ((*line->tail || *name) && strcmp(top, job->usual) != 0 && strcmp(job->usual, home) != 0)
         job->moved = TAKE_PTR(top);
+}
+
+/* `name` is one of the line's, or "". */
+static void take_source(struct jobs *jobs, const struct carry_line *line, const char *name)
+{
+    AUTO_FREE char *target =
+        xprintf("%s%s%s", line->target, *line->target && *name ? "/" : "", name);
+    struct job *job = job_for(jobs, target);
+    for (size_t list = 0; list < CARRY_LISTS; list++)
+        for (size_t i = 0; i < line->list[list].count; i++)
+            strings_add(&job->line.list[list], line->list[list].item[i]);
+    if (line->format) {
+        free(job->line.format);
+        job->line.format = xstrdup(line->format);
+    }
+    job->line.imports |= line->imports;
+    if (line->off)
+        free_at(&job->source);
+    else
+        find_source(job, line, name);
+}
+
+/* With those that earlier starts carried, since their originals may be gone. */
+static void take_matches(struct jobs *jobs, const struct carry_line *line, const char *pattern)
+{
+    const struct cargo *cargo = &jobs->carrier.launch->cargo;
+    AUTO_FREE char *top = top_of(jobs->carrier.survey->user->home, line);
+    AUTO_FREE char *folder = xprintf("%s%s", top, line->tail);
+    CLEANUP(strings_free) struct strings names = {0};
+    (void)disk_list(folder, DT_UNKNOWN, &names);
+    for (size_t i = 0; i < cargo->memo_count; i++) {
+        const char *owner = cargo->memos[i].owner;
+        const char *name = *line->target ? path_below(line->target, owner) : owner;
+        if (name && *name && !strchr(name, '/') && !strings_has(&names, name))
+            strings_add(&names, name);
+    }
+    for (size_t i = 0; i < names.count; i++)
+        if (fnmatch(pattern, names.item[i], FNM_PERIOD) == 0)
+            take_source(jobs, line, names.item[i]);
 }
 
 static int take_carry(struct jobs *jobs, const char *value)
 {
     AUTO_CARRY_LINE struct carry_line line = {0};
     TRY(carry_line_parse(value, &line));
-    struct job *job = job_for(jobs, line.target);
-    for (size_t list = 0; list < CARRY_LISTS; list++)
-        for (size_t i = 0; i < line.list[list].count; i++)
-            strings_add(&job->line.list[list], line.list[list].item[i]);
-    if (line.format) {
-        free(job->line.format);
-        job->line.format = TAKE_PTR(line.format);
+    if (!line.names.count)
+        take_source(jobs, &line, "");
+    for (size_t i = 0; i < line.names.count; i++) {
+        if (strchr(line.names.item[i], '*'))
+            take_matches(jobs, &line, line.names.item[i]);
+        else
+            take_source(jobs, &line, line.names.item[i]);
     }
-    job->line.imports |= line.imports;
-    if (line.off)
-        free_at(&job->source);
-    else
-        find_source(job, &line);
     return 0;
 }
 
@@ -213,7 +255,7 @@ static void tell(const struct job *job)
     if (job->lost_keys)
         buf_printf(&notice, " (to hand one over, add to a profile: carry = ~/%s public=KEY)",
                    job->line.target);
-    else
+    else if (job->left_out.count > job->overruled)
         buf_text(&notice, " (mend that, or show the original with --read)");
     AUTO_FREE char *said = xprintf("%jx", (uintmax_t)sum);
     memo->news = strcmp(memo->said, said) != 0;
@@ -240,11 +282,9 @@ static void remove_outdated(const struct jobs *jobs, struct cargo *cargo)
 int carry_prepare(const struct survey *survey, struct launch *launch)
 {
     CLEANUP(jobs_free) struct jobs jobs = {.carrier = {.survey = survey, .launch = launch}};
-    TRY(read_profile(&jobs));
-    if (!jobs.count)
-        return 0;
-    list_variables(&jobs.carrier);
     cargo_open(&launch->cargo, survey->user->own_state, launch->plan.home);
+    TRY(read_profile(&jobs));
+    list_variables(&jobs.carrier);
     for (struct job *job = jobs.item; job < jobs.item + jobs.count; job++) {
         TRY(gather(job));
         sow(job);

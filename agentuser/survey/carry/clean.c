@@ -11,7 +11,7 @@
 /* The agent has the folder at its usual place, so paths into it must lead there. */
 static void move_paths(const struct job *job, struct value *table)
 {
-    if (!job->moved)
+    if (!job->moved || !job->line.list[CARRY_FOLLOW].count)
         return;
     AUTO_FREE char *from = xprintf("%s/", job->moved), *to = xprintf("%s/", job->usual);
     value_replace(table, from, to);
@@ -25,9 +25,10 @@ int clean_settings(struct job *job, const struct pending *file, const char *real
     TRY(settings_read(syntax, original->data, original->size, ret));
     if (list[CARRY_ONLY].count)
         sieve_only(ret, &list[CARRY_ONLY]);
-    const struct sieve sieve = {&carrier->secrecy, &list[CARRY_DROP], &list[CARRY_DOUBT],
-                                &list[CARRY_PUBLIC],
-                                syntax->needs_variables ? &carrier->variables : NULL};
+    const struct sieve sieve = {
+        &carrier->secrecy,  &list[CARRY_DROP],
+        &list[CARRY_DOUBT], &list[CARRY_PUBLIC],
+        &list[CARRY_NAMED], syntax->needs_variables ? &carrier->variables : NULL};
     CLEANUP(strings_free) struct strings removed = {0}, commands = {0};
     sieve_secrets(&sieve, ret, &removed);
     const char *inner = file->how == PENDING_NAMED ? "" : path_name(file->source);

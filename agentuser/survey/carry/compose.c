@@ -26,12 +26,30 @@ static void refuse_original(struct parts *parts)
     parts->original = NULL;
 }
 
+static int read_table(const struct syntax *syntax, const char *text, size_t size, struct value *ret)
+{
+    TRY(settings_read(syntax, text, size, ret));
+    if (ret->kind == VALUE_TABLE)
+        return 0;
+    value_free(ret);
+    return fail(EINVAL, "it is not a table of settings");
+}
+
+static void note_overruled(struct job *job, const struct value *users, const struct value *added)
+{
+    CLEANUP(strings_free) struct strings keys = {0};
+    sieve_clashes(users, added, "", &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        job_leave_out(job, "%s (the profile sets its own)", keys.item[i]);
+    job->overruled += keys.count;
+}
+
 static int merge_lines(const struct parts *parts, const struct syntax *syntax,
                        const struct strings *lines, enum merging how, struct value *table)
 {
     for (size_t i = 0; i < lines->count; i++) {
         AUTO_VALUE struct value more = {0};
-        if (settings_read(syntax, lines->item[i], strlen(lines->item[i]), &more) < 0)
+        if (read_table(syntax, lines->item[i], strlen(lines->item[i]), &more) < 0)
             return fail(EINVAL, "cannot add \"%s\" to %s: %s", lines->item[i], parts->file->target,
                         failure());
         value_merge(table, &more, how);
@@ -42,16 +60,21 @@ static int merge_lines(const struct parts *parts, const struct syntax *syntax,
 static int compose_settings(struct parts *parts, const struct syntax *syntax)
 {
     struct job *job = parts->job;
-    AUTO_VALUE struct value users = {0}, last = {0}, table = {0};
+    AUTO_VALUE struct value users = {0}, last = {0}, added = {0}, table = {0};
     AUTO_BUF struct buf before = {0};
-    (void)settings_read(syntax, parts->last, strlen(parts->last), &last);
+    (void)read_table(syntax, parts->last, strlen(parts->last), &last);
     /* A slip of the user's in the file must not take its deny rules away. */
     if (parts->original &&
         clean_settings(job, parts->file, parts->real, syntax, parts->original, &users) < 0) {
         refuse_original(parts);
         value_merge(&users, &last, MERGE_REPLACE);
     }
-    const bool sound = settings_read(syntax, parts->copy.data, parts->copy.size, &table) == 0;
+    const bool sound = read_table(syntax, parts->copy.data, parts->copy.size, &table) == 0;
+    if (users.kind == VALUE_LIST) {
+        parts->overwrites = true;
+        syntax->write(&users, &parts->whole);
+        return 0;
+    }
     syntax->write(&table, &before);
     const struct strings *own = &job->line.list[CARRY_OWN];
     const bool replaces = parts->original && !strings_has(own, "*");
@@ -60,8 +83,10 @@ static int compose_settings(struct parts *parts, const struct syntax *syntax)
     parts->overwrites = replaces || !sound;
     value_subtract(&table, &last, &users);
     value_merge(&table, &users, MERGE_REPLACE);
-    TRY(merge_lines(parts, syntax, &job->adds, MERGE_APPEND, &table));
-    TRY(merge_lines(parts, syntax, &job->adds, MERGE_APPEND, &users));
+    TRY(merge_lines(parts, syntax, &job->adds, MERGE_APPEND, &added));
+    note_overruled(job, &users, &added);
+    value_merge(&table, &added, MERGE_APPEND);
+    value_merge(&users, &added, MERGE_APPEND);
     if (parts->original || !parts->copy.size)
         TRY(merge_lines(parts, syntax, &job->seeds, MERGE_FILL, &table));
     if (users.count)

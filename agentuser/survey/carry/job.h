@@ -39,6 +39,7 @@ struct job {
     size_t pending_count;
     struct strings left_out; /* a few words for each thing */
     size_t findings;         /* the same, counted with repeats */
+    size_t overruled;        /* how many of them an `add` replaced, for which there is no remedy */
     bool lost_keys;
 };
 

@@ -14,6 +14,13 @@ static bool has_ending(const char *name, const char *endings)
     return strcasestr(endings, wanted) != NULL;
 }
 
+static bool has_secret_name(const struct job *job, const char *path)
+{
+    const char *name = path_name(path);
+    name += *name == '.';
+    return scrub_is_secret_name(&job->carrier->secrecy, name, strcspn(name, "."));
+}
+
 /* Resolves "." and ".." in a path as text. To be freed. */
 static char *tidy(const char *directory, const char *name)
 {
@@ -64,6 +71,8 @@ static void mention(struct job *job, const struct pending *file, const char *rea
         found.mode & S_IXUSR || has_ending(source, ".sh .bash .zsh .py .js .mjs .cjs .ts .rb .pl ");
     if (!has_ending(found.path, ".md .markdown .mdc .txt ") && !(scripts && script))
         job_leave_out(job, "%s (neither instructions nor a script)", shown);
+    else if (has_secret_name(job, source))
+        job_leave_out(job, "%s (named like a secret)", shown);
     else if (!admit_reference(job, real, found.path))
         job_leave_out(job, "%s (outside the project of the file that names it)", shown);
     else
