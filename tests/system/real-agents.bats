@@ -115,8 +115,9 @@ save() {
     save .codex/rules/default.rules 'prefix_rule(pattern = ["unlink"], decision = "forbidden")'
     save .codex/config.toml $'model = "scripted"\nmodel_provider = "test"\nsandbox_mode = "workspace-write"
         [model_providers.test]\nname = "test"\nbase_url = "http://127.0.0.1:8080/v1"'
-    script 'shopt -q login_shell && node --whose' 'unlink draft'
-    agent -- codex exec go </dev/null
+    script 'node --whose' 'unlink draft'
+    run agent -- codex exec go </dev/null
+    assert_output_has "sh -lc 'node --whose'"
     [[ $(result 0) == *the-users* && $(result 1) == *rejected* && -e draft ]]
     for text in 'Use tabs.' 'Sweeps the floor' 'You run under agentuser'; do
         was_told "$text"
