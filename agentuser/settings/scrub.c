@@ -195,7 +195,8 @@ static struct span find_literal(const struct scan *scan, struct span word)
     at += in_quotes + scheme_length(at + in_quotes);
     const size_t size = in_quotes ? strcspn(at, ENDS "${\\") : strspn(at, TOKEN "@!");
     const struct span value = {at, at + size};
-    const bool looks_it = has_any(value, DIGITS) && (size >= TOKEN_RUN || (shouted && !bearer));
+    const bool looks_it = has_any(value, DIGITS) && has_any(value, UPPER LOWER) &&
+                          (size >= TOKEN_RUN || (shouted && !bearer));
     const bool ends =
         in_quotes ? *value.end == '"' || *value.end == '\'' : strchr(ENDS ";&", *value.end) != NULL;
     if (!((tight && shouted) || looks_it) || size < LITERAL_LEAST || !ends || strchr("/.~<", *at) ||

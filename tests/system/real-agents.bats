@@ -119,7 +119,7 @@ save() {
     run agent -- codex exec go </dev/null
     assert_output_has "sh -lc 'node --whose'"
     [[ $(result 0) == *the-users* && $(result 1) == *rejected* && -e draft ]]
-    for text in 'Use tabs.' 'Sweeps the floor' 'You run under agentuser'; do
+    for text in 'Use tabs.' tidy/SKILL.md 'You run under agentuser'; do
         was_told "$text"
     done
 }
