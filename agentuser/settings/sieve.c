@@ -75,7 +75,7 @@ static bool text_goes(struct level *level, const struct level *own, struct value
     if (argument)
         buf_text(&clean, SCRUBBED);
     if (argument || scrub_value(secrecy, text, &clean)) {
-        value_set(item, item->kind, clean.data, clean.size);
+        value_set(item, VALUE_STRING, clean.data, clean.size);
         note(level, own->path);
     }
     return false;
