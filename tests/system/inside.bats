@@ -99,6 +99,17 @@ ALL='for form in files "files --json" diff "diff --json" "diff --stat" "diff --b
     [[ ! $output =~ TOKEN|\.env ]] || complain "$output"
 }
 
+@test "a secret that is found after the start stays out of a diff, also in a file that the agent made" {
+    user_sh 'mkdir -p many z/web; touch many/{1..2000}'
+    agent_sh 'echo TOKEN=fill-in >z/web/.env.local; echo A=b >plain'
+    user_sh 'echo TOKEN=real >z/web/.env.local'
+    run agent_sh --continue "cat z/web/.env.local; $ALL"
+    assert_output_has +A=b
+    [[ ! $output =~ TOKEN|\.env ]] || complain "$output"
+    run agent --continue -- agentuser explain z/web/.env.local
+    assert_output_has 'it looks empty'
+}
+
 @test "explain tells an agent the rule and how to ask, and not whether a hidden file exists" {
     user_sh 'mkdir data ~/.ssh ~/affair; touch data/a ~/.ssh/key ~/affair/letter
         ln -s "$PWD" ~/shortcut; ln -s ~/affair/letter link'
