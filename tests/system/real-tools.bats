@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The real pnpm, uv and mise. tests/real-tools/install fetches them.
+# The real pnpm, Yarn, uv and mise. tests/real-tools/install fetches them.
 # shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
 
 load helpers
@@ -16,13 +16,20 @@ setup() {
     USER_PATH=$REAL/bin:$USER_PATH
 }
 
-# pnpm_takes_turns STORE: in a package below the top of the repository.
-pnpm_takes_turns() {
-    user_sh 'git init -q; mkdir -p web/package; cd web; echo "{\"name\": \"web\"}" >package.json
-        for name in a b c; do
+# pack NAME...: a package here, and an archive of a package for each name.
+pack() {
+    user_sh 'echo "{\"name\": \"app\"}" >package.json; mkdir package
+        for name; do
             echo "{\"name\": \"$name\", \"version\": \"1.0.0\"}" >package/package.json
             tar -czf $name.tgz package
-        done; rm -r package; pnpm add --offline ./a.tgz'
+        done; rm -r package' "$@"
+}
+
+# pnpm_takes_turns STORE: in a package below the top of the repository.
+pnpm_takes_turns() {
+    user_sh 'git init -q; mkdir web'
+    (cd web && pack a b c)
+    user_sh 'cd web; pnpm add --offline ./a.tgz'
     remember --content "$1"
     inside 'cd web; pnpm add --offline ./b.tgz'
     assert_unchanged
@@ -77,4 +84,15 @@ print(f"cpython-{p.python_version()}-linux-{p.machine()}-gnu")')
     put project/mise.toml '[tools]' 'node = "99.0.0"' '[env]' 'STAGE = "test"'
     user_sh 'MISE_OFFLINE=1 mise trust -q'
     assert_equal "$(inside MISE_OFFLINE=1 'node 2>&1')" '99.0.0 test'
+}
+
+@test "each runs what the other has installed with Yarn's Plug'n'Play" {
+    put .yarnrc.yml 'enableTelemetry: false' 'enableScripts: false' 'npmAuthToken: sesame'
+    pack a b
+    user_sh 'touch yarn.lock; yarn add a@./a.tgz'
+    remember --content "$USER_HOME/.yarn"
+    as_outside 'yarn config get enableScripts; yarn node -p "require(\"a/package.json\").name"'
+    inside 'yarn add b@./b.tgz'
+    assert_unchanged
+    assert_equal "$(user_sh 'yarn node -p "require(\"b/package.json\").name"')" b
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The tools' files, with npm, pip, Go and Cargo as Debian has them, and with small scripts where the
-# version managers put their programs. real-tools.bats has pnpm, uv and mise.
+# version managers put their programs. real-tools.bats has pnpm, Yarn, uv and mise.
 # shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
 
 load helpers
@@ -204,5 +204,27 @@ CASES
     as_outside 'go list -f {{.Dir}} corp.test/dep'
     user_sh 'rm -r proxy'
     assert_equal "$(agent --net none -- go list -f '{{.Dir}}' corp.test/dep)" "$USER_HOME/go/pkg/mod/corp.test/dep@v1.0.0"
+    assert_unchanged
+}
+
+@test "Cargo builds nothing anew with the agent's own download, nor offline with the user's" {
+    put dep-1.0.0/Cargo.toml '[package]' 'name = "dep"' 'version = "1.0.0"'
+    put dep-1.0.0/src/lib.rs ''
+    put project/Cargo.toml '[package]' 'name = "app"' 'version = "1.0.0"' '[dependencies]' \
+        'dep = { version = "1", registry = "corp" }'
+    put project/src/lib.rs ''
+    put .cargo/config.toml '[registries.corp]' "index = \"file://$PROJECT/index\""
+    user_sh 'mkdir -p index/3/d; tar -C ~ -czf dep.crate dep-1.0.0
+        jq -nc "{dl: \"file://$PWD/{crate}.crate\"}" >index/config.json
+        jq -nc --arg sum "$(sha256sum <dep.crate | cut -c -64)" \
+            "{name: \"dep\", vers: \"1.0.0\", deps: [], features: {}, cksum: \$sum}" >index/3/d/dep'
+    (cd index && make_repository)
+    user_sh 'cargo check -q'
+    remember --content "$USER_HOME/.cargo"
+    for net in all none; do
+        run agent --net $net -- cargo check -v
+        assert_output_has 'Fresh dep'
+    done
+    assert_output_lacks Downloaded
     assert_unchanged
 }
