@@ -11,6 +11,7 @@
 #include "client/keeper.h"
 #include "client/session.h"
 #include "policy/zones.h"
+#include "repository/vouch.h"
 #include "store/family.h"
 #include "store/lookup.h"
 #include "survey/prepare.h"
@@ -208,6 +209,8 @@ static void await_end(const struct child *child, int connection, int parents_kee
 
 static void end_child(struct child *child)
 {
+    if (child->keeper >= 0 && keeper_ask(child->keeper, "guarded", NULL) == 0)
+        vouch(&child->context);
     if (child->keeper >= 0 && keeper_end(child->keeper) < 0 &&
         context_is_live(&child->context, NULL))
         keeper_destroy(child->context.uuid);

@@ -29,7 +29,7 @@ static enum standing survey(struct flags flags, const char *uuid, enum family_pu
     if (result < 0)
         return result == -ENOENT && flags.selection.paths ? IDLE : BLOCKED;
     choose_revertible(&subject.review);
-    enum standing standing = IDLE;
+    enum standing standing = waiting_count_selected(&subject.waiting) ? CLEAR : IDLE;
     for (size_t i = 0; i < subject.review.count; i++) {
         const struct change *change = &subject.review.changes[i];
         if (!change->selected || !change_is_listed(change))

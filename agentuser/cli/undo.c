@@ -109,6 +109,14 @@ static int plan(struct undoing *undoing, const struct subject *subject, const st
     return 0;
 }
 
+static int drop_waiting(struct subject *subject, bool redo)
+{
+    struct marks marks = {0};
+    if (!redo && waiting_count_selected(&subject->waiting))
+        TRY(scan_marks(subject->context.store, &marks));
+    return waiting_drop_selected(&subject->context, &subject->waiting, marks.redo);
+}
+
 static void undoing_free(struct undoing *undoing)
 {
     repositories_free(&undoing->repositories);
@@ -119,13 +127,14 @@ static void undoing_free(struct undoing *undoing)
 static int carry_out(struct subject *subject, const struct flags *flags, struct scope scope)
 {
     struct review *review = &subject->review;
-    CLEANUP(undoing_free) struct undoing undoing = {.review = review};
+    CLEANUP(undoing_free) struct undoing undoing = {.review = review, .waiting = &subject->waiting};
     struct marks marks = {0};
     TRY(scope.redo ? scan_marks(subject->context.store, &marks) : 0);
     undoing.has_earlier = marks.more;
     TRY(subject_review(subject, &flags->selection, scope));
     TRY(plan(&undoing, subject, flags));
-    bool any_due = git_lines_count(&undoing.repositories, false) > 0;
+    bool any_due = git_lines_count(&undoing.repositories, false) > 0 ||
+                   waiting_count_selected(&subject->waiting) > 0;
     for (size_t i = 0; i < review->count; i++)
         any_due |= change_is_due(&review->changes[i]);
     if (!flags->json)
@@ -145,6 +154,7 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
         if (!flags->selection.keep_times)
             times_choose(review);
         TRY(apply(&undoing));
+        TRY(drop_waiting(subject, scope.redo));
     }
     if (flags->json)
         undoing_print_json(&undoing, flags->dry_run);

@@ -9,6 +9,7 @@
 #include "history/lendable.h"
 #include "history/prune.h"
 #include "policy/environment.h"
+#include "repository/vouch.h"
 #include "store/lookup.h"
 #include "survey/prepare.h"
 #include "terminal/output.h"
@@ -78,6 +79,15 @@ static const char *program_name(const char *word)
     return strpbrk(word, "= ") && access(word, X_OK) < 0 ? "?" : slash ? slash + 1 : word;
 }
 
+static void add_guards(struct start *start)
+{
+    const struct strings *lists[] = {&start->launch.guard_patterns, &start->launch.guarded};
+    for (size_t list = 0; list < COUNT(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (!strings_has(&start->context.guarded, lists[list]->item[i]))
+                strings_add(&start->context.guarded, lists[list]->item[i]);
+}
+
 static void describe_run(struct start *start, bool detached)
 {
     struct context *context = &start->context;
@@ -90,9 +100,6 @@ static void describe_run(struct start *start, bool detached)
     strings_free(&context->command);
     for (char **word = start->request.operands; *word; word++)
         strings_add(&context->command, *word);
-    for (size_t i = 0; i < launch->guarded.count; i++)
-        if (!strings_has(&context->guarded, launch->guarded.item[i]))
-            strings_add(&context->guarded, launch->guarded.item[i]);
     context->started = time_now();
 
     memcpy(launch->plan.context, context->uuid, UUID_SIZE);
@@ -148,6 +155,7 @@ static int furnish(struct start *start)
 static int create(struct start *start, bool detached)
 {
     TRY(context_create(&start->context));
+    add_guards(start);
     describe_run(start, detached);
     TRY(context_save_terms(&start->context, &start->launch.terms));
     TRY(context_save(&start->context, &start->launch.plan));
@@ -165,6 +173,9 @@ static int resume(struct start *start, bool detached)
             return fail(EBUSY, "another command has just resumed this context (try again)");
         TRY(keeper_destroy(start->context.uuid));
     }
+    /* The warden reads them from the record. */
+    add_guards(start);
+    TRY(store_write(&start->context, &start->earlier));
     describe_run(start, detached);
     struct plan *plan = &start->launch.plan;
     TRY(history_lendable(&start->context, &plan->lent));
@@ -202,6 +213,8 @@ int start_context(struct start *start, bool detached)
         undo_start(start);
     else if (!detached)
         start->follower = archive_follow(start->context.store);
+    if (result >= 0 && !detached)
+        start->voucher = vouch_follow(&start->context);
     return result;
 }
 
@@ -209,6 +222,9 @@ int start_end(struct start *start)
 {
     AUTO_CLOSE int keeper = TAKE_FD(start->keeper);
     start->secrets.stops = true;
+    vouch_stop(&start->voucher);
+    if (keeper_ask(keeper, "guarded", NULL) == 0)
+        vouch(&start->context);
     int result = keeper_end(keeper);
     AUTO_FREE char *cause = xstrdup(failure());
     archive_stop(&start->follower);

@@ -20,6 +20,7 @@ struct start {
     int usher;
     struct broker_link broker;
     struct follower *follower; /* of a context that ends with us */
+    struct voucher *voucher;
 };
 #define START_EMPTY ((struct start){.keeper = -1, .usher = -1, .broker = BROKER_LINK_EMPTY})
 

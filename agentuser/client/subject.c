@@ -53,8 +53,11 @@ static char *absolute_path(const char *here, const char *typed, bool resolve)
     return path;
 }
 
-static bool knows(const struct review *review, const char *path)
+static bool knows(const struct subject *subject, const char *path)
 {
+    const struct review *review = &subject->review;
+    if (waiting_knows(&subject->waiting, path))
+        return true;
     for (struct change *it = NULL; (it = review_next_below(review, path, it));)
         if (sight_has_name(it->track->path))
             return true;
@@ -62,8 +65,9 @@ static bool knows(const struct review *review, const char *path)
 }
 
 /* For an agent no symlink is followed, since that would tell of those which it cannot see. */
-static int select_paths(struct review *review, char **typed, struct strings *paths)
+static int select_paths(struct subject *subject, char **typed)
 {
+    struct strings *paths = &subject->paths;
     AUTO_FREE char *here = sight_context() ? xstrdup(sight_directory()) : getcwd(NULL, 0);
     for (; typed && *typed; typed++) {
         if (!here && **typed != '/')
@@ -71,13 +75,34 @@ static int select_paths(struct review *review, char **typed, struct strings *pat
         /* As typed first, since the agent may have put a symlink where a directory was. */
         AUTO_FREE char *plain = absolute_path(here ? here : "/", *typed, false);
         AUTO_FREE char *real = absolute_path(here ? here : "/", *typed, !sight_context());
-        const char *path = knows(review, plain) ? plain : real;
-        if (!**typed || !knows(review, path))
+        const char *path = knows(subject, plain) ? plain : real;
+        if (!**typed || !knows(subject, path))
             return fail(ENOENT, "this context changed nothing at \"%s\" (see agentuser files)",
                         *typed);
         strings_add(paths, path);
     }
-    choose_paths(review, paths);
+    choose_paths(&subject->review, paths);
+    return 0;
+}
+
+static int load_waiting(struct subject *subject)
+{
+    AUTO_WAITING struct waiting all = {0};
+    TRY(waiting_load(subject->context.store, WAITING_NAME, &all));
+    waiting_free(&subject->waiting);
+    for (size_t i = 0; i < all.count; i++)
+        if (sight_has_name(all.item[i].path))
+            waiting_add(&subject->waiting, &all.item[i]);
+    return 0;
+}
+
+static int64_t time_of_checkpoint(const struct context *context, int64_t offset)
+{
+    AUTO_CHECKPOINTS struct checkpoints all = {0};
+    if (offset && checkpoints_load(context, &all) == 0)
+        for (size_t i = 0; i < all.count; i++)
+            if (all.item[i].offset == offset)
+                return all.item[i].time;
     return 0;
 }
 
@@ -96,7 +121,11 @@ int subject_review(struct subject *subject, const struct selection *selection, s
                                            .only_agents = sight_context() != NULL};
     TRY(review_make(&subject->history, options, &subject->review));
     sight_narrow(&subject->review);
-    return select_paths(&subject->review, selection->paths, &subject->paths);
+    TRY(load_waiting(subject));
+    TRY(select_paths(subject, selection->paths));
+    const int64_t since = scope.redo ? 0 : time_of_checkpoint(&subject->context, scope.since);
+    waiting_select(&subject->waiting, &subject->paths, since, scope.redo ? scope.since : 0);
+    return 0;
 }
 
 int subject_thaw(struct subject *subject)
@@ -118,6 +147,7 @@ void subject_close(struct subject *subject)
     history_free(&subject->history);
     close_at(&subject->keeper);
     close_at(&subject->lock);
+    waiting_free(&subject->waiting);
     strings_free(&subject->paths);
     context_free(&subject->context);
 }

@@ -1,6 +1,7 @@
 /* The context that files, revert, redo and keep work on, made ready for them. */
 #pragma once
 
+#include "history/keep_waiting.h"
 #include "history/review.h"
 
 /* Which of its changes the user means, and how to judge them. */
@@ -17,7 +18,8 @@ struct subject {
     bool restores; /* so the saved versions are to be verified */
     struct history history;
     struct review review;
-    struct strings paths; /* those that were named, absolute */
+    struct waiting waiting; /* selected like the review */
+    struct strings paths;   /* those that were named, absolute */
 };
 #define SUBJECT_INIT                                                                               \
     {                                                                                              \

@@ -72,6 +72,10 @@ static int trap_opens(scmp_filter_ctx filter, const struct call_form *form, bool
         return 0;
     /* Access mode 3 opens for neither. */
     TRY(trap_if_set(filter, form->number, form->flags, O_ACCMODE));
+    /* Git runs a hook only if it is executable. */
+    TRY(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 2,
+                         has_bits(form->flags, O_CREAT, O_CREAT),
+                         has_bits(form->value, S_IXUSR, S_IXUSR)));
     return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, form->number, 2,
                             has_bits(form->flags, O_CREAT, O_CREAT),
                             has_bits(form->value, S_ISGID, S_ISGID));

@@ -43,7 +43,7 @@ static const int for_warden[] = {
     SCMP_SYS(fdatasync), SCMP_SYS(syncfs), SCMP_SYS(utimensat), SCMP_SYS(chmod),
     SCMP_SYS(fchmodat), SCMP_SYS(setxattr), SCMP_SYS(fsetxattr),
     SCMP_SYS(removexattr), SCMP_SYS(fremovexattr), SCMP_SYS(mknodat), SCMP_SYS(umask),
-    SCMP_SYS(prlimit64),
+    SCMP_SYS(prlimit64), SCMP_SYS(symlinkat),
 };
 /* clang-format on */
 

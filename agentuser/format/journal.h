@@ -14,6 +14,7 @@
 #include "base/record.h"
 
 #define JOURNAL_FORMAT "agentuser-journal"
+#define RECORD_NAME "context" /* beside it: see store/store.h */
 #define JOURNAL_NAME "journal"
 #define SAVED_NAME "saved"
 #define LINK_SUFFIX ".link"

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "guard/waiting.h"
 #include "history/review.h"
 #include "history/scan.h"
 #include "history/shared.h"
@@ -52,6 +53,12 @@ int history_remains(const struct context *context, struct remains *ret)
     TRY(count_changes(context, (struct scope){0}, &undo));
     ret->changes = undo.changes;
     ret->damaged = undo.damaged;
+    AUTO_WAITING struct waiting waiting = {0};
+    TRY(waiting_load(context->store, WAITING_NAME, &waiting));
+    for (size_t i = 0; i < waiting.count; i++) {
+        ret->changes += !waiting.item[i].dropped;
+        ret->redo |= waiting.item[i].dropped != 0;
+    }
     const bool empty = !ret->changes && !ret->redo && !ret->damaged;
     if (empty && marks.ended && !undo.may_vary && !redo.may_vary)
         ret->spent_at = journal_size;

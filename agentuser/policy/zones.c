@@ -149,10 +149,6 @@ static void decide_guard(struct deciding *d, const struct claim *claim, const st
     if (!zone_lets_create(zone) || (zone->flags & ZONE_UNTRACKED))
         return;
     note(&d->outcome->guarded, xstrdup(claim->path));
-    if (claim->role == ROLE_LINK && zone_lets_change(zone))
-        note(&d->outcome->notices,
-             xprintf("%s is a symlink, so the agent can replace it; the summary will tell",
-                     claim->path));
     if (claim->role == ROLE_GUARD && !claim->error && zone_lets_read(zone) &&
         !is_named(d, claim->path))
         grant(d, claim, ZONE_READ, ZONE_GUARDED);

@@ -119,6 +119,17 @@ void comparison_withhold(const struct change *change, const char *project, const
     note(ret, xprintf("%s, but not shown: %s", change_word(change->kind), why));
 }
 
+int comparison_of_waiting(const struct waiting_file *file, const char *project, bool with_binary,
+                          struct comparison *ret)
+{
+    ret->old_name = relative_name(project, file->path);
+    ret->new_name = xstrdup(ret->old_name);
+    strings_add(&ret->notes, "it would later run as you, and waits for keep");
+    const struct side old = {ret->old_name, file->base.mode, file->base.bytes};
+    const struct side new = {ret->new_name, file->mine.mode, file->mine.bytes};
+    return make_patches(&old, &new, with_binary, ret->patches);
+}
+
 void comparison_free(struct comparison *comparison)
 {
     free(comparison->old_name);

@@ -1,6 +1,7 @@
 /* From one reviewed change to its patches, and to notes on what no patch can say. */
 #pragma once
 
+#include "guard/waiting.h"
 #include "history/review.h"
 #include "report/patch.h"
 
@@ -17,5 +18,8 @@ int comparison_make(struct review *review, const struct change *change, const ch
 /* Replaces what a comparison holds with the names, and a note of why that is all. */
 void comparison_withhold(const struct change *change, const char *project, const char *why,
                          struct comparison *ret);
+/* The same for a change to a guarded file that waits. */
+int comparison_of_waiting(const struct waiting_file *file, const char *project, bool with_binary,
+                          struct comparison *ret);
 void comparison_free(struct comparison *comparison);
 #define AUTO_COMPARISON CLEANUP(comparison_free)

@@ -1,8 +1,10 @@
 #include "report/summary.h"
 
 #include "base/error.h"
+#include "history/keep_waiting.h"
 #include "history/scan.h"
 #include "report/changes.h"
+#include "report/guarded.h"
 #include "report/leftovers.h"
 #include "report/refusals.h"
 #include "store/family.h"
@@ -10,9 +12,14 @@
 
 enum { NAMES_SHOWN = 3 };
 
+/* Of the context at hand. */
+static struct strings exposed;
+static struct waiting waiting;
+
 static bool is_guarded(const struct review *review, const struct change *change)
 {
-    return change->kind && path_is_among(&review->history->context->guarded, change->track->path);
+    return change_is_exposed(review->history->context, &exposed, change) &&
+           !waiting_explains(&waiting, change);
 }
 
 static void call_out(const struct review *review)
@@ -67,6 +74,7 @@ static void say_summary(const struct review *review, const size_t counts[CHANGE_
     for (int kind = CHANGE_CREATED; kind < CHANGE_KINDS; kind++)
         say_kind(review, kind, counts[kind]);
     call_out(review);
+    waiting_say(review->history->context, &waiting);
     refusals_say(review->history->context);
     AUTO_FREE char *label = context_label(review->history->context);
     if (unsaved)
@@ -74,7 +82,7 @@ static void say_summary(const struct review *review, const size_t counts[CHANGE_
             label);
     if (total > unsaved)
         say("to undo: agentuser revert %s", label);
-    if (!total)
+    if (!total && !waiting_count_selected(&waiting))
         say("%s: no changes recorded", label);
 }
 
@@ -95,6 +103,7 @@ static void print_json(const struct review *review, const size_t counts[CHANGE_K
         json_close('}');
     }
     json_close(']');
+    waiting_json(&waiting);
     refusals_json(review->history->context);
     leftovers_json(review->history->context);
     json_close('}');
@@ -109,8 +118,7 @@ static void summarize(const struct context *context, enum summary_form form)
     AUTO_REVIEW struct review review = {0};
     const struct review_options options = {.glance = true,
                                            .trusting = form != FORM_WARNINGS,
-                                           .only =
-                                               form == FORM_WARNINGS ? &context->guarded : NULL};
+                                           .only = form == FORM_WARNINGS ? &exposed : NULL};
     if (history_load(context, (struct scope){0}, &history) < 0 ||
         review_make(&history, options, &review) < 0) {
         say("cannot tell what changed: %s", failure());
@@ -140,9 +148,16 @@ static void summarize_family(const struct context *context, enum summary_form fo
             say("%s%s:", member == context ? "parent " : "child ", label);
         if (form != FORM_JSON)
             leftovers_say(member, form == FORM_WARNINGS);
-        if (form != FORM_WARNINGS ||
-            (member->guarded.count && scan_may_name(member->store, &member->guarded)))
+        exposed_paths(member, &exposed);
+        if (waiting_load(member->store, WAITING_NAME, &waiting) < 0)
+            report_failure();
+        waiting_select(&waiting, &(struct strings){0}, 0, 0);
+        if (form != FORM_WARNINGS || (exposed.count && scan_may_name(member->store, &exposed)))
             summarize(member, form);
+        if (form == FORM_WARNINGS)
+            waiting_say(member, &waiting);
+        strings_free(&exposed);
+        waiting_free(&waiting);
         if (form == FORM_TEXT && family.count && member == context)
             say("a revert of %s covers its children too", label);
     }

@@ -2,6 +2,7 @@
 
 #include "report/changes.h"
 #include "report/git_lines.h"
+#include "report/guarded.h"
 #include "report/shortage.h"
 #include "terminal/output.h"
 
@@ -21,6 +22,7 @@ struct tally undoing_count(const struct undoing *undoing, bool with_folded)
     const struct review *review = undoing->review;
     struct tally tally = {.due = git_lines_count(&undoing->repositories, false),
                           .left = git_lines_count(&undoing->repositories, true)};
+    tally.due += waiting_count_selected(undoing->waiting);
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
         if (change->folded && !with_folded)
@@ -93,6 +95,7 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
         AUTO_FREE char *names = change_names(change);
         print_line("%-8s  %s%s", action_word(change), names, note);
     }
+    waiting_print(undoing->waiting, review->history->scope.redo ? "restore" : "drop");
     if (unlisted)
         print_line("and %zu more (--dry-run lists all)", unlisted);
     fflush(stdout);
@@ -122,6 +125,7 @@ void undoing_print_json(const struct undoing *undoing, bool dry_run)
     json_number("conflicts", (int64_t)tally.left);
     shortage_json(review, &undoing->room);
     git_lines_json(&undoing->repositories);
+    waiting_json(undoing->waiting);
     json_open("files", '[');
     for (size_t i = 0; i < review->count; i++) {
         if (!is_shown(&review->changes[i]))

@@ -1,12 +1,14 @@
 /* A revert or a redo that is planned or done, in words and in JSON. */
 #pragma once
 
+#include "history/keep_waiting.h"
 #include "history/room.h"
 #include "history/whole.h"
 #include "repository/repositories.h"
 
 struct undoing {
     struct review *review;
+    struct waiting *waiting;
     struct databases databases;
     struct repositories repositories;
     struct room room;

@@ -9,6 +9,7 @@
 #include "root/grant/sweep.h"
 #include "root/mount/programs.h"
 #include "root/mount/rezone.h"
+#include "root/mount/tree.h"
 #include "root/mount/witness.h"
 #include "root/self/audit.h"
 #include "xattr-tools/tag.h"
@@ -212,6 +213,15 @@ static int uncover(struct demand *it)
     return 0;
 }
 
+/* From now on the warden covers a guarded file again when it is replaced. */
+static int hold(struct demand *it)
+{
+    TRY(checked(tree_hold(it->keeper, it->file.fd, it->text)));
+    if (it->zone->flags & ZONE_GUARDED && !S_ISDIR(it->zone->node.mode))
+        close_at(&it->zone->mount);
+    return 0;
+}
+
 /* Only root says that a context starts or ends, or which zones it has. */
 static int add_event(struct demand *it)
 {
@@ -284,6 +294,7 @@ static const struct request_kind {
     {"attach", attach, 0, PHASE_LIVE},
     {"cover", cover, A_FILE, PHASE_LIVE}, /* with a copy of the second descriptor -> a mount id */
     {"uncover", uncover, 0, PHASE_LIVE},
+    {"hold", hold, A_FILE | A_ZONE, PHASE_LIVE}, /* mounts it at TEXT, in place of a guarded file */
     /* The context's life. */
     {"expose", expose, 0, PHASE_LIVE}, /* before a session outside the namespaces */
     {"audit", add_event, 0, PHASE_SWEPT},

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/record.h"
 #include "base/walk.h"
+#include "format/journal.h"
 #include "store/index.h"
 #include "store/latest.h"
 
@@ -18,7 +19,6 @@
 #include <uuid/uuid.h>
 
 #define RECORD_FORMAT "agentuser-context"
-#define RECORD_NAME "context"
 #define PLAN_NAME "plan"
 enum { RECORD_VERSION = 1, RECORD_BYTES = 64 << 20 };
 

@@ -15,7 +15,7 @@ struct context {
     char *parent; /* the UUID of the context that started it, or NULL */
     char *directory, *profile;
     struct strings command;
-    struct strings guarded; /* paths that later run as the user */
+    struct strings guarded; /* what later runs as the user: see guard/match.h */
     int64_t started;        /* nanoseconds since 1970, of the latest run */
 };
 

@@ -44,8 +44,7 @@ enum { SIGNING_KEYS = 3 };
 static const char fixed[] = "[safe]\n\tdirectory = *\n"
                             "[core]\n\tcheckStat = minimal\n"
                             "[gc]\n\tautoDetach = false\n\tworktreePruneExpire = never\n"
-                            "[maintenance]\n\tautoDetach = false\n"
-                            "[branch]\n\tautoSetupMerge = false\n";
+                            "[maintenance]\n\tautoDetach = false\n";
 
 /* Where settings go. */
 struct place {

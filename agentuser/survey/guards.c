@@ -1,6 +1,7 @@
 #include "survey/guards.h"
 
 #include "base/path.h"
+#include "guard/routes.h"
 #include "survey/git.h"
 
 #include <string.h>
@@ -34,6 +35,26 @@ static void guard_git_dir(struct guard_search *search, const char *git_dir)
     }
 }
 
+#define BY_CONFIG BUILT_IN "git's config points to it"
+
+/* Those of the repositories below it are left to the warden. */
+static void guard_routes(struct guard_search *search, const struct git_dirs *repository)
+{
+    const struct user_dirs *user = search->user;
+    const char *global = getenv("GIT_CONFIG_GLOBAL");
+    AUTO_ROUTES struct routes routes = {user->home, .top = repository->top};
+    routes_of_config(&routes, "/", "/etc/gitconfig");
+    routes_of_config(&routes, user->config, "git/config");
+    routes_of_config(&routes, user->home, global ? global : ".gitconfig");
+    routes_of_config(&routes, repository->common_dir, "config");
+    routes_of_config(&routes, repository->git_dir, "config.worktree");
+    routes_of_hooks(&routes, repository->common_dir, "hooks");
+    for (size_t i = 0; i < routes.places.count; i++)
+        guard(search, "/", routes.places.item[i], BY_CONFIG);
+    for (size_t i = 0; i < routes.links.count; i++)
+        claims_add(search->claims, ROLE_LINK, ZONE_READ, routes.links.item[i], 0, BY_CONFIG);
+}
+
 static void guard_repository(struct guard_search *search, const char *top)
 {
     AUTO_FOUND struct found dot_git = disk_find(top, ".git");
@@ -54,9 +75,11 @@ static void guard_repository(struct guard_search *search, const char *top)
     for (size_t i = 0; i < dirs.count; i++)
         if (strcmp(dirs.item[i], dot_git.path) != 0)
             guard_git_dir(search, dirs.item[i]);
+    if (repository.git_dir)
+        guard_routes(search, &repository);
     for (size_t i = 0; i < others.count; i++)
         if (!path_below(others.item[i], top))
-            guard(search, "/", others.item[i], BUILT_IN "git's config points to it");
+            guard(search, "/", others.item[i], BY_CONFIG);
 }
 
 static void search_top(struct guard_search *search, const char *top)
@@ -66,10 +89,42 @@ static void search_top(struct guard_search *search, const char *top)
         return;
     for (size_t i = 0; i < search->profile->path_count; i++) {
         const struct path_rule *rule = &search->profile->paths[i];
-        if (rule->use == PATH_GUARD && path_rule_is_relative(rule))
+        if (rule->use == PATH_GUARD && path_rule_is_relative(rule) && *rule->path != '!')
             guard(search, top, rule->path, rule->origin);
     }
     guard_repository(search, top);
+}
+
+static bool is_below_any(const struct strings *tops, const char *path)
+{
+    for (size_t i = 0; i < tops->count; i++)
+        if (path_below(tops->item[i], path))
+            return true;
+    return false;
+}
+
+/* A shell or an editor that starts here looks in each directory up from it. */
+static void add_way_down(const char *here, struct strings *tops)
+{
+    for (const char *end = here; *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *directory = xmemdup(here, (size_t)(end - here));
+        if (!strings_has(tops, directory) && is_below_any(tops, directory))
+            strings_add(tops, directory);
+    }
+}
+
+void guards_list_patterns(const struct profile *profile, struct strings *out)
+{
+    for (size_t i = 0; i < profile->path_count; i++) {
+        const struct path_rule *rule = &profile->paths[i];
+        AUTO_FREE char *rooted = xprintf("/%s", rule->path);
+        for (size_t end = strlen(rooted); end > 1 && rooted[end - 1] == '/'; end--)
+            rooted[end - 1] = '\0';
+        if (rule->use == PATH_GUARD && path_rule_is_relative(rule) && rooted[1] &&
+            path_is_clean(rooted))
+            strings_add(out, rooted + 1);
+    }
 }
 
 void guards_find(const struct user_dirs *user, const struct profile *profile, struct claims *claims,
@@ -78,6 +133,7 @@ void guards_find(const struct user_dirs *user, const struct profile *profile, st
     struct guard_search search = {user, profile, claims, notices};
     CLEANUP(strings_free) struct strings tops = {0};
     claims_tops(claims, &tops);
+    add_way_down(user->here, &tops);
     for (size_t i = 0; i < tops.count; i++)
         search_top(&search, tops.item[i]);
     for (size_t i = 0; i < profile->path_count; i++) {

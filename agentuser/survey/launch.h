@@ -43,6 +43,7 @@ struct launch {
     struct terms tools;     /* what the tools' files brought, besides zones */
     struct strings notices; /* to tell the user, unless quiet */
     struct strings guarded; /* paths that later run as the user, whether they exist or not */
+    struct strings guard_patterns;
     struct strings skipped; /* a line for each rule whose path is missing */
 };
 void launch_free(struct launch *launch);

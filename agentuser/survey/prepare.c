@@ -7,6 +7,7 @@
 #include "survey/carry/carry.h"
 #include "survey/catalog.h"
 #include "survey/gitseed.h"
+#include "survey/guards.h"
 #include "survey/home.h"
 #include "survey/keys.h"
 #include "survey/marked.h"
@@ -190,6 +191,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     add_all(&ret->notices, &survey.notices);
     add_all(&ret->notices, &outcome.notices);
     add_all(&ret->guarded, &outcome.guarded);
+    guards_list_patterns(&profile, &ret->guard_patterns);
     add_all(&ret->skipped, &outcome.skipped);
     choose_directory(&survey, ret);
     environment_select(&survey.variables, environ, &ret->environment);

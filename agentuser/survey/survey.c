@@ -145,9 +145,11 @@ static int claim_work_tree(struct survey *survey)
 static bool looks_like_many(const struct path_rule *rule)
 {
     const char *typed = rule->path;
-    return (wildcard_is_in(typed) && !secrets_take(rule)) || strstr(typed, " *.") ||
-           strstr(typed, ",*") || strstr(typed, ", ") || strstr(typed, ",/") ||
-           strstr(typed, ",~/") || strstr(typed, " /") || strstr(typed, " ~/");
+    const bool is_pattern =
+        secrets_take(rule) || (rule->use == PATH_GUARD && path_rule_is_relative(rule));
+    return (wildcard_is_in(typed) && !is_pattern) || strstr(typed, " *.") || strstr(typed, ",*") ||
+           strstr(typed, ", ") || strstr(typed, ",/") || strstr(typed, ",~/") ||
+           strstr(typed, " /") || strstr(typed, " ~/");
 }
 
 /* An agent may have put a link into the project, to be given its target in the next run. */

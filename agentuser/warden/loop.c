@@ -9,6 +9,7 @@
 #include "warden/grant/grants.h"
 #include "warden/grant/programs.h"
 #include "warden/grant/table.h"
+#include "warden/guard/holding.h"
 #include "warden/record/claim.h"
 #include "warden/trap/traps.h"
 
@@ -103,7 +104,9 @@ static int cover_replaced(struct warden *warden)
     for (size_t i = warden->zones.count; i-- > 0;)
         if (warden->zones.item[i]->fresh)
             TRY(grants_scan(warden, warden->zones.item[i]));
-    return ASK("attach");
+    TRY(ASK("attach"));
+    holding_show_again();
+    return 0;
 }
 
 static void tick(struct desk *desk)

@@ -145,6 +145,11 @@ static int serve_sync(struct desk *desk, struct client *client, const struct mes
     return desk->freezer >= 0 ? 0 : sync_journal(desk->warden, &open_files);
 }
 
+static int serve_guarded(struct desk *desk, struct client *client, const struct message *request)
+{
+    return traps_sync_guarded();
+}
+
 static void audit_session(const struct client *client, const char *event)
 {
     AUTO_FREE char *who = xprintf("%u", client->uid);
@@ -229,17 +234,12 @@ static const struct {
     int (*serve)(struct desk *desk, struct client *client, const struct message *request);
     unsigned terms;
 } requests[] = {
-    {"end", end, IF_FROZEN},
-    {"sync", serve_sync, IF_FROZEN},
-    {"checkpoint", checkpoint, FOR_AGENT},
-    {"freeze", freeze, 0},
-    {"rezone", serve_rezone, FOR_FREEZER},
-    {"cover", serve_cover, 0},
-    {"thaw", serve_thaw, FOR_FREEZER},
-    {"approve", approve, 0},
-    {"audit", serve_audit, IF_FROZEN},
-    {"enter", enter, FOR_AGENT},
-    {"leave", leave, FOR_AGENT | IF_FROZEN},
+    {"end", end, IF_FROZEN},       {"sync", serve_sync, IF_FROZEN},
+    {"guarded", serve_guarded, 0}, {"checkpoint", checkpoint, FOR_AGENT},
+    {"freeze", freeze, 0},         {"rezone", serve_rezone, FOR_FREEZER},
+    {"cover", serve_cover, 0},     {"thaw", serve_thaw, FOR_FREEZER},
+    {"approve", approve, 0},       {"audit", serve_audit, IF_FROZEN},
+    {"enter", enter, FOR_AGENT},   {"leave", leave, FOR_AGENT | IF_FROZEN},
 };
 
 static int dispatch(struct desk *desk, struct client *client, const struct message *request)

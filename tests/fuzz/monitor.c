@@ -45,10 +45,10 @@ static const struct sample samples[] = {
 static const char *const detours[] = {"write/link/file", "write/../out/file", "write//file",
                                       "write/", "write/none"};
 static const char *const keys[] = {
-    "zones",     "ledger", "moved",  "plain",    "lease",  "processes", "peek",    "step",
-    "reopen",    "xattrs", "label",  "note",     "grant",  "lend",      "return",  "wake",
-    "hand-back", "rezone", "attach", "replaced", "expose", "cover",     "uncover", "audit",
-    "ready",     "end",    "die",    "bell",     "written"};
+    "zones",     "ledger", "moved",  "plain",    "lease",   "processes", "peek",    "step",
+    "reopen",    "xattrs", "label",  "note",     "grant",   "lend",      "return",  "wake",
+    "hand-back", "rezone", "attach", "replaced", "expose",  "cover",     "uncover", "audit",
+    "ready",     "end",    "die",    "bell",     "written", "hold"};
 static const char *const names[] = {TAG_XATTR,  MARK_XATTR, "user.other", ACL_XATTR, "file", "..",
                                     "dir/file", "refuse",   "start",      "name",    "own",  "lent",
                                     "hide",     "read",     "protect",    "write"};
@@ -122,6 +122,11 @@ int mounts_renew(struct keeper *keeper)
 int tree_update(const struct keeper *keeper)
 {
     return 0;
+}
+
+int tree_hold(struct keeper *keeper, int copy, const char *path)
+{
+    return -EPERM;
 }
 
 int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone, bool writable)

@@ -59,8 +59,9 @@ goes_through_all_states() {
     start_agent --hide "$OTHER/sub"
     for _ in 1 2; do
         grant --write "$OTHER"
-        assert_equal "$(for name in file .env .envrc sub/file; do may "$OTHER/$name"; done | xargs)" \
-            'rw - r -'
+        assert_equal "$(for name in file .env sub/file; do may "$OTHER/$name"; done | xargs)" 'rw - -'
+        [[ $(may "$OTHER/.envrc") == r* ]]
+        assert_equal "$(<"$OTHER/.envrc")" true
         revoke --read "$OTHER"
         assert_equal "$(may "$OTHER/.envrc")" -
     done

@@ -34,7 +34,7 @@ warden_pid() {
     start_agent
     step 'python3 -c "
 import os
-for i in range(3000): os.close(os.open(str(i), os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+for i in range(3000): os.close(os.open(str(i), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644))
 print([line.split()[1] for line in open(\"/proc/self/status\") if line.startswith(\"voluntary\")][0])"' >"$WORK/sleeps"
     if [[ $VARIANT == auto ]]; then
         (($(<"$WORK/sleeps") < 1500))

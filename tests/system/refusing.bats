@@ -76,8 +76,10 @@ protected_file_holds() {
 @test "an untracked .env is hidden, and git's hooks and settings cannot be changed or swapped" {
     ZONES=()
     only_the_user_can 'git init -q; echo SECRET=1 >.env' 'grep SECRET .env' 'unlink .env' \
-        'echo >>.git/config' 'touch own; one-call rename own .git/config' \
-        'touch .git/hooks/pre-commit' 'one-call rename .git/hooks .git/x' 'one-call rename .git x'
+        'unlink .git/config' 'one-call rename .git/hooks .git/x' 'one-call rename .git x'
+    agent_sh 'set +e; echo "[alias] x = y" >>.git/config; echo >own; one-call rename own .git/config
+        touch .git/hooks/pre-commit; rm -f own'
+    assert_unchanged
 }
 
 @test "what the user cannot read or write in a zone, the agent cannot, nor through a symlink" {

@@ -69,10 +69,9 @@ changed_files() {
     as_user git config some.key value
     remember --content .git/config
     assert_equal "$(step 'git config some.key')" value
-    for act in 'echo >>.git/config' 'git config some.key other' 'unlink .git/config' \
-        'chmod 666 .git/config' 'ln .git/config link; echo >>link'; do
-        refused step "$act"
-    done
+    refused step 'unlink .git/config'
+    refused step 'ln .git/config link; echo >>link'
+    step 'set +e; echo "[a] b = c" >>.git/config; git config some.key other; chmod 666 .git/config; :'
     stop_agent
     assert_unchanged
 }
@@ -93,7 +92,7 @@ changed_files() {
     make_repository
     user_sh 'git clone -q --bare . ../origin; git -C ../origin branch far
         git remote add origin ../origin; git fetch -q origin'
-    remember --content --times .git/config
+    remember --content .git/config
     start_agent --read a/read
     run step 'git branch one; git branch -m one two; git branch -q -d two; git switch -q far
         git mv file a/moved; git mv a/file back; git commit -q -m moved; git branch -m near'
@@ -103,8 +102,9 @@ changed_files() {
     assert_equal "$(as_user git branch --format '%(refname:short)' | xargs)" "main near"
     assert_equal "$(as_user git ls-files | xargs)" "a/moved a/read/file back"
     [[ ! -e .git/config.lock ]]
-    assert_unchanged
+    assert_equal "$(as_user git config branch.near.merge)" refs/heads/far
     as_user agentuser revert --yes
+    assert_unchanged
     assert_equal "$(as_user git branch --format '%(refname:short)')" main
 }
 

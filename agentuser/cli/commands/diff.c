@@ -8,6 +8,7 @@
 #include "client/subject.h"
 #include "report/changes.h"
 #include "report/comparison.h"
+#include "report/guarded.h"
 #include "survey/prepare.h"
 #include "terminal/output.h"
 #include "terminal/pager.h"
@@ -17,6 +18,7 @@
 struct showing {
     const struct flags *flags;
     const char *project;
+    struct strings exposed;
     size_t files, added, removed;
     size_t in_git;      /* left out */
     size_t unappliable; /* shown, at paths that git refuses */
@@ -32,10 +34,12 @@ static bool is_in_git(const char *path)
 }
 
 /* Whether it is git's own bookkeeping, which nobody asked for. */
-static bool is_left_out(const struct subject *subject, const struct change *change)
+static bool is_left_out(const struct showing *showing, const struct subject *subject,
+                        const struct change *change)
 {
     const char *path = change->track->path;
-    if (!strstr(path, "/.git/") || path_is_among(&subject->context.guarded, path))
+    if (!strstr(path, "/.git/") || path_is_among(&subject->context.guarded, path) ||
+        change_is_exposed(&subject->context, &showing->exposed, change))
         return false;
     for (size_t i = 0; i < subject->paths.count; i++)
         if (is_in_git(subject->paths.item[i]) && path_below(subject->paths.item[i], path))
@@ -52,7 +56,8 @@ static struct patch join(const struct comparison *it)
                           .binary = a->binary || b->binary};
 }
 
-static void print_json(const struct change *change, const struct comparison *it, bool with_patch)
+static void print_json(const struct change *change, const struct waiting_file *file,
+                       const struct comparison *it, bool with_patch)
 {
     const struct patch sum = join(it);
     AUTO_BUF struct buf text = {0};
@@ -63,7 +68,11 @@ static void print_json(const struct change *change, const struct comparison *it,
         buf_text(&text, patch->hunks.size ? patch->hunks.data : "");
     }
     json_open(NULL, '{');
-    change_json(change);
+    if (change)
+        change_json(change);
+    else
+        waiting_file_json(file);
+    json_bool("waiting", !change);
     json_number("added", (int64_t)sum.added);
     json_number("removed", (int64_t)sum.removed);
     json_bool("binary", sum.binary);
@@ -114,6 +123,26 @@ static bool is_directory(const struct change *change)
     return (!old || S_ISDIR(old)) && (!new || S_ISDIR(new));
 }
 
+/* It is of a `change`, or else of a `file` that waits. */
+static void show_comparison(struct showing *showing, const struct change *change,
+                            const struct waiting_file *file, const struct comparison *it)
+{
+    const struct flags *flags = showing->flags;
+    if (!it->patches[0].head.size && !it->patches[1].head.size && !it->notes.count)
+        return;
+    showing->files++;
+    showing->added += join(it).added;
+    showing->removed += join(it).removed;
+    showing->incomplete += it->incomplete;
+    showing->unappliable += git_refuses(it->old_name) || git_refuses(it->new_name);
+    if (flags->json)
+        print_json(change, file, it, !flags->stat);
+    else if (flags->stat)
+        print_stat(it);
+    else
+        print_patches(it);
+}
+
 static int show_change(struct showing *showing, struct review *review, const struct change *change)
 {
     const struct flags *flags = showing->flags;
@@ -124,19 +153,16 @@ static int show_change(struct showing *showing, struct review *review, const str
     bar = bar ? bar : sight_bars_content(change); /* The user may just have replaced the file. */
     if (bar && !is_directory(change))
         comparison_withhold(change, showing->project, bar, &it);
-    if (!it.patches[0].head.size && !it.patches[1].head.size && !it.notes.count)
-        return 0;
-    showing->files++;
-    showing->added += join(&it).added;
-    showing->removed += join(&it).removed;
-    showing->incomplete += it.incomplete;
-    showing->unappliable += git_refuses(it.old_name) || git_refuses(it.new_name);
-    if (flags->json)
-        print_json(change, &it, !flags->stat);
-    else if (flags->stat)
-        print_stat(&it);
-    else
-        print_patches(&it);
+    show_comparison(showing, change, NULL, &it);
+    return 0;
+}
+
+static int show_waiting(struct showing *showing, const struct waiting_file *file)
+{
+    const struct flags *flags = showing->flags;
+    AUTO_COMPARISON struct comparison it = {0};
+    TRY(comparison_of_waiting(file, showing->project, flags->binary && !flags->stat, &it));
+    show_comparison(showing, NULL, file, &it);
     return 0;
 }
 
@@ -144,13 +170,17 @@ static int show_changes(struct showing *showing, struct subject *subject)
 {
     for (size_t i = 0; i < subject->review.count && !ferror(stdout); i++) {
         const struct change *change = &subject->review.changes[i];
-        if (!change->selected || !change->kind || change_is_old_name(change))
+        if (!change->selected || !change->kind || change_is_old_name(change) ||
+            waiting_explains(&subject->waiting, change))
             continue;
-        if (is_left_out(subject, change))
+        if (is_left_out(showing, subject, change))
             showing->in_git++;
         else
             TRY(show_change(showing, &subject->review, change));
     }
+    for (size_t i = 0; i < subject->waiting.count; i++)
+        if (subject->waiting.item[i].selected)
+            TRY(show_waiting(showing, &subject->waiting.item[i]));
     return 0;
 }
 
@@ -204,7 +234,10 @@ static int show(const struct flags *flags)
                                          : path_is_clean(started) && sight_has_name(started)
                                              ? started
                                              : "/"};
-    TRY((flags->json ? show_json : show_text)(&showing, &subject));
+    exposed_paths(&subject.context, &showing.exposed);
+    const int result = (flags->json ? show_json : show_text)(&showing, &subject);
+    strings_free(&showing.exposed);
+    TRY(result);
     if (showing.incomplete)
         return fail(ENODATA, "the content of %zu file%s could not be shown (see the notes)",
                     showing.incomplete, plural(showing.incomplete));

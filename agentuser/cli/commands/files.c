@@ -4,6 +4,7 @@
 #include "cli/family_each.h"
 #include "client/subject.h"
 #include "report/changes.h"
+#include "report/guarded.h"
 #include "terminal/output.h"
 
 static void add_note(struct buf *notes, bool applies, const char *note)
@@ -29,10 +30,11 @@ static void print_change(const struct change *change)
 
 static void print_changes(const struct subject *subject, bool json)
 {
-    size_t count = 0;
+    size_t count = waiting_count_selected(&subject->waiting);
     for (size_t i = 0; i < subject->review.count; i++) {
         const struct change *change = &subject->review.changes[i];
-        if (!change->selected || !change_is_listed(change))
+        if (!change->selected || !change_is_listed(change) ||
+            waiting_explains(&subject->waiting, change))
             continue;
         count++;
         if (json) {
@@ -43,6 +45,8 @@ static void print_changes(const struct subject *subject, bool json)
             print_change(change);
         }
     }
+    if (!json)
+        waiting_print(&subject->waiting, NULL);
     AUTO_FREE char *label = context_label(&subject->context);
     if (!count && !json)
         say("%s has no changes", label);
@@ -62,6 +66,7 @@ static int list_files(const struct flags *flags)
     print_changes(&subject, flags->json);
     if (flags->json) {
         json_close(']');
+        waiting_json(&subject.waiting);
         json_close('}');
     }
     return EXIT_SUCCESS;

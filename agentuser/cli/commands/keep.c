@@ -1,4 +1,5 @@
-/* agentuser keep: accepts a context's changes, which can then no longer be reverted. */
+/* agentuser keep: accepts a context's changes, which can then no longer be reverted, and applies
+ * those to guarded files that wait. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
@@ -7,19 +8,20 @@
 #include "history/prune.h"
 #include "history/whole.h"
 #include "report/changes.h"
+#include "report/guarded.h"
 #include "repository/repositories.h"
 #include "terminal/output.h"
 
 #include <string.h>
 
 /* Returns how many tags stay. */
-static int report(const struct review *review, bool json)
+static int report(const struct review *review, const struct waiting *waiting, bool json)
 {
-    size_t kept = 0;
+    size_t kept = waiting_count_selected(waiting);
     int stuck = 0;
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
-        kept += change->selected && change_is_listed(change);
+        kept += change->selected && change_is_listed(change) && !waiting_explains(waiting, change);
         if (change->selected && change->error) {
             AUTO_FREE char *path = short_path(change->track->path);
             say("cannot drop the tag of %s: %s", path, strerror(change->error));
@@ -30,6 +32,7 @@ static int report(const struct review *review, bool json)
         json_open(NULL, '{');
         history_json(review->history);
         json_number("kept", (int64_t)kept);
+        waiting_json(waiting);
         json_close('}');
     } else {
         say("kept %zu change%s", kept, plural(kept));
@@ -52,6 +55,25 @@ static void spare_displaced(struct review *review)
     }
 }
 
+/* Returns how many still wait. They are no longer selected. */
+static int apply_waiting(struct subject *subject, bool json)
+{
+    int left = 0;
+    for (size_t i = 0; i < subject->waiting.count; i++) {
+        struct waiting_file *file = &subject->waiting.item[i];
+        AUTO_FREE char *path = short_path(file->path);
+        if (file->selected && waiting_apply(file) < 0) {
+            say("cannot apply the change to %s: %s", path, failure());
+            file->selected = false;
+            left++;
+        } else if (file->selected && !json) {
+            say("applied the change to the guarded file %s", path);
+        }
+    }
+    TRY(waiting_forget_selected(&subject->context, &subject->waiting));
+    return left;
+}
+
 static int keep(struct subject *subject, const struct flags *flags)
 {
     TRY(subject_review(subject, &flags->selection, (struct scope){0}));
@@ -64,7 +86,9 @@ static int keep(struct subject *subject, const struct flags *flags)
     if (!subject->paths.count)
         spare_displaced(&subject->review);
     TRY(history_accept(&subject->review));
-    return report(&subject->review, flags->json);
+    const int left = apply_waiting(subject, flags->json);
+    TRY(left);
+    return left + report(&subject->review, &subject->waiting, flags->json);
 }
 
 int command_keep(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/mounts.h"
+#include "root/mount/view.h"
 #include "root/self/child.h"
 
 #include <sched.h>
@@ -195,4 +196,17 @@ int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone,
 int tree_cover(const struct keeper *keeper, int mount, int target)
 {
     return in_child(run_errand, &(struct errand){keeper, change, mount, .target = target});
+}
+
+int tree_hold(struct keeper *keeper, int copy, const char *path)
+{
+    const struct open_zone *zone = path_is_clean(path) ? zones_around(&keeper->zones, path) : NULL;
+    if (!zone || zone->kind != ZONE_WRITE || zones_narrower_below(&keeper->zones, path))
+        return -EPERM;
+    AUTO_CLOSE int mount = mount_clone(copy, true, mounts_writable(keeper));
+    TRY(mount < 0 ? mount : view_apply(keeper, mount));
+    const uid_t was = act_as(keeper->who.account.uid);
+    AUTO_CLOSE int target = path_open(zone->mount, path_below(zone->path, path), O_PATH);
+    act_as(was);
+    return target < 0 ? target : tree_cover(keeper, mount, target);
 }

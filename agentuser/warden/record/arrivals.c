@@ -21,6 +21,7 @@
 #define OPENING (NANOSECONDS / 10)
 
 static struct warden *warden;
+static bool (*diverts)(const struct resolved_name *spot);
 static int bell = -1;
 static int64_t since; /* no file of the agent's is older */
 
@@ -29,8 +30,9 @@ static struct buf fetched;
 static struct directory *near;                           /* that of the file before, or NULL */
 static struct map astray = {.value_size = sizeof(bool)}; /* by node_identity */
 
-int arrivals_start(struct warden *context)
+int arrivals_start(struct warden *context, bool (*divert)(const struct resolved_name *spot))
 {
+    diverts = divert;
     warden = context;
     if (!(warden->watch & WATCH_WITNESSED))
         return 0;
@@ -79,7 +81,8 @@ static void adopt(struct resolved_name *spot, int fd, bool closed)
 {
     struct resolved_name empty;
     /* A trapped call may have made it. */
-    if (changes_settle_for(spot, CHANGE_NAME) && tracker_knows_inode(&spot->node))
+    if ((changes_settle_for(spot, CHANGE_NAME) && tracker_knows_inode(&spot->node)) ||
+        diverts(spot))
         return;
     note_arrival(spot, &empty);
     if (closed)

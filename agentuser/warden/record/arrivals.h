@@ -6,7 +6,8 @@
 
 #include "warden/look/locate.h"
 
-int arrivals_start(struct warden *warden);
+/* Each new file is first offered to `divert`, and is not journaled if that takes it away. */
+int arrivals_start(struct warden *warden, bool (*divert)(const struct resolved_name *spot));
 /* Readable while the witness has news, or -1. */
 int arrivals_bell(void);
 /* The one gets a batch of that news, and the other takes in one file of it, if any is left. */

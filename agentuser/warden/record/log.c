@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "warden/access/notes.h"
+#include "warden/record/guarded.h"
 #include "warden/record/reserve.h"
 
 #include <fcntl.h>
@@ -25,6 +26,8 @@ int log_open(struct warden *warden)
         found_at = node.mtime;
     if (result == 0)
         result = journal = journal_open(warden->store);
+    if (result >= 0)
+        guarded_load(warden);
     return result < 0 ? fail(result, "cannot open the journal in %s: %m", path) : 0;
 }
 
@@ -37,6 +40,7 @@ void log_add(const struct entry *entry)
 {
     if (journal >= 0)
         journal_add(&unwritten, entry);
+    guarded_hear(entry);
 }
 
 /* Some of it may be there. What is kept for the next try begins a line of its own. */

@@ -6,7 +6,7 @@
 #include "warden/record/versions.h"
 #include "warden/trap/questions.h"
 
-enum { JUDGE_CONTINUE = 1, JUDGE_WAITS, JUDGE_OPENS };
+enum { JUDGE_CONTINUE = 1, JUDGE_WAITS, JUDGE_OPENS, JUDGE_UNGUARDED };
 
 struct trapped_call {
     struct warden *warden;

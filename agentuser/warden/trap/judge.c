@@ -13,6 +13,7 @@
 #include "warden/trap/admit.h"
 #include "warden/trap/bulk.h"
 #include "warden/trap/faults.h"
+#include "warden/trap/guarding.h"
 #include "warden/trap/making.h"
 #include "warden/trap/modes.h"
 #include "warden/trap/refusals.h"
@@ -91,40 +92,6 @@ static const struct open_zone *ground_of(const struct trapped_call *call,
     return spot->zone ? zones_at(&call->warden->zones, spot->directory->path) : NULL;
 }
 
-enum { LARGEST_REWRITE = 1 << 20 };
-
-static bool read_regular(const struct resolved_name *spot, struct buf *out)
-{
-    struct node node;
-    AUTO_CLOSE int file = reach(spot->directory->fd, spot->name, O_PATH);
-    if (file < 0 || node_stat(file, "", &node) < 0 || !S_ISREG(node.mode))
-        return false;
-    AUTO_CLOSE int fd = reach_reopen(file, O_RDONLY | O_NONBLOCK);
-    return fd >= 0 && read_all(fd, LARGEST_REWRITE, out) == 0;
-}
-
-/* To rename or delete a branch, git saves its guarded config anew even if nothing in it changes. */
-static bool rewrites_guarded_file(const struct trapped_call *call)
-{
-    const struct resolved_name *from = &call->spot, *to = &call->second;
-    if (call->flags || to->zone->kind != ZONE_READ || !(to->zone->flags & ZONE_GUARDED) ||
-        from->zone->kind != ZONE_WRITE || !tracker_is_own(&from->node) ||
-        node_identity(&from->directory->node) != node_identity(&to->directory->node))
-        return false;
-    AUTO_BUF struct buf new = {0};
-    AUTO_BUF struct buf old = {0};
-    return read_regular(from, &new) && read_regular(to, &old) && new.size == old.size &&
-           (new.size == 0 || memcmp(new.data, old.data, new.size) == 0);
-}
-
-/* All that such a rename would change is that its source is gone. */
-static int drop_rewrite(struct trapped_call *call)
-{
-    TRY(faults_before(call, 0));
-    TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES, LOSES_NAME, -EPERM));
-    return or_errno(unlinkat(call->spot.directory->fd, call->spot.name, 0));
-}
-
 static bool settle_arrival(const struct resolved_name *spot)
 {
     const bool news = arrivals_check(spot);
@@ -145,8 +112,6 @@ static int judge_rename(struct trapped_call *call)
     /* As between mounts, also where there are none: mv then copies and removes. */
     if (!from->zone || !to->zone || ground_of(call, from) != ground_of(call, to))
         return -EXDEV;
-    if (rewrites_guarded_file(call))
-        return drop_rewrite(call);
     TRY(admit_check(call, to, true, -EPERM));
     if (node_identity(&from->node) == node_identity(&to->node))
         return faults_before(call, 0); /* By the time that the kernel looked, they might be two. */
@@ -278,6 +243,9 @@ static int judge_located(struct trapped_call *call, bool special_mode)
     const bool has_second = operation == OP_RENAME || operation == OP_LINK;
     if (!call->spot.zone && !(has_second && call->second.zone))
         return JUDGE_CONTINUE;
+    const int verdict = judge_guarded(call);
+    if (verdict != JUDGE_UNGUARDED)
+        return verdict;
     switch (operation) {
     case OP_OPEN:
         return judge_open(call);

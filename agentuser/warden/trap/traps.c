@@ -4,10 +4,13 @@
 #include "base/text.h"
 #include "filter/forms.h"
 #include "warden/access/lock.h"
+#include "warden/guard/held.h"
+#include "warden/guard/holding.h"
 #include "warden/look/tracee.h"
 #include "warden/record/arrivals.h"
 #include "warden/record/changes.h"
 #include "warden/record/dates.h"
+#include "warden/record/guarded.h"
 #include "warden/record/log.h"
 #include "warden/record/names.h"
 #include "warden/record/tracker.h"
@@ -67,7 +70,8 @@ int traps_take_over(struct warden *context)
     warden = context;
     tracker_start(warden);
     changes_start(warden);
-    return arrivals_start(warden);
+    TRY(arrivals_start(warden, held_take_arrival));
+    return holding_start(warden);
 }
 
 int traps_start(struct warden *context, int fd)
@@ -148,6 +152,8 @@ void traps_tick(void)
     if (!warden)
         return;
     arrivals_tick();
+    holding_look(false);
+    log_flush();
     warden_unlock();
     dates_continue();
     warden_lock();
@@ -159,7 +165,17 @@ int traps_sync(bool *ret_open_files)
     if (!warden)
         return 0;
     arrivals_sync(true);
+    holding_look(true);
     *ret_open_files = changes_settle_all();
+    return log_flush();
+}
+
+int traps_sync_guarded(void)
+{
+    if (!warden)
+        return 0;
+    arrivals_sync(false);
+    holding_look(true);
     return log_flush();
 }
 
@@ -169,6 +185,7 @@ int traps_finish(void)
         return 0;
     arrivals_sync(false);
     changes_finish();
+    holding_finish();
     return log_flush();
 }
 
@@ -201,5 +218,8 @@ int traps_start_over(void)
     names_forget();
     versions_recount();
     log_start_over();
-    return begin_epoch();
+    TRY(begin_epoch());
+    guarded_load(warden);
+    TRY(holding_start(warden));
+    return log_flush();
 }

@@ -20,7 +20,9 @@ int64_t traps_work(bool bell_rings);
 void traps_tick(void);
 /* Brings the journal up to date, and says whether files are open for writing. */
 int traps_sync(bool *ret_open_files);
-/* The same for the last time, once the agent is dead. */
+/* Only as far as is needed to list the changes to guarded files that wait. */
+int traps_sync_guarded(void);
+/* As traps_sync for the last time, once the agent is dead. */
 int traps_finish(void);
 /* After these two all is noted and saved anew. The agent must be frozen if it has files open. Both
  * fail with a message. The first needs traps, and writes no mark unless it can save those files;
