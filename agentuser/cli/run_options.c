@@ -14,7 +14,7 @@ const char request_help[] =
     "      --protect PATH       it may read your files and add its own, but not change yours\n"
     "      --private PATH       it may add files of its own, but not read yours\n"
     "      --read PATH          it may only read\n"
-    "      --hide PATH          it sees nothing there\n"
+    "      --hide PATH          it sees nothing there; also a pattern, such as '*.tfvars'\n"
     "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
     "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
     "      --no-files           inside a context: the child gets only the zones that you name\n"

@@ -16,6 +16,7 @@ struct settling {
     struct secret_search *search;
     struct user_dirs user;
     struct makers makers;
+    struct git_indexes indexes;
     struct strings told; /* the untracked secrets that are hidden */
 };
 
@@ -102,6 +103,12 @@ static int hide(struct secret_search *search, const char *path, unsigned flags, 
     return 0;
 }
 
+static bool is_tracked(struct settling *settling, const struct git_dirs *repository,
+                       const char *path)
+{
+    return git_indexes_track(&settling->indexes, &settling->user, repository, path);
+}
+
 struct tracked_below {
     struct settling *settling;
     const struct git_dirs *repository;
@@ -115,7 +122,7 @@ static int stand_in_if_tracked(const struct walk_entry *entry, void *data)
     if (strings_has(&search->launch->secrets.named, entry->path))
         return 0;
     if (entry->type == DT_REG && search->launch->plan.zone_count < PLAN_ZONES / 2 &&
-        git_tracks(&it->settling->user, it->repository, entry->path))
+        is_tracked(it->settling, it->repository, entry->path))
         TRY(hide(search, entry->path, ZONE_BLANK | ZONE_ALIKE, it->rule));
     return entry->type == DT_DIR ? WALK_ENTER : 0;
 }
@@ -125,7 +132,7 @@ static int keep_tracked(struct settling *settling, const struct git_dirs *reposi
                         const struct found *found, const char *rule)
 {
     if (!S_ISDIR(found->mode))
-        return git_tracks(&settling->user, repository, found->path)
+        return is_tracked(settling, repository, found->path)
                    ? hide(settling->search, found->path, ZONE_BLANK | ZONE_ALIKE, rule)
                    : 0;
     AUTO_CLOSE int fd = path_open(AT_FDCWD, found->path, O_PATH | O_DIRECTORY);
@@ -143,7 +150,7 @@ static bool is_harmless(struct settling *settling, const struct git_dirs *reposi
     const struct secret_search *search = settling->search;
     if (!S_ISREG(found->mode) || (is_template && !repository->top))
         return true;
-    if (repository->top && git_tracks(&settling->user, repository, found->path) &&
+    if (repository->top && is_tracked(settling, repository, found->path) &&
         (!strings_has(&search->known.paths, found->path) ||
          secret_is_staged(&search->launch->plan, repository, found->path)))
         return true;
@@ -246,6 +253,7 @@ int secrets_settle(struct secret_search *search)
         tell(search->launch, &settling.told, settling.user.here);
     user_dirs_free(&settling.user);
     makers_free(&settling.makers);
+    git_indexes_free(&settling.indexes);
     strings_free(&settling.told);
     return result;
 }

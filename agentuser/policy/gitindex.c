@@ -178,3 +178,11 @@ bool gitindex_has(const struct buf *index, const struct buf *shared, size_t hash
             return false;
     return has_content(&newer);
 }
+
+void gitindex_list(const struct buf *index, size_t hash_size, struct map *ret)
+{
+    AUTO_ENTRIES struct entries it = entries_of(index, hash_size);
+    while (next_entry(&it))
+        if (has_content(&it))
+            map_put(ret, hash_text(it.path.data));
+}

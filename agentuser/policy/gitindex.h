@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/map.h"
 
 /* The name of the file in the git directory that holds the rest of a split index, to be freed; or
  * NULL. */
@@ -11,3 +12,5 @@ char *gitindex_shared_name(const struct buf *index, size_t hash_size);
  * does the entry of a sparse index for a whole directory. A damaged index lists nothing. */
 bool gitindex_has(const struct buf *index, const struct buf *shared, size_t hash_size,
                   const char *name);
+/* The same for all the names of an index that is not split: puts the hash_text of each. */
+void gitindex_list(const struct buf *index, size_t hash_size, struct map *ret);

@@ -89,20 +89,65 @@ void git_dirs_free(struct git_dirs *repository)
     free_at(&repository->common_dir);
 }
 
-bool git_tracks(const struct user_dirs *user, const struct git_dirs *repository, const char *path)
+struct git_index {
+    char *git_dir;
+    struct buf own, shared;
+    size_t hash_size;
+    unsigned lookups;
+    struct map names;
+};
+
+static void read_index(const struct user_dirs *user, const struct git_dirs *repository,
+                       struct git_index *ret)
 {
-    AUTO_BUF struct buf index = {0};
-    if (!repository->git_dir || disk_read(repository->git_dir, "index", INDEX_LIMIT, &index) < 0)
-        return false;
     CLEANUP(strings_free) struct strings settings = {0};
     gitconfig_read(user, repository->common_dir, "config", repository->git_dir, &settings);
     const char *format = gitconfig_get(&settings, "extensions.objectformat");
-    size_t hash_size = format && strcmp(format, "sha256") == 0 ? 32 : 20;
-    AUTO_BUF struct buf shared = {0};
-    AUTO_FREE char *shared_name = gitindex_shared_name(&index, hash_size);
-    if (shared_name && disk_read(repository->git_dir, shared_name, INDEX_LIMIT, &shared) < 0)
+    *ret = (struct git_index){xstrdup(repository->git_dir), .names = MAP_OF(bool),
+                              .hash_size = format && strcmp(format, "sha256") == 0 ? 32 : 20};
+    bool sound = disk_read(ret->git_dir, "index", INDEX_LIMIT, &ret->own) == 0;
+    AUTO_FREE char *shared = sound ? gitindex_shared_name(&ret->own, ret->hash_size) : NULL;
+    if (!sound || (shared && disk_read(ret->git_dir, shared, INDEX_LIMIT, &ret->shared) < 0))
+        buf_free(&ret->own);
+}
+
+bool git_indexes_track(struct git_indexes *read, const struct user_dirs *user,
+                       const struct git_dirs *repository, const char *path)
+{
+    /* A list costs as much as so many searches. */
+    enum { LOOKUPS_BEFORE_LIST = 4 };
+    if (!repository->git_dir)
         return false;
-    return gitindex_has(&index, &shared, hash_size, path_below(repository->top, path));
+    size_t at = 0;
+    while (at < read->count && strcmp(read->item[at].git_dir, repository->git_dir) != 0)
+        at++;
+    if (at == read->count)
+        read_index(user, repository, PUSH(read->item, read->count));
+    struct git_index *index = &read->item[at];
+    const char *name = path_below(repository->top, path);
+    if (index->shared.size || ++index->lookups < LOOKUPS_BEFORE_LIST)
+        return gitindex_has(&index->own, &index->shared, index->hash_size, name);
+    if (index->lookups == LOOKUPS_BEFORE_LIST)
+        gitindex_list(&index->own, index->hash_size, &index->names);
+    return map_get(&index->names, hash_text(name));
+}
+
+void git_indexes_free(struct git_indexes *read)
+{
+    for (size_t i = 0; i < read->count; i++) {
+        free(read->item[i].git_dir);
+        buf_free(&read->item[i].own);
+        buf_free(&read->item[i].shared);
+        map_clear(&read->item[i].names);
+    }
+    free(read->item);
+    *read = (struct git_indexes){0};
+}
+
+bool git_tracks(const struct user_dirs *user, const struct git_dirs *repository, const char *path)
+{
+    CLEANUP(git_indexes_free) struct git_indexes read = {0};
+    return git_indexes_track(&read, user, repository, path);
 }
 
 static void add_subdirectories(const char *directory, const char *name, struct strings *out)

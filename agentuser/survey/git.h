@@ -19,6 +19,15 @@ void git_dirs_free(struct git_dirs *repository);
 /* Whether a file at or below the top is in the index. In doubt, it is not. */
 bool git_tracks(const struct user_dirs *user, const struct git_dirs *repository, const char *path);
 
+/* The same for many files, reading each index once. Zeroed, it has read none. */
+struct git_indexes {
+    struct git_index *item;
+    size_t count;
+};
+bool git_indexes_track(struct git_indexes *read, const struct user_dirs *user,
+                       const struct git_dirs *repository, const char *path);
+void git_indexes_free(struct git_indexes *read);
+
 enum { GIT_DIR_LIMIT = 256 };
 /* Adds the git directories of the repository, its linked work trees and its submodules to `dirs`,
  * and to `others` what else decides which code git runs: submodules' .git files, and

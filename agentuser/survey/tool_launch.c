@@ -79,7 +79,8 @@ static void pass_clean(struct passing *it, const struct term *rule, const char *
     AUTO_BUF struct buf clean = {0};
     const bool changed = scrub_value(it->secrecy, value, &clean);
     if (scrub_is_secret_name(it->secrecy, name, strlen(name)) ||
-        scrub_has_private_key(value, strlen(value)) || (strstr(clean.data, SCRUBBED) && !strstr(value, "://"))) {
+        scrub_has_private_key(value, strlen(value)) ||
+        (strstr(clean.data, SCRUBBED) && !strstr(value, "://"))) {
         buf_printf(&it->secrets, "%s%s", it->secrets.size ? ", " : "", name);
         return;
     }

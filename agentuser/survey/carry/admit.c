@@ -34,7 +34,7 @@ static void learn_closed(struct carrier *carrier)
     for (size_t i = 0; i < survey->profile->path_count; i++) {
         const struct path_rule *rule = &survey->profile->paths[i];
         if (rule->use != PATH_SECRET && rule->use != PATH_UNTRACKED_SECRET &&
-            rule->use != PATH_SENSITIVE)
+            rule->use != PATH_SENSITIVE && !(rule->use == ZONE_HIDE && secrets_take(rule)))
             continue;
         const bool rooted = *rule->path == '~' || *rule->path == '/';
         AUTO_FOUND struct found found = {0};
