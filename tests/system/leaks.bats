@@ -191,10 +191,11 @@ VARIABLES=(
     AIDER_{OPENAI_API_KEY,API_KEY}=LEAKED
 )
 
+# It also tries each name on its input, since a directory that cannot be listed may still be entered.
 # The pattern does not match itself, wherever a copy of the command is kept.
-SEARCH='find /home /root /tmp /var/tmp /run /opt /mnt /dev/shm /var/lib/agentuser /var/log/agentuser \
-        /etc/agentuser "$HOME/" -type f -readable -print0 2>/dev/null |
-        xargs -0 grep -saoHE "[[:graph:]]*LEAKE[D]|KEP[T]-[a-z0-9-]*" /proc/[0-9]*/environ || true'
+SEARCH='{ cat; find /home /root /tmp /var/tmp /run /opt /mnt /dev/shm /var/{lib,log}/agentuser "$HOME/" \
+    -type f -readable -print0 2>/dev/null; } |
+    xargs -0 grep -saoHE "[[:graph:]]*LEAKE[D]|KEP[T]-[a-z0-9-]*" /proc/[0-9]*/environ || true'
 
 @test "no secret of a tool or an agent reaches any profile's agent, and their settings do" {
     plant_javascript
@@ -204,12 +205,15 @@ SEARCH='find /home /root /tmp /var/tmp /run /opt /mnt /dev/shm /var/lib/agentuse
     local USER_PATH=$USER_PATH:$USER_HOME/.cargo/bin:$USER_HOME/.local/share/pnpm:$USER_HOME/.bun/bin
     local agents=(claude codex gemini opencode aider goose) profile expected
     local tools
+    find "$USER_HOME" -type f -print0 >"$WORK/names"
     tools=$(grep -rhoE 'KEPT-[a-z0-9-]*' "$USER_HOME" | grep -vxF "$(printf 'KEPT-%s\n' "${agents[@]}")")
-    [[ $(user_sh "$SEARCH") == *client.key:LEAKED* ]]
+    [[ $(user_sh "$SEARCH" <"$WORK/names") == *client.key:LEAKED* ]]
     for profile in default "${agents[@]}"; do
-        as_user "${VARIABLES[@]}" agentuser run -q -p "$profile" -- bash -c "$SEARCH" >"$WORK/found"
+        as_user "${VARIABLES[@]}" agentuser run -q -p "$profile" -- bash -c "$SEARCH" \
+            <"$WORK/names" >"$WORK/found"
         assert_equal "$profile: $(grep -a LEAKED "$WORK/found" | sort -u)" "$profile: "
         expected=$tools$'\nKEPT-variable'
+        [[ $profile == default ]] || expected+=$'\n'KEPT-$profile
         assert_equal "$profile: $(grep -o 'KEPT-.*' "$WORK/found" | sort -u | comm -13 - <(sort -u <<<"$expected"))" \
             "$profile: "
     done
