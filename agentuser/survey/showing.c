@@ -63,6 +63,7 @@ bool showing_trusts(const struct showing *it, const struct found *found)
     return !found->error;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only along the path of a store */
 void showing_add(struct showing *it, const char *path, const char *rule)
 {
     if (showing_is_shared(it, path) || strings_has(&it->stores, path))

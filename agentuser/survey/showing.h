@@ -9,8 +9,9 @@ struct showing {
     struct claims *claims;
     struct strings *variables; /* NAME=VALUE */
     struct strings *notices;
-    struct strings *links; /* the user's symlinks that the agent's home needs too */
-    struct strings stores; /* the agent writes its own there, so no tool's zone covers one */
+    const char *lasting_home; /* or NULL */
+    struct strings *links;    /* the user's symlinks that the agent's home needs too */
+    struct strings stores;    /* the agent writes its own there, so no tool's zone covers one */
 };
 
 /* Whether the claims so far let an agent create files there. */

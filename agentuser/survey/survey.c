@@ -247,13 +247,13 @@ int survey_run(struct survey *survey)
     TRY(claim_rules(survey, false));
     claim_earlier(survey, true);
     TRY(claim_rules(survey, true));
+    claim_state(survey);
     struct showing showing = {survey->user, &survey->claims, &survey->variables,
-                              .notices = &survey->notices};
+                              .notices = &survey->notices, .lasting_home = survey->home};
     TRY(tools_find(&showing, survey->profile, survey->command, &survey->tools));
     secrets_find(survey->user, survey->profile, &survey->claims, &survey->secrets);
     guards_find(survey->user, survey->profile, &survey->claims, &survey->notices);
     keys_claim(survey->user, &survey->profile->terms, &survey->claims);
-    claim_state(survey);
     return 0;
 }
 

@@ -61,13 +61,11 @@ static int check_secret(const char *value)
     return strncmp(value, "./", 2) == 0 ? check_relative(value + 2) : tool_paths_check(value);
 }
 
-static int check_carry(const char *value)
+static int check_carry_options(const char *value)
 {
-    const char *options = value + strcspn(value, " \t");
-    AUTO_FREE char *plain = xprintf("~/file%s", options);
+    AUTO_FREE char *plain = xprintf("~/file%s", value + strcspn(value, " \t"));
     AUTO_CARRY_LINE struct carry_line line = {0};
-    TRY(tool_paths_check(value));
-    return *options ? carry_line_parse(plain, &line) : 0;
+    return carry_line_parse(plain, &line);
 }
 
 static int check_venv(const char *value)
@@ -97,7 +95,7 @@ static const struct {
     [TOOL_CERTIFICATES] = {"certificates", tool_paths_check},
     [TOOL_SECRET] = {"secret", check_secret},
     [TOOL_LEFT_OUT] = {"left-out", check_secret},
-    [TOOL_CARRY] = {"carry", check_carry},
+    [TOOL_CARRY] = {"carry", tool_paths_check},
     [TOOL_SEED] = {"seed", NULL},
     [TOOL_CACHE] = {"cache", tool_paths_check},
     [TOOL_STORE] = {"store", check_name_and_paths},
@@ -135,6 +133,9 @@ static int take_line(const struct ini_line *line, void *data)
         return fail(EINVAL, "%s needs a value", line->key);
     if (keys[key].check)
         TRY(keys[key].check(line->value));
+    /* They are checked again when they are used. For the shipped files that is enough. */
+    if (key == TOOL_CARRY && !path_below(DATA_DIR, file->path))
+        TRY(check_carry_options(line->value));
     *PUSH(file->lines, file->count) = (struct tool_line){key, xstrdup(line->value), line->number};
     return 0;
 }

@@ -173,6 +173,7 @@ void tool_paths_define(struct tool_scope *scope, const char *name, const struct 
     put(&scope->inside, name, moves ? path : usual);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once for each part of the pattern */
 void tool_paths_match(const char *directory, const char *pattern, struct strings *out)
 {
     pattern += strspn(pattern, "/");

@@ -188,7 +188,7 @@ static void apply_venv(struct step *step)
 
 static void apply_set(struct step *step)
 {
-    const char *value = strchr(step->line->value, '=') + 1;
+    const char *value = step->line->value + strcspn(step->line->value, "=") + 1;
     AUTO_FREE char *name = xmemdup(step->line->value, (size_t)(value - 1 - step->line->value));
     if (*value != '$') {
         const bool home = *value == '~' && (!value[1] || value[1] == '/');
@@ -251,7 +251,13 @@ static char *name_in_home(const struct step *step, const char *typed)
     return rest && *rest ? xstrdup(rest) : NULL;
 }
 
-/* Also for a file that is missing, so that a lasting home loses its copy of it. */
+/* If so, the line is needed although its source is gone: it takes the copy away. */
+static bool may_have_copy(const struct step *step, const char *target, const char *options)
+{
+    const char *home = step->showing->lasting_home;
+    return home && (strstr(options, "to=") || disk_has(home, target));
+}
+
 static void apply_carry(struct step *step)
 {
     const char *value = step->line->value, *options = value + strcspn(value, " \t");
@@ -262,7 +268,7 @@ static void apply_carry(struct step *step)
         return;
     if (access(source, F_OK) == 0)
         note(step, &step->tools->brought, "profile", "carry", source);
-    else if (!step->profile->lasting_home)
+    else if (!may_have_copy(step, target, options))
         return;
     AUTO_BUF struct buf line = {0};
     add_word(&line, source);

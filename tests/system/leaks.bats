@@ -2,7 +2,7 @@
 # variants: auto basic
 # A marked secret in each place where a tool's or an agent's own manual keeps one, and a search of
 # all that the agent can read. Settings marked KEPT must arrive, so the search is known to reach them.
-# shellcheck disable=SC2016 # scripts are for another shell to expand
+# shellcheck disable=SC2016,SC2191 # scripts for another shell, and NAME=VALUE in a list
 
 load helpers
 

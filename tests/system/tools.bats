@@ -76,6 +76,17 @@ TOOLS=.config/agentuser/tools
     refused agent --hide '~/.zig' -- ls "$USER_HOME/.zig/versions"
 }
 
+@test "a lasting home loses its copy of a settings file that the user has removed" {
+    put .npmrc ignore-scripts=true
+    agent_sh -p codex 'grep -q ignore-scripts ~/.npmrc'
+    user_sh 'rm ~/.npmrc'
+    refused agent_sh -p codex 'grep -s ignore-scripts ~/.npmrc'
+}
+
+@test "the shipped files pass the checks that a user's get" {
+    user_sh "mkdir -p ~/$TOOLS; cp $SOURCE/tools/*.ini ~/$TOOLS; agentuser profile check default"
+}
+
 @test "a mistake in a tool's file is reported with its line, and nothing runs" {
     local line message
     while IFS='|' read -r line message; do
