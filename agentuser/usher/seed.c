@@ -29,6 +29,12 @@ static bool is_zone(int directory, const char *name)
            status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
+/* Not by path_open, whose openat2 would wait for the warden. */
+static int enter(int directory, const char *name)
+{
+    return or_errno(openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
 /* -EXDEV if the name is in a zone. */
 static int open_parent(const char *home, const char *name)
 {
@@ -41,27 +47,41 @@ static int open_parent(const char *home, const char *name)
             return -EXDEV;
         if (is_missing(parent, part) && mkdirat(parent, part, 0700) < 0 && errno != EEXIST)
             return negative(-errno);
-        directory = path_open(parent, part, O_PATH | O_DIRECTORY);
+        directory = enter(parent, part);
         TRY(directory);
     }
     return is_zone(directory, name) ? -EXDEV : TAKE_FD(directory);
 }
 
 /* By this the warden tells a seed from a file that the user may miss. */
-static void stamp(int directory, const char *name)
+static void stamp(int fd, const char *link)
 {
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time(NULL) - 1, SEED_NANOSECONDS}};
-    utimensat(directory, name, times, AT_SYMLINK_NOFOLLOW);
+    /* By a descriptor it is not trapped, which counts when a folder has thousands of files. */
+    if (link)
+        utimensat(fd, link, times, AT_SYMLINK_NOFOLLOW);
+    else
+        futimens(fd, times);
+}
+
+static int fill(int fd, const struct buf *content)
+{
+    TRY(write_all(fd, content->data, content->size));
+    stamp(fd, NULL);
+    return 0;
 }
 
 static int make(int directory, const char *name, const struct buf *content, mode_t mode)
 {
-    if (S_ISLNK(mode) && content->data)
-        return or_errno(symlinkat(content->data, directory, name));
+    if (S_ISLNK(mode) && content->data) {
+        TRY(or_errno(symlinkat(content->data, directory, name)));
+        stamp(directory, name);
+        return 0;
+    }
     AUTO_CLOSE int fd =
         or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0700));
     TRY(fd);
-    const int result = write_all(fd, content->data, content->size);
+    const int result = fill(fd, content);
     if (result < 0)
         unlinkat(directory, name, 0);
     return result;
@@ -101,7 +121,7 @@ static int replace(int directory, const char *name, const struct buf *content, m
 static int rewrite(int directory, const char *name, const struct buf *content)
 {
     AUTO_CLOSE int fd = path_open(directory, name, O_WRONLY | O_TRUNC | O_NONBLOCK);
-    return fd < 0 ? fd : write_all(fd, content->data, content->size);
+    return fd < 0 ? fd : fill(fd, content);
 }
 
 static void put_after_present(int directory, const char *name, struct buf *content)
@@ -137,8 +157,6 @@ static int plant(const char *home, const char *name, int sealed, mode_t mode, bo
         result = replace(directory, last, &content, mode);
     if (result == -EBUSY && S_ISREG(mode))
         result = rewrite(directory, last, &content);
-    if (result == 0)
-        stamp(directory, last);
     return result;
 }
 
@@ -186,7 +204,7 @@ static int clear_way(const char *name, bool moves)
         if (last)
             return TAKE_FD(directory);
         AUTO_CLOSE int parent = TAKE_FD(directory);
-        directory = path_open(parent, part, O_PATH | O_DIRECTORY);
+        directory = enter(parent, part);
     }
     return -1;
 }
@@ -219,7 +237,6 @@ void seed_offer(const char *home, const char *name, const char *text)
     AUTO_CLOSE int directory = open_parent(home, name);
     AUTO_BUF struct buf content = {0};
     buf_text(&content, text);
-    if (directory >= 0 && is_missing(directory, name) &&
-        make(directory, name, &content, S_IFREG | 0600) == 0)
-        stamp(directory, name);
+    if (directory >= 0 && is_missing(directory, name))
+        (void)make(directory, name, &content, S_IFREG | 0600);
 }

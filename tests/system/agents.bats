@@ -160,10 +160,10 @@ has_set_up() {
     with claude 'echo "{\"oauthAccount\": \"own\"}" >~/.claude.json'
     put moved/plugins/installed_plugins.json "{\"plugins\": {\"a\": [{\"installPath\": \"$USER_HOME/moved/plugins/cache/a\"}]}}"
     put moved/.claude.json '{"oauthAccount": "TOP", "mcpServers": {"1password": {"command": "op"}}}'
-    assert_equal "$(with claude CLAUDE_CONFIG_DIR=$USER_HOME/moved \
+    assert_equal "$(with claude CLAUDE_CONFIG_DIR="$USER_HOME"/moved \
         'cd; jq -c . .claude.json; jq -r .plugins.a[0].installPath .claude/plugins/installed_plugins.json')" \
-        '{"oauthAccount":"own","mcpServers":{"1password":{"command":"op"}}}'$'\n'$USER_HOME/.claude/plugins/cache/a
-    has_set_up claude CLAUDE_CONFIG_DIR=$USER_HOME/moved <<'FILES'
+        '{"oauthAccount":"own","mcpServers":{"1password":{"command":"op"}}}'$'\n'"$USER_HOME"/.claude/plugins/cache/a
+    has_set_up claude CLAUDE_CONFIG_DIR="$USER_HOME"/moved <<'FILES'
 moved/CLAUDE.md .claude/CLAUDE.md KEPT @more.md
 moved/more.md .claude/more.md KEPT
 moved/skills/a/SKILL.md .claude/skills/a/SKILL.md KEPT
@@ -179,7 +179,7 @@ FILES
 }
 
 @test "Codex has the user's set-up, with its sandbox off" {
-    has_set_up codex CODEX_HOME=$USER_HOME/moved <<'FILES'
+    has_set_up codex CODEX_HOME="$USER_HOME"/moved <<'FILES'
 moved/AGENTS.md none TOP
 moved/AGENTS.override.md .codex/AGENTS.md KEPT
 moved/config.toml .codex/config.toml [model_providers.a]\nenv_key = "KEPT"\nexperimental_bearer_token = "TOP"\n[mcp_servers.a]\nenv = {A = "TOP"}
@@ -189,8 +189,8 @@ moved/rules/default.rules .codex/rules/default.rules KEPT
 moved/auth.json none TOP
 FILES
     put moved/config.toml 'sandbox_mode = "read-only"' '[tui]' 'animations = false'
-    rm $USER_HOME/moved/fast.config.toml
-    run with codex CODEX_HOME=$USER_HOME/moved 'cat ~/.codex/*.toml'
+    rm "$USER_HOME"/moved/fast.config.toml
+    run with codex CODEX_HOME="$USER_HOME"/moved 'cat ~/.codex/*.toml'
     assert_output_has 'sandbox_mode (the profile sets its own)'
     assert_output_has $'\nsandbox_mode = "danger-full-access"\n\n[tui]\nanimations = false'
     [[ ! -e $LASTING/codex/.codex/fast.config.toml ]]
@@ -207,7 +207,7 @@ FILES
 FILES
     assert_equal "$(with gemini GEMINI_API_KEY=$KEY 'jq -r .security.auth.selectedType ~/.gemini/settings.json')" \
         gemini-api-key
-    has_set_up opencode XDG_CONFIG_HOME=$USER_HOME/moved <<'FILES'
+    has_set_up opencode XDG_CONFIG_HOME="$USER_HOME"/moved <<'FILES'
 .claude/CLAUDE.md .config/opencode/AGENTS.md KEPT
 moved/opencode/agent/a.md .config/opencode/agent/a.md KEPT
 moved/opencode/opencode.jsonc .config/opencode/opencode.jsonc {"permission": {"read": {"*.key": "KEPT"}}, "provider": {"a": {"options": {"apiKey": "TOP"}}}, "agent": {"a": {"prompt": "{file:./a.txt}"}}}

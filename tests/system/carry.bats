@@ -21,17 +21,17 @@ inside() {
 
 # What a run says of carrying.
 said() {
-    as_user "$@" agentuser run -p p -- true 2>&1 | grep -E 'left out|is kept' || true
+    as_user agentuser run -p p -- true 2>&1 | grep -E 'left out|is kept' || true
 }
 
 @test "INI files keep their settings, and lose passwords, comments and unset variables" {
     lines 'carry = ~/.npmrc' 'carry = ${XDG_CONFIG_HOME:-~/.config}/pip/pip.conf drop=*.client-cert'
     printf '\xef\xbb\xbf%s\r\n' 'registry=https://me:TOP@npm.test/' | save .npmrc
     printf '%s\n' '  //npm.test/:_authToken = TOP' '# _auth=TOP' '@a:registry=https://npm.test/@a/ ; TOP' \
-        '//b.test/:_password=${UNSET}' 'always-auth=true' 'omit[]=dev' 'omit[]=peer' >>$USER_HOME/.npmrc
+        '//b.test/:_password=${UNSET}' 'always-auth=true' 'omit[]=dev' 'omit[]=peer' >>"$USER_HOME"/.npmrc
     printf '%s\n' '[global]' 'client-cert: TOP' 'extra-index-url =' '  https://TOP@a.test/simple' \
         '  https://me:T/OP@b.test/?token=TOP&x=1' | save elsewhere/pip/pip.conf
-    run as_user XDG_CONFIG_HOME=$USER_HOME/elsewhere agentuser run -qp ~tester/.config/agentuser/profiles/p.ini \
+    run as_user XDG_CONFIG_HOME="$USER_HOME"/elsewhere agentuser run -qp ~tester/.config/agentuser/profiles/p.ini \
         -- sh -c 'cat ~/.npmrc ~/.config/pip/pip.conf'
     assert_equal "$(grep -v ^agentuser: <<<"$output")" 'registry=https://npm.test/
 @a:registry=https://npm.test/@a/
@@ -114,9 +114,10 @@ END
 @test "a folder follows the user's, whatever the agent did to its copy" {
     lines 'home = lasting' 'carry = ~/.t/skills skip=*.log'
     save .t/skills/a/run <<<$'#!/bin/sh\nAPI_TOKEN="TOPSECRET"\ntoken=$(echo ran); echo $token'
-    user_sh 'cd ~/.t/skills; chmod +x a/run; mkdir b; printf "a\0b" >b/data; echo TOP | tee a/.env >a/x.log
+    user_sh 'cd ~/.t/skills; chmod +x a/run; mkdir b; printf "a\0b" >b/data; echo TOP | tee a/.env a/a.key >a/x.log
+        echo A= >a/.env.example
         printf -- "-----BEGIN PRIVATE KEY-----\nTOPTOPTOPTOP\n" >a/signing'
-    remember --content $USER_HOME/.t
+    remember --content "$USER_HOME"/.t
     local damage
     for damage in 'echo x >.t/skills/a/run' 'rm .t/skills/a/run; mkdir .t/skills/a/run' \
         'rm -r .t; ln -s /tmp .t' 'chmod 0 .t/skills/a/run .t/skills/a' true; do
@@ -125,7 +126,7 @@ END
     assert_unchanged
     inside 'touch .t/skills/own'
     user_sh 'rm -r ~/.t/skills/b'
-    assert_equal "$(inside 'ls .t/skills')" $'a\nown'
+    assert_equal "$(inside 'ls .t/skills; cat .t/skills/a/.env*')" $'a\nown\nA='
 }
 
 @test "links and imports are followed, but not out of a repository or to a secret" {
@@ -145,11 +146,26 @@ END
     assert_output_has '.ssh (a secret)'
 }
 
+@test "a copy that was seen to be right is renewed when either side changes" {
+    lines 'home = lasting' 'carry = ~/skills'
+    save skills/a <<<one
+    save skills/b <<<one
+    inside true
+    has_two_stamps() {
+        inside true
+        [[ $(grep -cE '^file skills/. skills [0-9a-f]+-' "$USER_HOME/.local/state/agentuser/carried/p") == 2 ]]
+    }
+    eventually has_two_stamps
+    inside 'cp -p skills/a was; echo two >skills/a; touch -r was skills/a'
+    save skills/b <<<two
+    assert_equal "$(inside 'cat skills/*')" $'one\ntwo'
+}
+
 @test "a zone at the copy's place keeps the user's own file" {
     lines 'carry = ~/.t/a.json' 'add = .t/notes: guide'
     save .t/a.json <<<'{"token": "TOP"} // mine'
-    remember --content $USER_HOME/.t/a.json
-    agent -p p --write $USER_HOME/.t -- true
+    remember --content "$USER_HOME"/.t/a.json
+    agent -p p --write "$USER_HOME"/.t -- true
     assert_unchanged
     [[ ! -e $USER_HOME/.t/notes ]]
 }

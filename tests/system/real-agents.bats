@@ -75,7 +75,7 @@ does_its_job() {
 
 # What the agent has sent to the model.
 was_told() {
-    grep -qF "$1" $MODEL/bodies || complain "the model was not told: $1"
+    grep -qF "$1" "$MODEL/bodies" || complain "the model was not told: $1"
 }
 
 # save NAME TEXT: a file of the user's, below the home.

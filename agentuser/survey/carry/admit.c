@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* The top of what an agent may have been given around a path, to be freed; or NULL. */
@@ -28,36 +27,46 @@ bool admit_reference(const struct job *job, const char *from, const char *to)
     return !project || path_below(project, to);
 }
 
-static void learn_closed(struct carrier *carrier)
+static void learn_patterns(struct carrier *carrier)
 {
     const struct survey *survey = carrier->survey;
     for (size_t i = 0; i < survey->profile->path_count; i++) {
         const struct path_rule *rule = &survey->profile->paths[i];
-        if (rule->use != PATH_SECRET && rule->use != PATH_UNTRACKED_SECRET &&
-            rule->use != PATH_SENSITIVE && !(rule->use == ZONE_HIDE && secrets_take(rule)))
+        const bool hides = rule->use == PATH_SECRET || rule->use == PATH_SENSITIVE ||
+                           (rule->use == ZONE_HIDE && secrets_take(rule));
+        if (!hides && rule->use != PATH_UNTRACKED_SECRET && rule->use != PATH_TEMPLATE)
             continue;
+        struct secret_pattern *pattern = PUSH(carrier->patterns, carrier->pattern_count);
+        pattern->use = hides ? PATH_SECRET : rule->use;
         const bool rooted = *rule->path == '~' || *rule->path == '/';
+        const char *rest = rule->path + (strncmp(rule->path, "./", 2) == 0 ? 2 : 0);
         AUTO_FOUND struct found found = {0};
         if (rooted)
             found = user_dirs_resolve(survey->user, "/", rule->path);
-        AUTO_FREE char *pattern = rooted ? xstrdup(found.path) : xprintf("*/%s", rule->path);
-        strings_add(&carrier->closed, pattern);
+        pattern->wildcard = wildcard_make("/", rooted ? found.path + 1 : rest, !rooted);
     }
-    carrier->knows_closed = true;
+}
+
+static bool has_pattern(const struct carrier *carrier, int use, const char *path, size_t size)
+{
+    for (size_t i = 0; i < carrier->pattern_count; i++)
+        if (carrier->patterns[i].use == use &&
+            wildcard_matches(&carrier->patterns[i].wildcard, path, size))
+            return true;
+    return false;
 }
 
 static bool is_secret(struct carrier *carrier, const char *path)
 {
-    if (!carrier->knows_closed)
-        learn_closed(carrier);
-    for (size_t i = 0; i < carrier->closed.count; i++) {
-        const char *pattern = carrier->closed.item[i];
-        /* A wildcard in a name must not reach over a slash, so each tail is tried. */
-        const bool anywhere = *pattern == '*';
-        for (const char *at = path; at; at = anywhere ? strchr(at + 1, '/') : NULL)
-            if (fnmatch(pattern + anywhere, at, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-                return true;
-    }
+    if (!carrier->pattern_count)
+        learn_patterns(carrier);
+    size_t size = strlen(path);
+    if (has_pattern(carrier, PATH_UNTRACKED_SECRET, path, size) &&
+        !has_pattern(carrier, PATH_TEMPLATE, path, size))
+        return true;
+    for (; size; size = (size_t)((const char *)memrchr(path, '/', size) - path))
+        if (has_pattern(carrier, PATH_SECRET, path, size))
+            return true;
     return false;
 }
 

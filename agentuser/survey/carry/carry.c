@@ -39,7 +39,9 @@ static void jobs_free(struct jobs *jobs)
     strings_free(&jobs->carrier.secrecy.names);
     strings_free(&jobs->carrier.secrecy.prefixes);
     strings_free(&jobs->carrier.variables);
-    strings_free(&jobs->carrier.closed);
+    for (size_t i = 0; i < jobs->carrier.pattern_count; i++)
+        wildcard_free(&jobs->carrier.patterns[i].wildcard);
+    free(jobs->carrier.patterns);
 }
 
 static struct job *job_for(struct jobs *jobs, const char *target)
@@ -188,7 +190,8 @@ static int read_profile(struct jobs *jobs)
             TRY(take_carry(jobs, setting->value));
         else if (strcmp(setting->key, "add") == 0 || strcmp(setting->key, "add-file") == 0)
             TRY(take_add(jobs, setting));
-        else if (strcmp(setting->key, "secret-names") && strcmp(setting->key, "secret-prefixes"))
+        else if (strcmp(setting->key, "secret-names") != 0 &&
+                 strcmp(setting->key, "secret-prefixes") != 0)
             continue;
         add_to_sum(&carrier->rules, setting->value);
     }

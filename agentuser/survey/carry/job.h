@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/carry_line.h"
+#include "policy/wildcard.h"
 #include "settings/scrub.h"
 #include "survey/launch.h"
 #include "survey/survey.h"
@@ -10,14 +11,19 @@
 
 enum { CARRY_FILE_LIMIT = 16 << 20 };
 
+struct secret_pattern {
+    int use; /* as a path_rule has it */
+    struct wildcard wildcard;
+};
+
 /* One start's. */
 struct carrier {
     const struct survey *survey;
     struct launch *launch;
     struct secrecy secrecy;
-    struct strings variables; /* the names of those that the agent gets */
-    struct strings closed;    /* patterns of the paths that the profile keeps from the agent */
-    bool knows_closed;
+    struct strings variables;        /* the names of those that the agent gets */
+    struct secret_pattern *patterns; /* made at the first need */
+    size_t pattern_count;
     uint64_t rules; /* a checksum of all in the profile that a copy's content depends on */
 };
 
