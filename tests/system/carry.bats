@@ -73,7 +73,7 @@ END
     assert_equal "$(inside 'jq -c . a.json')" \
         '{"max_tokens":5,"rules":{"*.key":"deny"},"env":{"B":"debug","C":"${C}"},"args":["--token","LEFT-OUT","-v"]}'
     assert_equal "$(inside 'cat a.toml a.yaml' | tr -s ' \n' ' ')" 'max_tokens = 5 args = ["--token", "LEFT-OUT", "-v"] '\
-'[rules] "*.key" = "deny" [env] B = "debug" max_tokens: 5 rules: "*.key": deny env: B: debug args: - --token - LEFT-OUT - -v '
+'[rules] "*.key" = "deny" [env] B = "debug" max_tokens: 5 rules: "*.key": deny env: B: debug args: - --token - "LEFT-OUT" - -v '
 }
 
 @test "what is left out is said once, not to a quiet run, and again when it changes" {
@@ -109,6 +109,16 @@ END
     assert_equal "$(inside 'jq -cS . a.json')" "$wanted"
     user_sh 'rm ~/a.json'
     assert_equal "$(inside 'jq -cS . a.json')" '{"deny":["ours"],"login":1,"servers":{"own":3}}'
+}
+
+@test "a second context leaves the state that a live one has written" {
+    lines 'home = lasting' 'carry = ~/a.json own=*'
+    save a.json <<<'{"server": 1}'
+    start_agent -p p
+    step 'cd; umask 077; jq ".login = 1" a.json >b; mv b a.json'
+    inside true
+    stop_agent
+    assert_equal "$(inside 'jq -c . a.json')" '{"server":1,"login":1}'
 }
 
 @test "a folder follows the user's, whatever the agent did to its copy" {

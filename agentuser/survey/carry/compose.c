@@ -6,6 +6,7 @@
 #include "survey/carry/clean.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define KEPT_ENDING ".before-carry"
 
@@ -146,10 +147,18 @@ int compose_file(struct job *job, const struct pending *file, const struct found
         return 0;
     AUTO_FREE char *last = xstrdup(memo->text);
     struct parts parts = {job, file, found->path, original, {0}, last, {0}, {0}, false};
-    struct stat status;
+    struct stat status = {0};
     buf_cut(&parts.copy, 0);
     buf_cut(&parts.ours, 0);
-    (void)job_read_copy(job, file->target, &status, &parts.copy);
+    /* Without the view, what a live context's agent wrote is closed to us until its end. */
+    if (job_read_copy(job, file->target, &status, &parts.copy) == -EACCES &&
+        S_ISREG(status.st_mode) && status.st_uid != getuid() &&
+        strings_has(&job->line.list[CARRY_OWN], "*")) {
+        cargo_memo(&launch->cargo, file->target)->fresh = true;
+        buf_free(&parts.copy);
+        buf_free(&parts.ours);
+        return 0;
+    }
     const char *format = job->line.format;
     const struct syntax *syntax =
         format ? settings_syntax(format) : settings_syntax_of(file->target);
