@@ -48,7 +48,7 @@ static int read_source(char *word, struct carry_line *ret)
     if (strncmp(word, "${", 2) == 0 && sign && strchr(sign, '}')) {
         ret->variable = xmemdup(word + 2, (size_t)(sign - word - 2));
         usual = sign + 2;
-        end = strchr(sign, '}');
+        end = strchrnul(sign, '}');
     }
     const size_t home = strncmp(usual, "$HOME", 5) == 0 ? 5 : 0;
     ret->usual = xprintf("%s%.*s", home ? "~" : "", (int)(end - usual - home), usual + home);

@@ -114,6 +114,7 @@ END
 @test "a second context leaves the state that a live one has written" {
     lines 'home = lasting' 'carry = ~/a.json own=*'
     save a.json <<<'{"server": 1}'
+    inside true
     start_agent -p p
     step 'cd; umask 077; jq ".login = 1" a.json >b; mv b a.json'
     inside true
@@ -157,6 +158,9 @@ END
 }
 
 @test "a copy that was seen to be right is renewed when either side changes" {
+    # Grants change every copy's ctime, so only the view lets a start pass over one.
+    # shellcheck disable=SC2034 # for helpers.bash
+    local LEVEL=full
     lines 'home = lasting' 'carry = ~/skills'
     save skills/a <<<one
     save skills/b <<<one
