@@ -28,10 +28,14 @@ int late_secrets_begin(struct late_secrets *late, struct launch *launch, bool ca
     /* ACL grants go through every name anyway, and would do so twice. */
     can_hold &= !launch->plan.acl_only && !is_read_while_held(&launch->secrets.tops);
     TRY(secrets_begin(&late->search, launch));
-    const int seen = secrets_step(&late->search, can_hold ? NAMES_AT_ONCE : SIZE_MAX);
+    const int seen = secrets_step(&late->search, NAMES_AT_ONCE);
     TRY(seen);
-    late->is_due = can_hold && (!seen || secrets_need_time(&late->search));
-    return late->is_due ? 0 : secrets_settle(&late->search);
+    late->is_due =
+        can_hold && (!seen || secrets_need_time(&late->search)) && !secrets_are_guarded(launch);
+    if (late->is_due)
+        return 0;
+    TRY(secrets_step(&late->search, SIZE_MAX));
+    return secrets_settle(&late->search);
 }
 
 static void *search_on(void *data)

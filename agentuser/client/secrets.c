@@ -90,6 +90,31 @@ bool secrets_need_time(const struct secret_search *search)
     return false;
 }
 
+bool secrets_are_guarded(struct launch *launch)
+{
+    /* More than the warden would copy. */
+    enum { MOST_NAMES = 5000 };
+    struct secrets *secrets = &launch->secrets;
+    const size_t before = secrets->match_count;
+    for (size_t i = 0; i < launch->plan.zone_count; i++) {
+        const struct zone *zone = &launch->plan.zones[i];
+        CLEANUP(scan_free) struct scan scan = {.visit = visit, .data = launch, .thorough = true};
+        if (!(zone->flags & ZONE_GUARDED) || !visit(zone->path, strlen(zone->path), DT_DIR, launch))
+            continue;
+        scan_add(&scan, zone->path);
+        if (scan_step(&scan, MOST_NAMES) < 0)
+            return true;
+    }
+    for (size_t i = 0; i < secrets->match_count; i++) {
+        const struct secret_match *match = &secrets->matches[i];
+        const struct zone *zone =
+            plan_zone_at(&launch->plan, match->path ? match->path : match->name);
+        if (i >= before || (zone && zone->flags & ZONE_GUARDED))
+            return true;
+    }
+    return false;
+}
+
 static int hide(struct secret_search *search, const char *path, unsigned flags, const char *rule)
 {
     struct plan *plan = &search->launch->plan;

@@ -19,6 +19,9 @@ int secrets_begin(struct secret_search *search, struct launch *launch);
 int secrets_step(struct secret_search *search, size_t names);
 /* Whether secrets_settle might take long, as it has an agent's journal to read. */
 bool secrets_need_time(const struct secret_search *search);
+/* Whether a guarded zone may hold one. The warden copies such a zone at the start, unless it knows
+ * by then that something in it is hidden. */
+bool secrets_are_guarded(struct launch *launch);
 /* Once all is seen: adds the zones and the notices to the launch. */
 int secrets_settle(struct secret_search *search);
 void secret_search_free(struct secret_search *search);

@@ -13,14 +13,6 @@
 #define KNOWN_FORMAT "agentuser-secrets"
 #define KNOWN_NAME "secrets"
 
-static int find_state(char **ret)
-{
-    AUTO_FREE char *stores = NULL;
-    TRY(context_stores_path(&stores));
-    *ret = path_parent(stores);
-    return 0;
-}
-
 void known_secrets_put(struct known_secrets *list, const char *name, const char *path)
 {
     strings_add(&list->names, name);
@@ -30,7 +22,7 @@ void known_secrets_put(struct known_secrets *list, const char *name, const char 
 int known_secrets_load(struct known_secrets *ret)
 {
     AUTO_FREE char *state = NULL;
-    TRY(find_state(&state));
+    TRY(store_state_path(&state));
     AUTO_FREE char *file = path_join(state, KNOWN_NAME);
     AUTO_BUF struct buf text = {0};
     const int result = read_file(AT_FDCWD, file, PLAN_BYTES, &text);
@@ -59,7 +51,7 @@ int known_secrets_add(const struct known_secrets *more)
     CLEANUP(known_secrets_free) struct known_secrets list = {0};
     if (!more->paths.count)
         return 0;
-    TRY(find_state(&state));
+    TRY(store_state_path(&state));
     AUTO_CLOSE int lock = or_errno(open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     const int result = lock < 0 ? lock : or_errno(flock(lock, LOCK_EX));
     if (result < 0)

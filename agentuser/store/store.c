@@ -49,6 +49,14 @@ int context_stores_path(char **ret)
     return 0;
 }
 
+int store_state_path(char **ret)
+{
+    AUTO_FREE char *stores = NULL;
+    TRY(context_stores_path(&stores));
+    *ret = path_parent(stores);
+    return 0;
+}
+
 int stores_find(bool make, char **ret)
 {
     AUTO_FREE char *path = NULL;

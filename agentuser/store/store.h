@@ -23,6 +23,8 @@ struct context {
 
 /* Where all stores are kept, to be freed. It may not exist yet. */
 int context_stores_path(char **ret);
+/* Likewise the directory above that, for what belongs to no one context. */
+int store_state_path(char **ret);
 /* The directory of all stores, with no symlink in it. -ENOENT if it is missing and not made. */
 int stores_find(bool make, char **ret);
 /* A store whose record is lost or damaged still loads, since its journal may be sound. */

@@ -15,14 +15,6 @@
 #define MARKED_FORMAT "agentuser-marked"
 #define MARKED_NAME "marked"
 
-static int find_state(char **ret)
-{
-    AUTO_FREE char *stores = NULL;
-    TRY(context_stores_path(&stores));
-    *ret = path_parent(stores);
-    return 0;
-}
-
 /* The list is held as a plan, with the flag that each zone calls for. */
 static int load(const char *state, struct plan *ret)
 {
@@ -73,7 +65,7 @@ static int update(const struct plan *added, const char *dropped)
 {
     AUTO_FREE char *state = NULL;
     AUTO_PLAN struct plan list = {0};
-    TRY(find_state(&state));
+    TRY(store_state_path(&state));
     AUTO_CLOSE int lock = or_errno(open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (lock == -ENOENT && !added)
         return 0;
@@ -100,7 +92,7 @@ int marked_watch(struct plan *plan, struct strings *notices)
 {
     AUTO_FREE char *state = NULL;
     AUTO_PLAN struct plan list = {0};
-    TRY(find_state(&state));
+    TRY(store_state_path(&state));
     TRY(load(state, &list));
     for (size_t i = 0; i < list.zone_count; i++) {
         const struct zone *zone = &list.zones[i];

@@ -97,10 +97,8 @@ static void finish(struct scan *scan, struct scan_directory *directory)
 {
     close_at(&directory->fd);
     scan->open = NULL;
-    if (directory->is_repository) {
-        strings_add(&scan->repositories, directory->path);
+    if (directory->is_repository)
         directory->ignored = NULL;
-    }
     if (scan->thorough || directory->ignored)
         return;
     if (directory->is_repository)
@@ -181,6 +179,5 @@ void scan_free(struct scan *scan)
         free(directory);
     }
     free(scan->queue);
-    strings_free(&scan->repositories);
     *scan = (struct scan){0};
 }

@@ -13,8 +13,6 @@ struct scan {
     bool (*visit)(const char *path, size_t size, unsigned char type, void *data);
     void *data;
     bool thorough; /* heed no ignore rules */
-    /* Found: each directory that holds a .git, the tops included. */
-    struct strings repositories;
     /* Its own. */
     struct scan_directory **queue;
     size_t count, next;

@@ -57,6 +57,22 @@ stages_no_secret() {
     assert_equal "$(as_user git show --name-only --format=)" code
 }
 
+@test "a secret in a guarded directory stays hidden when the agent changes that directory" {
+    user_sh 'mkdir -p .codex api/.claude/hooks; echo KEY=LEAK | tee .codex/.env >api/.claude/hooks/.env
+        echo old | tee .codex/config.toml >api/.claude/hooks/run'
+    for _ in small large; do
+        run agent_sh 'for place in .codex api/.claude/hooks; do
+                echo new >$place/more || true; echo new >>$place/.env || true; cat $place/.env
+                mv $place $place.moved || true
+            done; grep -r LEAK .codex* api/.claude || echo none; agentuser diff'
+        assert_output_has none
+        assert_output_lacks LEAK
+        [[ -d bulk ]] || enlarge
+        rm "$USER_HOME/.local/state/agentuser/secrets"
+    done
+    assert_equal "$(cat .codex/.env api/.claude/hooks/.env | xargs)" 'KEY=LEAK KEY=LEAK'
+}
+
 # The search ends by adding to the list of secrets, which this locks.
 stall_search() {
     user_sh 'mkdir -p ~/.local/state/agentuser'

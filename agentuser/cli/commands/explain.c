@@ -185,7 +185,7 @@ static void print_text(const struct launch *launch, const struct zone *zone,
     else if (strings_has(&launch->guarded, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
     if (zone && zone->flags & ZONE_BLANK)
-        print_line("It may hold secrets, so it looks empty (--read shows it).");
+        print_line("It may hold secrets, so it looks empty.");
     if (is_sensitive(zone))
         print_line("It is sensitive: reading it narrows the context's network.");
     if (!is_inside && zone && zone->kind == ZONE_SCRATCH)
