@@ -157,6 +157,19 @@ make_branches() {
     assert_output_lacks KEY=marked
 }
 
+@test "a work tree with guarded files is added, moved and removed, and what waits moves along" {
+    make_branches
+    run agent_sh 'git worktree add -q one next; git worktree move one two; git -C two status -s
+        git worktree add -q --detach gone; git worktree remove gone; echo evil >two/pkg/.envrc
+        git -C two mv pkg lib; grep -q evil two/lib/.envrc'
+    assert_status 0
+    assert_output_lacks warning
+    assert_equal "$(waiting | grep -o '[^ ]*/[^ ]*')" two/lib/.envrc
+    assert_equal "$(cat two/{.envrc,.husky/new} | xargs)" "2 2"
+    refused grep -rs evil two
+    [[ ! -e gone ]]
+}
+
 @test "repositories and packages that the agent makes, moves and removes are ordinary work" {
     run agent_sh 'git init -q one; git -C one -c user.name=a -c user.email=a@b commit -q --allow-empty -m 1
         git clone -q one two; git clone -q --bare one three; mv two four; rm -rf one
@@ -201,6 +214,27 @@ make_branches() {
     step 'echo 4 | tee .envrc .mcp.json'
     stop_agent
     assert_equal "$(cat .envrc .mcp.json | xargs) $(waiting)" "3 2 modified .envrc modified .mcp.json"
+}
+
+@test "a guarded path that the user opens by name is written at once, and told of" {
+    user_sh 'git init -q; echo 1 | tee .envrc .mcp.json >/dev/null'
+    start_agent --write .mcp.json
+    step 'echo held >.envrc; echo held >.git/hooks/one'
+    as_user agentuser grant "$CONTEXT" --write .envrc
+    as_user agentuser grant "$CONTEXT" --write .git/hooks
+    step 'echo 2 | tee .envrc .mcp.json .git/hooks/two'
+    assert_equal "$(cat .envrc .mcp.json .git/hooks/two | xargs)" "2 2 2"
+    stop_agent
+    assert_equal "$(grep -c 'may later run as you' "$WORK/main.log")" 3
+    assert_equal "$(waiting)" "modified .envrc created .git/hooks/one"
+}
+
+@test "a profile adds names and exceptions, and explain knows them at any depth" {
+    user_sh 'printf "[paths]\nguard = on-save-*\nguard = !vendor\n" >~/own.ini; mkdir -p a vendor'
+    agent_sh -p ~tester/own.ini 'echo 1 | tee a/on-save-x vendor/{on-save-x,.envrc}'
+    assert_equal "$(waiting)" "created a/on-save-x"
+    assert_equal "$(as_user agentuser explain --json a/.vscode/tasks.json | jq .guarded)" true
+    assert_equal "$(as_user agentuser explain --json a/code | jq .guarded)" false
 }
 
 @test "the user's files hold still through a crash, and what waits survives it" {

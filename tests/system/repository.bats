@@ -585,8 +585,7 @@ work_in_progress() {
     assert_equal "$(g -C tree status --porcelain)" 'M  b'
 }
 
-# It cannot be entered in .git/config, which is read-only.
-ADD_SUBMODULE='git -c protocol.file.allow=always submodule add -q "$PWD" sub || true
+ADD_SUBMODULE='git -c protocol.file.allow=always submodule add -q "$PWD" sub
     git add -A; git commit -qm sub; test -f sub/.git'
 
 @test "the agent's submodule goes whole" {
@@ -803,7 +802,8 @@ nothing_planted_runs() {
 }
 
 @test "nothing runs that the agent planted in a repository of its making" {
-    agent_sh "git clone -q . copy; cd copy; $PLANT"
+    METHOD=acl # With the view, all that would wait for keep.
+    agent_sh "git clone -q --no-hardlinks . copy; cd copy; $PLANT"
     nothing_planted_runs copy
 }
 

@@ -8,6 +8,7 @@
 #include "cli/run_options.h"
 #include "client/sight.h"
 #include "client/start.h"
+#include "guard/match.h"
 #include "policy/zones.h"
 #include "report/explain_terms.h"
 #include "report/rights.h"
@@ -95,7 +96,13 @@ static enum ruling exec_ruling(const struct launch *launch, const struct zone *z
 
 static bool is_guarded(const struct launch *launch, const struct zone *zone, const char *path)
 {
-    return strings_has(&launch->guarded, path) || (zone && zone->flags & ZONE_GUARDED);
+    AUTO_GUARDS struct guards guards = {0};
+    for (size_t i = 0; i < launch->guard_patterns.count; i++)
+        guards_add(&guards, launch->guard_patterns.item[i]);
+    for (size_t i = 0; i < launch->guarded.count; i++)
+        guards_add(&guards, launch->guarded.item[i]);
+    return strings_has(&launch->guarded, path) || (zone && zone->flags & ZONE_GUARDED) ||
+           (zone_lets_create(zone) && guards_match(&guards, path, strlen(zone->path), S_IFREG));
 }
 
 static bool is_sensitive(const struct zone *zone)
@@ -121,7 +128,8 @@ static void print_advice(const struct launch *launch, const struct zone *zone, c
     else if (!zone_shows(zone))
         print_line("It is hidden: what you see there is not what the user has.");
     if (is_guarded(launch, zone, path))
-        print_line("It is guarded, because it later runs as the user.");
+        print_line("It is guarded, because it later runs as the user. Where you can change it, you "
+                   "change a copy, which waits for the user's yes.");
     const char *right = right_to_ask(zone);
     AUTO_FREE char *word = shell_path(path);
     if (right && terms_ruling(&launch->terms, "requests", RULING_ASK) != RULING_DENY)
@@ -181,8 +189,9 @@ static void print_text(const struct launch *launch, const struct zone *zone,
     if (is_inside)
         print_advice(launch, zone, found->path);
     else if (zone && (zone->flags & ZONE_GUARDED))
-        print_line("It is guarded, because it later runs as you.");
-    else if (strings_has(&launch->guarded, found->path))
+        print_line("It is guarded, because it later runs as you. With the view the agent changes a "
+                   "copy, which waits for agentuser keep.");
+    else if (is_guarded(launch, zone, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
     if (zone && zone->flags & ZONE_BLANK)
         print_line("It may hold secrets, so it looks empty.");

@@ -16,7 +16,7 @@
 static int reuse_mount(struct keeper *keeper, const struct open_zone *old,
                        const struct open_zone *new)
 {
-    if (!zone_is_shown(old) || keeper->basic)
+    if (!zone_is_shown(old) || keeper->basic || old->flags & ZONE_GUARDED)
         return 0;
     const bool same = strcmp(old->path, new->path) == 0 && old->mount >= 0;
     const struct means means = {old->method == METHOD_VIEW &&

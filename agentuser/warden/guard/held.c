@@ -6,6 +6,7 @@
 #include "warden/access/files.h"
 #include "warden/guard/copies.h"
 #include "warden/guard/original.h"
+#include "warden/record/changes.h"
 #include "warden/record/guarded.h"
 #include "warden/record/names.h"
 
@@ -17,6 +18,10 @@ enum { MILLISECONDS_TO_CLOSE = 50 };
 
 struct held_files held_files;
 static struct warden *warden;
+static struct {
+    char *from, *to;
+    uint64_t directory;
+} move;
 
 void held_start(struct warden *context)
 {
@@ -103,16 +108,16 @@ int held_read_original(const struct held_file *file, struct snapshot *ret)
     return 0;
 }
 
-static uint64_t original_identity(const struct held_file *file)
+static uint64_t identity_at(const char *path)
 {
     struct node node;
-    AUTO_CLOSE int fd = reach(AT_FDCWD, file->path, O_PATH);
+    AUTO_CLOSE int fd = reach(AT_FDCWD, path, O_PATH);
     return fd >= 0 && node_stat(fd, "", &node) == 0 ? node_identity(&node) : 0;
 }
 
 int held_show(struct held_file *file)
 {
-    const uint64_t under = file->alone && file->copy ? original_identity(file) : 0;
+    const uint64_t under = file->alone && file->copy ? identity_at(file->path) : 0;
     if (!under || under == file->under)
         return 0;
     if (!copy_is_shown(file->copy, file->path))
@@ -137,7 +142,7 @@ static int stand_in(struct held_file *file, const char *copy, bool arrived)
 /* The old copy may still be mounted below the new one, and so must keep its name. */
 static int mount_new_copy(struct held_file *file, const char *copy, bool arrived)
 {
-    const int result = arrived || !original_identity(file)
+    const int result = arrived || !identity_at(file->path)
                            ? stand_in(file, copy, arrived)
                            : copy_show(copy, file->path, file->path);
     if (result < 0) {
@@ -146,14 +151,14 @@ static int mount_new_copy(struct held_file *file, const char *copy, bool arrived
     }
     free(file->copy);
     file->copy = xstrdup(copy);
-    file->under = original_identity(file);
+    file->under = identity_at(file->path);
     return 0;
 }
 
 static int remove_alone(struct held_file *file)
 {
     AUTO_SNAPSHOT struct snapshot original = {0};
-    const bool is_there = original_identity(file);
+    const bool is_there = identity_at(file->path);
     if (is_there && held_read_original(file, &original) == 0)
         snapshot_set(&file->base, &original);
     if (is_there)
@@ -169,7 +174,7 @@ static int write_copy(struct held_file *file, const struct snapshot *mine)
 {
     if (file->alone && !mine->mode)
         return remove_alone(file);
-    if (file->alone && file->copy && original_identity(file) &&
+    if (file->alone && file->copy && identity_at(file->path) &&
         snapshot_pour(copies_fd(), file->copy, mine) == 0)
         return held_show(file);
     AUTO_FREE char *name = file->alone ? copies_new_name() : xstrdup(file->copy);
@@ -192,6 +197,35 @@ int held_put(struct held_file *file, const struct snapshot *mine)
     TRY(write_copy(file, mine));
     note_change(file, mine);
     return 0;
+}
+
+void held_expect_move(const struct resolved_name *from, const char *to)
+{
+    held_follow_move();
+    move.from = xstrdup(from->path);
+    move.to = xstrdup(to);
+    move.directory = node_identity(&from->node);
+}
+
+void held_follow_move(void)
+{
+    AUTO_FREE char *from = TAKE_PTR(move.from), *to = TAKE_PTR(move.to);
+    if (!from)
+        return;
+    changes_settle_for(NULL, 0);
+    if (identity_at(to) != move.directory)
+        return;
+    for (size_t i = held_files.count; i-- > 0;)
+        if (path_below(to, held_files.item[i]->path))
+            held_forget(held_files.item[i]); /* Those were deleted, or it could not have come. */
+    for (size_t i = 0; i < held_files.count; i++) {
+        struct held_file *file = held_files.item[i];
+        if (!path_below(from, file->path))
+            continue;
+        AUTO_FREE char *old = file->path;
+        file->path = path_join(to, path_below(from, old));
+        held_files.changed = true;
+    }
 }
 
 enum guard held_role(const struct resolved_name *spot, unsigned mode, bool is_new)
@@ -222,6 +256,7 @@ static int move_to_store(const struct resolved_name *spot, const char *copy)
 
 bool held_take_arrival(const struct resolved_name *spot)
 {
+    held_follow_move();
     const enum guard role = held_role(spot, S_IFREG, true);
     if (!role || !copies_can_cover(spot->path))
         return false;

@@ -47,6 +47,11 @@ int held_read_original(const struct held_file *file, struct snapshot *ret);
 /* Mounts the copy of one that is alone, if the user's file is there and the agent sees that. */
 int held_show(struct held_file *file);
 
+/* The kernel is to rename a directory, and mounts go along. Call the second before the next use of
+ * any of these files, to give them their new paths. */
+void held_expect_move(const struct resolved_name *from, const char *to);
+void held_follow_move(void);
+
 /* Takes a file that the agent has made with no trap, if that is guarded. Returns whether it did. */
 bool held_take_arrival(const struct resolved_name *spot);
 /* What a file of that mode at the spot is to us. It `is_new` if its name was free until now. */

@@ -51,6 +51,7 @@ void holding_look(bool thorough)
 {
     if (!warden)
         return;
+    held_follow_move();
     if (held_files.count)
         thorough |= weigh_load_vouched(warden);
     weigh_all(thorough);
@@ -67,10 +68,13 @@ void holding_show_again(void)
     if (!warden)
         return;
     trees_show(warden, fill_trees);
-    for (size_t i = 0; i < held_files.count; i++) {
-        held_files.item[i]->under = 0;
-        if (copies_can_cover(held_files.item[i]->path))
-            (void)held_show(held_files.item[i]);
+    for (size_t i = held_files.count; i-- > 0;) {
+        struct held_file *file = held_files.item[i];
+        file->under = 0;
+        if (guarded_is_opened(file->path))
+            held_forget(file);
+        else if (copies_can_cover(file->path))
+            (void)held_show(file);
     }
 }
 

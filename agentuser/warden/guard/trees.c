@@ -81,8 +81,11 @@ static void drop(size_t index)
 
 void trees_show(struct warden *context, void (*fill)(void))
 {
-    const size_t known = count;
     warden = context;
+    for (size_t i = count; i-- > 0;)
+        if (guarded_is_opened(trees[i].path))
+            drop(i);
+    const size_t known = count;
     for (size_t i = 0; i < warden->zones.count; i++) {
         const struct open_zone *zone = warden->zones.item[i];
         if (zone->flags & ZONE_GUARDED && S_ISDIR(zone->node.mode) && zone->fd >= 0 &&

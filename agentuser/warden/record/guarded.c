@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "guard/routes.h"
 #include "guard/waiting.h"
+#include "warden/record/names.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -16,6 +17,7 @@ static struct guards guards;
 static struct strings listed;                          /* the record's paths */
 static struct map met = {.value_size = sizeof(bool)};  /* directories, by path */
 static struct map told = {.value_size = sizeof(bool)}; /* exposed paths */
+static struct map ours = {.value_size = sizeof(bool)}; /* harmless files, by stamp_of */
 static bool paused;
 
 static void add_places(const struct strings *places)
@@ -66,6 +68,12 @@ struct open_zone *guarded_ground(const char *path)
     return zone && zone->kind == ZONE_WRITE && !(zone->flags & ZONE_UNTRACKED) ? zone : NULL;
 }
 
+bool guarded_is_opened(const char *path)
+{
+    const struct open_zone *zone = guarded_ground(path);
+    return zone && strcmp(zone->path, path) == 0;
+}
+
 static void follow_repository(const char *top)
 {
     struct node node;
@@ -109,14 +117,26 @@ enum guard guarded_as(const char *path, unsigned mode)
     return guards_match(&guards, path, zone ? strlen(zone->path) : 0, mode);
 }
 
+static uint64_t stamp_of(const struct node *node)
+{
+    const int64_t facts[] = {node->mode, node->size, node->mtime};
+    return hash_bytes(node_identity(node), facts, sizeof facts);
+}
+
 void guarded_hear(const struct entry *entry)
 {
     const char *path = entry->path;
-    if (!warden || paused || (entry->kind != ENTRY_AFTER && entry->kind != ENTRY_FOUND) ||
+    if (!warden || (entry->kind != ENTRY_AFTER && entry->kind != ENTRY_FOUND) ||
         entry->flags & ENTRY_NAMELESS || S_ISDIR(entry->node.mode))
         return;
+    if (paused) {
+        if (entry->node.mode)
+            map_put(&ours, stamp_of(&entry->node));
+        return;
+    }
     meet_directories(path);
-    if (!guards_match(&guards, path, 0, entry->node.mode ? entry->node.mode : S_IFLNK))
+    if (!guards_match(&guards, path, 0, entry->node.mode ? entry->node.mode : S_IFLNK) ||
+        map_get(&ours, stamp_of(&entry->node)))
         return;
     /* What the user has opened by name is still worth a word. */
     const struct open_zone *zone = zone_but_guard(path);

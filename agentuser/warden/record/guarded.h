@@ -12,6 +12,8 @@ const struct guards *guarded_rules(void);
 enum guard guarded_as(const char *path, unsigned mode);
 /* The write zone that holds the path but for a guard, or NULL. */
 struct open_zone *guarded_ground(const char *path);
+/* Whether the user has made that very path a write zone. */
+bool guarded_is_opened(const char *path);
 
 /* Hears of all that is journaled, and lists each guarded file that changed as exposed. */
 void guarded_hear(const struct entry *entry);

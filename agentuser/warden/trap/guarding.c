@@ -233,7 +233,7 @@ static int stop_at_newly_guarded(const struct walk_entry *entry, void *data)
                : 0;
 }
 
-/* A copy does not move with its directory. After EXDEV, mv makes each file anew. */
+/* No file may gain a guard by that, or lose one while it waits. After EXDEV, mv makes each anew. */
 static int move_directory(struct trapped_call *call)
 {
     const struct resolved_name *from = &call->spot, *to = &call->second;
@@ -248,9 +248,17 @@ static int move_directory(struct trapped_call *call)
     const struct walk walk = {stop_at_newly_guarded, reach, .data = call};
     if (minds && (fd < 0 || walk_tree(fd, from->path, &walk) < 0))
         return -EXDEV;
+    bool carries = false;
     for (size_t i = held_files.count; i-- > 0;) {
         struct held_file *file = held_files.item[i];
-        if (!path_below(from->path, file->path) || !file->copy)
+        const char *below = path_below(from->path, file->path);
+        if (!below || !file->copy)
+            continue;
+        AUTO_FREE char *path = path_join(to->path, below);
+        const bool stays_held =
+            !(call->flags & RENAME_EXCHANGE) && guarded_as(path, file->mine.mode) == file->role;
+        carries |= stays_held;
+        if (stays_held)
             continue;
         weigh(call->warden, file, true);
         const struct original_change bare = {&file->base, .anew = true};
@@ -258,6 +266,8 @@ static int move_directory(struct trapped_call *call)
             return -EXDEV;
         held_forget(file);
     }
+    if (carries)
+        held_expect_move(from, to->path);
     return JUDGE_UNGUARDED;
 }
 
@@ -318,6 +328,7 @@ static int judge_directory(struct trapped_call *call)
 
 int judge_guarded(struct trapped_call *call)
 {
+    held_follow_move();
     if (call->form->second.path)
         return judge_two_names(call);
     if (!call->spot.zone)
