@@ -70,7 +70,7 @@ same_day() {
     rm -rf "$USER_HOME"
     mv "$WORK/morning" "$USER_HOME"
     cd "$PROJECT" || return
-    { agent_sh "$day" && user_sh "$after"; } >"$WORK/inside" || true
+    { agent_sh "$day" && as_user agentuser keep && user_sh "$after"; } >"$WORK/inside" || true
     diff -u "$WORK/outside" "$WORK/inside"
     refused agent_sh 'env | grep MARKED || grep -rIs MARKED ~ --exclude-dir={.venv,.nvm,uv}'
     output=$(<"$WORK/inside")
