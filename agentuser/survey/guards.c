@@ -16,13 +16,15 @@ struct guard_search {
     struct strings *notices;
 };
 
-static void guard(struct guard_search *search, const char *directory, const char *name,
-                  const char *rule)
+/* Gives the mode of what is there. */
+static mode_t guard(struct guard_search *search, const char *directory, const char *name,
+                    const char *rule)
 {
     AUTO_FOUND struct found found = user_dirs_resolve(search->user, directory, name);
     claims_add(search->claims, ROLE_GUARD, ZONE_READ, found.path, found.error, rule);
     for (size_t i = 0; i < found.links.count; i++)
         claims_add(search->claims, ROLE_LINK, ZONE_READ, found.links.item[i], 0, rule);
+    return found.mode;
 }
 
 /* A guard on .git/NAME holds for NAME in every git directory of the repository. */
@@ -37,6 +39,24 @@ static void guard_git_dir(struct guard_search *search, const char *git_dir)
 
 #define BY_CONFIG BUILT_IN "git's config points to it"
 
+static void claim_routes(struct guard_search *search, const struct routes *routes, const char *rule)
+{
+    for (size_t i = 0; i < routes->places.count; i++)
+        guard(search, "/", routes->places.item[i], rule);
+    for (size_t i = 0; i < routes->links.count; i++)
+        claims_add(search->claims, ROLE_LINK, ZONE_READ, routes->links.item[i], 0, rule);
+}
+
+/* A directory's symlinks run like its files. */
+static void guard_with_links(struct guard_search *search, const char *top,
+                             const struct path_rule *rule)
+{
+    AUTO_ROUTES struct routes routes = {search->user->home, .top = top};
+    if (S_ISDIR(guard(search, top, rule->path, rule->origin)))
+        routes_of_hooks(&routes, top, rule->path);
+    claim_routes(search, &routes, rule->origin);
+}
+
 /* Those of the repositories below it are left to the warden. */
 static void guard_routes(struct guard_search *search, const struct git_dirs *repository)
 {
@@ -49,10 +69,7 @@ static void guard_routes(struct guard_search *search, const struct git_dirs *rep
     routes_of_config(&routes, repository->common_dir, "config");
     routes_of_config(&routes, repository->git_dir, "config.worktree");
     routes_of_hooks(&routes, repository->common_dir, "hooks");
-    for (size_t i = 0; i < routes.places.count; i++)
-        guard(search, "/", routes.places.item[i], BY_CONFIG);
-    for (size_t i = 0; i < routes.links.count; i++)
-        claims_add(search->claims, ROLE_LINK, ZONE_READ, routes.links.item[i], 0, BY_CONFIG);
+    claim_routes(search, &routes, BY_CONFIG);
 }
 
 static void guard_repository(struct guard_search *search, const char *top)
@@ -90,7 +107,7 @@ static void search_top(struct guard_search *search, const char *top)
     for (size_t i = 0; i < search->profile->path_count; i++) {
         const struct path_rule *rule = &search->profile->paths[i];
         if (rule->use == PATH_GUARD && path_rule_is_relative(rule) && *rule->path != '!')
-            guard(search, top, rule->path, rule->origin);
+            guard_with_links(search, top, rule);
     }
     guard_repository(search, top);
 }

@@ -116,12 +116,13 @@ make_branches() {
 
 @test "no route puts the agent's bytes in a guarded place, at any depth" {
     user_sh 'mkdir -p scripts tools; git init -q; git init -q api; git init -q --bare remote
-        touch scripts/{hook,monitor,filter.sh} tools/rc shared.conf; ln -s tools/rc .envrc
+        mkdir .husky; ln -s ../scripts/lint .husky/pre-push
+        touch scripts/{hook,lint,monitor,filter.sh} tools/rc shared.conf; ln -s tools/rc .envrc
         ln -s ../../scripts/hook .git/hooks/pre-commit; git config core.fsmonitor scripts/monitor
         git config filter.x.clean "sh scripts/filter.sh"; git config includeIf.onbranch:x.path ../shared.conf
         git -C api config core.hooksPath checks; git -C api config include.path ../more.conf'
     start_agent
-    step "$EXCLUSIVE"'for file in scripts/{hook,monitor,filter.sh} tools/rc shared.conf api/more.conf; do
+    step "$EXCLUSIVE"'for file in scripts/{hook,lint,monitor,filter.sh} tools/rc shared.conf api/more.conf; do
             echo evil >$file; grep -q evil $file; done
         mkdir -p api/checks deep/{er,link,moved,bare} plain
         echo evil >api/checks/pre-commit; echo evil >remote/hooks/post-receive
@@ -138,7 +139,7 @@ make_branches() {
     assert_equal "$(grep -Rls evil .)" ./plain/tasks.json
     assert_equal "$(readlink .envrc)" tools/rc
     [[ ! -e .mcp.json && ! -e deep/er/.mcp.json && ! -e deep/link/.vscode && ! -e opencode.json ]]
-    assert_equal "$(waiting | wc -w)" 32
+    assert_equal "$(waiting | wc -w)" 34
 }
 
 @test "a hook that is made executable at once is never in a nested repository, even for a moment" {
@@ -227,6 +228,13 @@ make_branches() {
     stop_agent
     assert_equal "$(grep -c 'may later run as you' "$WORK/main.log")" 3
     assert_equal "$(waiting)" "modified .envrc created .git/hooks/one"
+}
+
+@test "the user's hooks still run where new programs are denied" {
+    make_repository
+    user_sh 'echo "echo hook ran" >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
+        printf "[profile]\nexec = deny\n" >~/own.ini'
+    assert_equal "$(agent_sh -p ~tester/own.ini 'git commit -q --allow-empty -m a' 2>&1)" "hook ran"
 }
 
 @test "a profile adds names and exceptions, and explain knows them at any depth" {

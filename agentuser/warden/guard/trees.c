@@ -61,7 +61,8 @@ static int measure(const struct walk_entry *entry, void *data)
 static void add(const struct open_zone *zone)
 {
     const struct walk walk = {measure, reach_plainly, .data = &(struct extent){0}};
-    if (zones_narrower_below(&warden->zones, zone->path) ||
+    /* With `exec` restricted no hook would run from a copy, and git would go on without it. */
+    if (warden->plan->exec != EXEC_ALLOW || zones_narrower_below(&warden->zones, zone->path) ||
         zones_shown_below(&warden->zones, zone->path) || walk_tree(zone->fd, zone->path, &walk) < 0)
         return;
     AUTO_FREE char *copy = copies_new_name();
