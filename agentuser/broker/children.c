@@ -209,7 +209,9 @@ static void await_end(const struct child *child, int connection, int parents_kee
 
 static void end_child(struct child *child)
 {
-    if (child->keeper >= 0 && keeper_ask(child->keeper, "guarded", NULL) == 0)
+    struct account account;
+    if (child->keeper >= 0 && context_is_live(&child->context, &account) &&
+        keeper_list_waiting(&account) == 0)
         vouch(&child->context);
     if (child->keeper >= 0 && keeper_end(child->keeper) < 0 &&
         context_is_live(&child->context, NULL))

@@ -204,6 +204,13 @@ int keeper_ask(int keeper, const char *request, const struct plan *plan)
     return await_done(keeper);
 }
 
+/* On a connection of its own, so as not to take the news of an end off the creator's. */
+int keeper_list_waiting(const struct account *account)
+{
+    AUTO_CLOSE int keeper = keeper_connect(account);
+    return keeper < 0 ? keeper : keeper_ask(keeper, "guarded", NULL);
+}
+
 int keeper_enter(const struct account *account)
 {
     AUTO_CLOSE int keeper = keeper_connect(account);

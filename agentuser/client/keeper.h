@@ -29,6 +29,8 @@ int keeper_await_ready(int keeper);
 int keeper_next(int keeper, struct message *message);
 /* Sends a request without an argument, and waits for `done`. */
 int keeper_ask(int keeper, const char *request, const struct plan *plan);
+/* Has the store's list of the changes to guarded files that wait brought up to date. */
+int keeper_list_waiting(const struct account *account);
 /* Connects and opens a session, which lasts until keeper_leave or until the connection closes. */
 int keeper_enter(const struct account *account);
 /* Returns once the files are handed back, if that is due. No error if the context has ended. */

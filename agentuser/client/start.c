@@ -223,7 +223,7 @@ int start_end(struct start *start)
     AUTO_CLOSE int keeper = TAKE_FD(start->keeper);
     start->secrets.stops = true;
     vouch_stop(&start->voucher);
-    if (keeper_ask(keeper, "guarded", NULL) == 0)
+    if (keeper_list_waiting(&start->account) == 0)
         vouch(&start->context);
     int result = keeper_end(keeper);
     AUTO_FREE char *cause = xstrdup(failure());

@@ -21,6 +21,7 @@
  *
  *   end                       Ends the context. `done` comes once no residue is left.
  *   sync                      Brings the journal up to date.
+ *   guarded                   Only the list of changes to guarded files that wait.
  *   checkpoint NAME           Marks the journal. The agent may ask this one too.
  *   enter DIRECT              Opens a session, until `leave` or until this connection closes.
  *                             DIRECT is 1, from root alone, if it may run outside the namespaces.

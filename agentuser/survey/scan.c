@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "policy/wildcard.h"
 #include "survey/disk.h"
 
@@ -88,7 +89,7 @@ static int begin(struct scan *scan, struct scan_directory *directory)
         return 0;
     if (!directory->ignored && is_ignored(directory))
         directory->ignored = directory;
-    directory->fd = path_open(AT_FDCWD, directory->path, O_RDONLY | O_DIRECTORY);
+    directory->fd = reach_plainly(AT_FDCWD, directory->path, O_RDONLY | O_DIRECTORY);
     scan->open = directory->fd < 0 ? NULL : directory;
     return check_error(directory->fd, directory->path);
 }
