@@ -87,8 +87,9 @@ void routes_of_config(struct routes *routes, const char *directory, const char *
     config_list(&text, &settings);
     AUTO_FREE char *beside = path_parent(file.links.count ? file.links.item[0] : file.path);
     for (size_t i = 0; i < settings.count; i++) {
-        char *key = settings.item[i], *value = strchr(key, '\n');
-        *value++ = '\0';
+        char *key = settings.item[i], *value = strchrnul(key, '\n');
+        if (*value)
+            *value++ = '\0';
         const bool has_start = routes->top || strchr("/~", *value);
         if (*value && fnmatch(INCLUDES, key, FNM_EXTMATCH) == 0) {
             AUTO_FOUND struct found included = resolve(routes, beside, value);

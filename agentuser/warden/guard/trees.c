@@ -146,6 +146,8 @@ static int stop_at_name(const struct walk_entry *entry, void *unused)
 int tree_remove(const char *path)
 {
     struct tree *tree = tree_above(path);
+    if (!tree)
+        return -EBUSY;
     AUTO_CLOSE int copy = reach(copies_fd(), tree->copy, O_PATH);
     TRY(copy);
     TRY(walk_tree(copy, path, &(struct walk){stop_at_name, .open = reach}));
@@ -155,5 +157,6 @@ int tree_remove(const char *path)
 
 int tree_make(const char *path)
 {
-    return TAKE(tree_above(path)->removed, false) ? 0 : -EEXIST;
+    struct tree *tree = tree_above(path);
+    return tree && TAKE(tree->removed, false) ? 0 : -EEXIST;
 }
