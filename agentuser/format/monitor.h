@@ -22,6 +22,7 @@
 #include <stdbool.h>
 
 #define WARDEN_PATH LIBEXEC_DIR "/agentuser-warden"
+#define COPIES_NAME "held" /* in the store: the agent's copies of guarded files */
 enum { WARDEN_CHANNEL = 3 };
 /* So many of its threads have the account as their real uid, and count against its processes. */
 enum { WARDEN_THREADS = 3 };

@@ -92,12 +92,8 @@ static int end_by_ledger(struct keeper *keeper)
                     keeper->who.account.name);
     if (pidfd >= 0 && ledger_holder(&keeper->ledger) == holder)
         signal_pidfd(pidfd, SIGTERM);
-    int result = ledger_lock(&keeper->ledger);
-    if (result == 0)
-        result = context_end(keeper, "orphaned");
-    else if (result == -ENOENT)
-        result = 0;
-    return result;
+    const int result = ledger_lock(&keeper->ledger);
+    return result == 0 ? context_end(keeper, "orphaned") : result == -ENOENT ? 0 : result;
 }
 
 /* Returns whether the context is one that is to end. */

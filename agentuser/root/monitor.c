@@ -216,8 +216,8 @@ static int uncover(struct demand *it)
 /* From now on the warden covers a guarded file again when it is replaced. */
 static int hold(struct demand *it)
 {
-    TRY(checked(tree_hold(it->keeper, it->file.fd, it->text)));
-    if (it->zone->flags & ZONE_GUARDED && !S_ISDIR(it->zone->node.mode))
+    TRY(checked(tree_hold(it->keeper, it->name, it->text)));
+    if (zone_is_shown(it->zone) && it->zone->flags & ZONE_GUARDED && !S_ISDIR(it->zone->node.mode))
         close_at(&it->zone->mount);
     return 0;
 }
@@ -294,7 +294,7 @@ static const struct request_kind {
     {"attach", attach, 0, PHASE_LIVE},
     {"cover", cover, A_FILE, PHASE_LIVE}, /* with a copy of the second descriptor -> a mount id */
     {"uncover", uncover, 0, PHASE_LIVE},
-    {"hold", hold, A_FILE | A_ZONE, PHASE_LIVE}, /* mounts it at TEXT, in place of a guarded file */
+    {"hold", hold, A_ZONE, PHASE_LIVE}, /* mounts the store's copy NAME at TEXT */
     /* The context's life. */
     {"expose", expose, 0, PHASE_LIVE}, /* before a session outside the namespaces */
     {"audit", add_event, 0, PHASE_SWEPT},

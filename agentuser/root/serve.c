@@ -86,11 +86,10 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
 static int stop(struct keeper *keeper)
 {
     /* The session's modules may still look the account up, but no agent must outlive them. */
-    const int result = keeper->ledger.fd < 0 ? 0 : context_kill(keeper);
+    if (keeper->ledger.fd >= 0)
+        context_kill(keeper);
     login_close();
-    if (keeper->ledger.fd < 0)
-        return result;
-    return context_end(keeper, keeper->why ? keeper->why : "failed");
+    return keeper->ledger.fd < 0 ? 0 : context_end(keeper, keeper->why ? keeper->why : "failed");
 }
 
 /* With no cause yet, the warden may still tell one while it is seen off. */

@@ -124,7 +124,7 @@ int tree_update(const struct keeper *keeper)
     return 0;
 }
 
-int tree_hold(struct keeper *keeper, int copy, const char *path)
+int tree_hold(struct keeper *keeper, const char *name, const char *path)
 {
     return -EPERM;
 }

@@ -137,6 +137,14 @@ lie() {
     assert_equal "$(stat -c %z roots "$USER_HOME/outside")" "$(<"$WORK/times")"
 }
 
+@test "a lying warden has nothing mounted but the copies in its store" {
+    user_sh 'echo mine | tee mine ~/outside'
+    # From STORES/UUID/held.
+    run lie "hold 0 % $PROJECT/mine %"$'\t'"$USER_HOME/outside" \
+        "hold 0 ../../../../../../outside $PROJECT/mine %" "hold 0 $USER_HOME/outside $PROJECT/mine %"
+    assert_equal "$output" 'error error error'
+}
+
 @test "what a lying warden had lent is taken back, and an unknown request ends the context" {
     user_sh 'echo mine >mine'
     remember --content .

@@ -71,6 +71,38 @@ assert_no_start() {
     assert_refusal "$1"
 }
 
+@test "a plan's lasting home tells nothing of the names in a closed directory" {
+    local home=$FOREIGN/root/closed name
+    user_sh 'touch ~/file ~/missing'
+    for name in file missing; do
+        printf '%s\n' 'agentuser-plan 1' "context $UUID $STORE $home" 'options 60 0 1 0 1 1000000' \
+            "home-at $USER_HOME" "zone write $home 4 test" "zone hide $USER_HOME 0 test" \
+            "zone read $USER_HOME/$name 0 test" | as_user tee "$PLAN" >/dev/null
+        assert_no_start "cannot mount $USER_HOME/$name: Permission denied"
+    done
+}
+
+@test "a plan cannot put its home at or above root's own places" {
+    local at
+    user_sh 'mkdir -p ~/lasting/{closed/stage,agentuser}'
+    for at in "$STATE" "${STATE%/*}"; do
+        local lines=("home-at $at" "zone write $USER_HOME/lasting 4 test")
+        [[ $at == "$STATE" ]] || lines+=("zone hide $at 0 test")
+        CONTEXT_LINE="$UUID $STORE $USER_HOME/lasting" plan "${lines[@]}"
+        assert_no_start "cannot mount $at: Invalid argument"
+    done
+}
+
+@test "root copies no system file that others may not read, and shows them no mask" {
+    user_sh 'echo secret >.env'
+    plan "zone hide $PROJECT/.env 96 test"
+    chmod o-r /etc/profile
+    run start run "! $ENTER cat /etc/profile && $ENTER test -s .env -a -r .env &&
+        ! find $STATE/live -name profile -o -name 'mask-*' 2>/dev/null | grep ." ask end
+    chmod o+r /etc/profile
+    assert_status 0
+}
+
 @test "a prepared helper that is kept waiting goes by PAM's rules as they are at the start" {
     local rules=$USER_HOME/rules
     as_user cp "$PAM_SERVICE" "$rules"

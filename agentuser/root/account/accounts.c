@@ -67,14 +67,12 @@ static int lookup_result(const void *entry)
     return entry != NULL;
 }
 
-#define SUBORDINATE_RANGE "%*[^:]:%llu:%llu"
-
 /* Both give above 0, 0, or a failure. */
 static int gid_is_taken(gid_t gid)
 {
     errno = 0;
     const int taken = lookup_result(getgrgid(gid));
-    return taken ? taken : id_is_listed("/etc/subgid", SUBORDINATE_RANGE, gid);
+    return taken ? taken : id_is_listed("/etc/subgid", gid);
 }
 
 static int is_taken(uid_t uid)
@@ -82,7 +80,7 @@ static int is_taken(uid_t uid)
     int taken = ledger_exists(uid);
     errno = 0;
     taken = taken ? taken : lookup_result(getpwuid(uid));
-    taken = taken ? taken : id_is_listed("/etc/subuid", SUBORDINATE_RANGE, uid);
+    taken = taken ? taken : id_is_listed("/etc/subuid", uid);
     taken = taken ? taken : gid_is_taken(uid);
     return taken ? taken : processes_list(uid, NULL);
 }
@@ -176,14 +174,12 @@ int account_allocate(struct keeper *keeper)
                     "the ttl is above the administrator's longest-ttl of %jd seconds (ask "
                     "for less)",
                     (intmax_t)keeper->config->longest_ttl);
-    memcpy(account->context, keeper->plan->context, UUID_SIZE);
     account_name(account->context, account->name);
     /* The caller chose the UUID. Names of our own accounts are checked under the lock. */
     const struct passwd *namesake = getpwnam(account->name);
     struct account ours;
     if (namesake && (account_by_name(account->name, &ours) < 0 || ours.uid != namesake->pw_uid))
         return fail(EEXIST, "this machine has a user %s (start a new context)", account->name);
-    account->owner = keeper->who.owner.uid;
     account->expires = (time_now() + NANOSECONDS - 1) / NANOSECONDS + ttl;
     TRY(view_choose_groups(keeper, gid_is_taken));
     {
@@ -215,9 +211,5 @@ int account_withdraw(const struct account *account, const struct ledger_content 
     for (const struct item *it = content->items; it < content->items + content->count; it++)
         if (it->kind == ITEM_SCRATCH)
             TRY(in_child(run_usher_to_clear, &(struct leavings){account->uid, (char *)it->path}));
-    /* An empty ledger does not know the name, but the record may. */
-    struct account named = *account;
-    if (!*named.name && account_by_uid(account->uid, &named) < 0)
-        named = *account;
-    return unpublish(&named);
+    return unpublish(account);
 }

@@ -33,14 +33,6 @@ static bool runs_as(int proc, const char *pid, uid_t uid)
     return fstatat(proc, pid, &status, 0) == 0 && status.st_uid == uid;
 }
 
-static void kill_process(int proc, const char *name, uid_t uid)
-{
-    AUTO_CLOSE int pidfd = open_pidfd((pid_t)strtol(name, NULL, 10));
-    /* Asked again, since the number may have passed to another process in between. */
-    if (pidfd >= 0 && runs_as(proc, name, uid))
-        signal_pidfd(pidfd, SIGKILL);
-}
-
 static int find(uid_t uid, bool to_kill, struct buf *list)
 {
     DIR *proc = opendir("/proc");
@@ -53,8 +45,10 @@ static int find(uid_t uid, bool to_kill, struct buf *list)
             is_over(dirfd(proc), name))
             continue;
         found++;
-        if (to_kill)
-            kill_process(dirfd(proc), name, uid);
+        AUTO_CLOSE int pidfd = to_kill ? open_pidfd((pid_t)strtol(name, NULL, 10)) : -1;
+        /* Asked again, since the number may have passed to another process in between. */
+        if (pidfd >= 0 && runs_as(dirfd(proc), name, uid))
+            signal_pidfd(pidfd, SIGKILL);
         if (list)
             record_add(list, "process", "s", name);
     }

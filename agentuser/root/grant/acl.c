@@ -115,12 +115,6 @@ int acl_set(const struct file *file, const struct rights *rights)
     return write_rights(file->fd, ACL_XATTR, rights);
 }
 
-static bool names_account(const struct keeper *keeper, const struct rights *rights)
-{
-    return rights_find(rights, keeper->who.account.uid, false) ||
-           rights_find(rights, keeper->who.account.uid, true);
-}
-
 /* Only the agent makes such entries, on its own directories. */
 static int take_back_default(const struct keeper *keeper, const struct file *file)
 {
@@ -154,9 +148,9 @@ int acl_take_back(struct keeper *keeper, const struct file *file, bool only_wide
     if (S_ISDIR(fresh.node.mode))
         TRY(take_back_default(keeper, file));
     const struct named_entry *mine = rights_find(&now, keeper->who.account.uid, false);
-    bool restricts =
-        (mine && now.other & ~mine->may) || rights_find(&now, keeper->who.account.uid, true);
-    if (!names_account(keeper, &now) || (only_widening && restricts))
+    const bool has_group = rights_find(&now, keeper->who.account.uid, true);
+    const bool restricts = has_group || (mine && now.other & ~mine->may);
+    if ((!mine && !has_group) || (only_widening && restricts))
         return 0;
     mark_grants(keeper, &now);
     AUTO_RIGHTS struct rights next =

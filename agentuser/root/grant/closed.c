@@ -55,14 +55,12 @@ int closed_reopen(int fd)
 static int nearest_directory(const char *path)
 {
     AUTO_FREE char *parent = xstrdup(path);
-    for (;;) {
-        int fd = reach(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY);
-        if (fd >= 0 || !parent[1])
-            return fd;
-        char *next = path_parent(parent);
-        free(parent);
-        parent = next;
+    int fd;
+    while ((fd = reach(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY)) < 0 && parent[1]) {
+        AUTO_FREE char *below = parent;
+        parent = path_parent(below);
     }
+    return fd;
 }
 
 int closed_find_moved(const struct item *item)

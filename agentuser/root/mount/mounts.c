@@ -19,7 +19,8 @@ unsigned mounts_writable(const struct keeper *keeper)
 
 static int clone_mask(const struct keeper *keeper, const struct open_zone *zone)
 {
-    AUTO_FREE char *directory = state_live_path(&keeper->who.account, "");
+    AUTO_FREE char *directory = state_live_path(&keeper->who.account, "masks");
+    mkdir(directory, 0700); /* Their sizes and times are not for other users. */
     AUTO_CLOSE int fd = mask_open(directory, zone);
     return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
 }
@@ -98,6 +99,10 @@ static int make_home(struct keeper *keeper, struct open_zone *zone, const struct
     const struct open_zone *source = keeper->plan->home
                                          ? zones_lasting_home(keeper->plan, &keeper->zones)
                                          : zones_at(&keeper->zones, own);
+    /* Root goes by the paths of its own places, so the user is to choose nothing on their way. */
+    for (size_t i = 0; i < keeper->zones.count; i++)
+        if (keeper->zones.item[i]->internal && path_below(zone->path, keeper->zones.item[i]->path))
+            return -EINVAL;
     if (!source || (zone_is_watched(source) && paths_lie_below(source->path, points)))
         return -EINVAL;
     struct open_zone copy = *source;
@@ -130,11 +135,9 @@ static int hide_mounts_below(struct keeper *keeper, const struct open_zone *zone
 int mounts_renew(struct keeper *keeper)
 {
     CLEANUP(strings_free) struct strings points = {0};
-    FILE *table = setmntent("/proc/self/mounts", "re");
+    AUTO_FCLOSE FILE *table = fopen("/proc/self/mounts", "re");
     for (const struct mntent *entry; table && (entry = getmntent(table));)
         strings_add(&points, entry->mnt_dir);
-    if (table)
-        endmntent(table);
     if (!points.count)
         return fail(EIO, "cannot read /proc/self/mounts");
     for (size_t i = 0; i < keeper->zones.count; i++) {
@@ -167,13 +170,14 @@ static int add_internal(struct keeper *keeper, enum zone_kind kind, const char *
     return 0;
 }
 
-/* The context gets a copy of a file of the system's, with lines before and after its own. */
+/* The context gets a copy of a file that anyone can read, with lines before and after its own. */
 static int add_copy(struct keeper *keeper, const char *path, const char *first, const char *last)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_FREE char *copy = state_live_path(&keeper->who.account, path_name(path));
     const struct open_zone *ruling = zones_at(&keeper->zones, path);
-    if ((ruling && ruling->kind != ZONE_READ) || access(path, F_OK) < 0)
+    struct stat file;
+    if ((ruling && ruling->kind != ZONE_READ) || stat(path, &file) < 0 || !(file.st_mode & S_IROTH))
         return 0;
     buf_text(&text, first);
     int result = read_file(AT_FDCWD, path, 64 << 20, &text);

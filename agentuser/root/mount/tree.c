@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/mounts.h"
 #include "root/mount/view.h"
@@ -15,15 +16,14 @@
 static int open_stage(void)
 {
     const char *const stage = STATE_DIR "/closed/stage";
-    int fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
-    if (fd == -ENOENT && (fd = or_errno(mkdir(STATE_DIR "/closed", 0700))) == 0 &&
-        (fd = or_errno(mkdir(stage, 0700))) == 0)
-        fd = or_errno(open(stage, O_PATH | O_CLOEXEC));
-    return fd < 0 ? fail(fd, "cannot make a directory to mount on: %m") : fd;
+    const bool made = mkdir(STATE_DIR "/closed", 0700) == 0 ? !mkdir(stage, 0700) : errno == EEXIST;
+    const int fd = made ? open(stage, O_PATH | O_CLOEXEC) : -1;
+    return fd < 0 ? fail(errno, "cannot make a directory to mount on: %m") : fd;
 }
 
 /* Opens where a zone goes. What is missing on the way is made, but only in an empty file system
- * of our own: a lasting home has it from the user. No symlink is followed. */
+ * of our own: a lasting home has it from the user, and is entered as the user. No symlink is
+ * followed. */
 static int open_target(const struct keeper *keeper, const struct open_zone *zone)
 {
     const struct open_zone *around = zones_around(&keeper->zones, zone->path);
@@ -33,7 +33,7 @@ static int open_target(const struct keeper *keeper, const struct open_zone *zone
     const bool empty = around->kind == ZONE_HIDE || around->kind == ZONE_SCRATCH;
     const bool home = zone_is_home(keeper->plan, around);
     const bool ours = empty && !(home && keeper->plan->home);
-    ACTING_AS(home && ours ? keeper->who.account.uid : ROOT);
+    ACTING_AS(!home ? ROOT : ours ? keeper->who.account.uid : keeper->who.owner.uid);
     /* By now its path may lead to another directory, in which root must make nothing. */
     AUTO_CLOSE int at = around->fresh || empty
                             ? or_errno(dup(around->mount))
@@ -45,7 +45,7 @@ static int open_target(const struct keeper *keeper, const struct open_zone *zone
             made = or_errno(mkdirat(at, part, 0755));
         else if (ours)
             made = or_errno(mknodat(at, part, S_IFREG, 0));
-        int inner = path_open(at, part, next ? O_PATH | O_DIRECTORY : O_PATH);
+        const int inner = reach_step(at, part);
         close(at);
         at = inner == -ENOENT && made < 0 ? made : inner;
     }
@@ -198,15 +198,19 @@ int tree_cover(const struct keeper *keeper, int mount, int target)
     return in_child(run_errand, &(struct errand){keeper, change, mount, .target = target});
 }
 
-int tree_hold(struct keeper *keeper, int copy, const char *path)
+int tree_hold(struct keeper *keeper, const char *name, const char *path)
 {
     const struct open_zone *zone = path_is_clean(path) ? zones_around(&keeper->zones, path) : NULL;
-    if (!zone || zone->kind != ZONE_WRITE || zones_narrower_below(&keeper->zones, path))
+    AUTO_FREE char *source = xprintf("%s/" COPIES_NAME "/%s", keeper->plan->store, name);
+    if (!zone_is_shown(zone) || zone->kind != ZONE_WRITE || !path_is_clean(source) ||
+        zones_narrower_below(&keeper->zones, path))
         return -EPERM;
-    AUTO_CLOSE int mount = mount_clone(copy, true, mounts_writable(keeper));
-    TRY(mount < 0 ? mount : view_apply(keeper, mount));
-    const uid_t was = act_as(keeper->who.account.uid);
+    const uid_t was = act_as(keeper->who.owner.uid);
+    AUTO_CLOSE int copy = path_open(AT_FDCWD, source, O_PATH);
+    act_as(keeper->who.account.uid);
     AUTO_CLOSE int target = path_open(zone->mount, path_below(zone->path, path), O_PATH);
     act_as(was);
+    AUTO_CLOSE int mount = copy < 0 ? copy : mount_clone(copy, true, mounts_writable(keeper));
+    TRY(mount < 0 ? mount : view_apply(keeper, mount));
     return target < 0 ? target : tree_cover(keeper, mount, target);
 }

@@ -11,8 +11,7 @@ int tree_build(const struct keeper *keeper);
 int tree_update(const struct keeper *keeper);
 /* For the keeper: changes a place's mount, also for the processes that are in it. */
 int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone, bool writable);
-/* For the keeper: mounts the view of a file or directory of the user's at a path in a write zone.
- */
-int tree_hold(struct keeper *keeper, int copy, const char *path);
+/* For the keeper: mounts the view of the store's copy `name` at a path in a write zone. */
+int tree_hold(struct keeper *keeper, const char *name, const char *path);
 /* For the keeper: attaches a mount at a file of the agent's tree, or with -1 takes it off. */
 int tree_cover(const struct keeper *keeper, int mount, int target);

@@ -39,7 +39,7 @@ static int always_hide(struct zones *zones, const char *typed, uid_t as, const c
 {
     ACTING_AS(as);
     AUTO_FREE char *path = realpath(typed, NULL);
-    int fd = path ? path_open(AT_FDCWD, path, O_PATH) : or_errno(-1);
+    AUTO_CLOSE int fd = path ? path_open(AT_FDCWD, path, O_PATH) : or_errno(-1);
     if (fd == -ENOENT || fd == -ENOTDIR)
         return 0;
     if (fd < 0)
@@ -48,16 +48,13 @@ static int always_hide(struct zones *zones, const char *typed, uid_t as, const c
         struct open_zone *zone = zones->item[i];
         if (!zone_is_shown(zone) || !path_below(path, zone->path))
             continue;
-        if (!(zone->flags & (ZONE_OPTIONAL | ZONE_GUARDED))) {
-            close_at(&fd);
+        if (!(zone->flags & (ZONE_OPTIONAL | ZONE_GUARDED)))
             return fail(EPERM, "%s cannot be a zone: %s %s", zone->path, why, path);
-        }
         zone->kind = ZONE_HIDE;
     }
     const struct open_zone *ruling = zones_at(zones, path);
     if (!ruling || ruling->kind != ZONE_HIDE)
         zones_add(zones, ZONE_HIDE, path, TAKE_FD(fd));
-    close_at(&fd);
     return 0;
 }
 

@@ -10,26 +10,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define UID_MAP "/proc/self/uid_map"
 enum { LOWEST_UID = 2000, HIGHEST_UID = 0x7fffffff };
 
-struct reading {
-    struct admin_config *config;
-    bool groups_given;
-};
-
-int id_is_listed(const char *path, const char *format, uid_t id)
+int id_is_listed(const char *path, uid_t id)
 {
+    const bool is_map = strcmp(path, UID_MAP) == 0;
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     AUTO_FREE char *line = NULL;
     size_t size = 0;
     unsigned long long first, count;
-    while (file && getline(&line, &size, file) > 0) {
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"
-        if (sscanf(line, format, &first, &count) == 2 && id >= first && id - first < count)
+    while (file && getline(&line, &size, file) > 0)
+        if (sscanf(line, is_map ? "%llu %*u %llu" : "%*[^:]:%llu:%llu", &first, &count) == 2 &&
+            id >= first && id - first < count)
             return 1;
-#pragma GCC diagnostic pop
-    }
     return (file ? feof(file) : errno == ENOENT) ? 0 : fail(errno, "cannot read %s: %m", path);
 }
 
@@ -60,8 +54,7 @@ static int take_hidden(struct admin_config *config, const char *value)
 
 static int take_line(const struct ini_line *line, void *data)
 {
-    struct reading *reading = data;
-    struct admin_config *config = reading->config;
+    struct admin_config *config = data;
     if (!line->key) {
         bool known = !strcmp(line->section, "access") || !strcmp(line->section, "accounts") ||
                      !strcmp(line->section, "paths");
@@ -71,7 +64,7 @@ static int take_line(const struct ini_line *line, void *data)
     }
     AUTO_FREE char *key = xprintf("%s.%s", line->section, line->key);
     const bool is_groups = strcmp(key, "access.groups") == 0;
-    reading->groups_given |= is_groups;
+    config->groups_given |= is_groups;
     if (is_groups || strcmp(key, "access.users") == 0) {
         split_words(line->value, is_groups ? &config->groups : &config->users);
         return 0;
@@ -90,7 +83,7 @@ static int take_line(const struct ini_line *line, void *data)
                 line->section);
 }
 
-static int read_config(struct reading *reading)
+static int read_config(struct admin_config *config)
 {
     AUTO_CLOSE int fd = or_errno(open(CONFIG_PATH, O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (fd == -ENOENT)
@@ -104,20 +97,19 @@ static int read_config(struct reading *reading)
         return fail(result, "cannot read " CONFIG_PATH ": %m");
     if (status.st_uid != ROOT || status.st_mode & (S_IWGRP | S_IWOTH))
         return fail(EPERM, CONFIG_PATH " is not root's alone (chown root and chmod go-w it)");
-    return ini_read(&text, CONFIG_PATH, take_line, reading);
+    return ini_read(&text, CONFIG_PATH, take_line, config);
 }
 
 int admin_config_load(struct admin_config *ret)
 {
     /* A container often has only 65,536 ids. */
-    bool roomy = id_is_listed("/proc/self/uid_map", "%llu %*u %llu", 99999) != 0;
+    bool roomy = id_is_listed(UID_MAP, 99999) != 0;
     *ret = (struct admin_config){.first_uid = roomy ? 70000 : 60706,
                                  .last_uid = roomy ? 99999 : 61183,
                                  .per_user = 256,
                                  .longest_ttl = INT64_C(7) * 24 * 3600};
-    struct reading reading = {.config = ret};
-    TRY(read_config(&reading));
-    if (!reading.groups_given)
+    TRY(read_config(ret));
+    if (!ret->groups_given)
         split_words("agentuser sudo wheel", &ret->groups);
     return 0;
 }

@@ -10,7 +10,7 @@ enum { VIEW_GROUPS = 64 };
 
 struct admin_config {
     struct strings users, groups; /* who may run, besides root */
-    bool authenticate;
+    bool groups_given, authenticate;
     uid_t first_uid, last_uid;
     int64_t per_user, longest_ttl;
     struct strings hidden;
@@ -22,6 +22,5 @@ int admin_config_load(struct admin_config *ret);
 int admin_config_admit(const struct admin_config *config, const struct user *user);
 void admin_config_free(struct admin_config *config);
 
-/* Whether /proc/self/uid_map, /etc/subuid or the like has a range that holds `id`. `format` reads
- * a line's first id and count. 1, 0, or a failure; a missing file has none. */
-int id_is_listed(const char *path, const char *format, uid_t id);
+/* Whether that list of id ranges has `id`: 1, 0, or a failure. A missing file has none. */
+int id_is_listed(const char *path, uid_t id);

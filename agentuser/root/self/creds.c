@@ -91,16 +91,11 @@ int become_account(uid_t uid, const gid_t *groups, size_t group_count)
     if (uid == ROOT)
         abort();
     bound_to(0);
-    if (setgroups(group_count, groups) < 0)
-        return fail(errno, "cannot set the groups of uid %u: %m", uid);
-    if (setresgid(uid, uid, uid) < 0)
-        return fail(errno, "cannot become gid %u: %m", uid);
-    if (setresuid(uid, uid, uid) < 0)
-        return fail(errno, "cannot become uid %u: %m", uid);
-    if (keep_only(0) < 0)
-        return fail(errno, "cannot give up capabilities: %m");
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-        return fail(errno, "cannot set no_new_privs: %m");
+    if (setgroups(group_count, groups) < 0 || setresgid(uid, uid, uid) < 0 ||
+        setresuid(uid, uid, uid) < 0)
+        return fail(errno, "cannot take on the ids of uid %u: %m", uid);
+    if (keep_only(0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return fail(errno, "cannot give up capabilities for good: %m");
     if (setuid(ROOT) == 0 || setgid(ROOT) == 0 || getuid() != uid || geteuid() != uid)
         abort();
     return 0;

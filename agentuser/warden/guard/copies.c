@@ -11,8 +11,6 @@
 
 #include <fcntl.h>
 
-#define COPIES_NAME "held"
-
 static struct warden *warden;
 static int directory = -1;
 static bool have_worked, cannot_work;
@@ -59,11 +57,8 @@ bool copies_have_worked(void)
 
 int copy_show(const char *name, const char *at, const char *path)
 {
-    AUTO_CLOSE int copy = reach(copies_fd(), name, O_PATH);
-    if (copy < 0)
-        return fail(copy, "cannot open the agent's copy: %m");
     const int64_t zone = table_number(warden, zones_at(&warden->zones, path));
-    const int result = ASK("hold", zone, .text = at, WITH_FD(copy));
+    const int result = ASK("hold", zone, .name = name, .text = at);
     have_worked |= result >= 0;
     if (result == -EINVAL && !have_worked && !TAKE(cannot_work, true))
         notify(warden->connection,
