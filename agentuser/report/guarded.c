@@ -8,6 +8,7 @@
 #include "terminal/output.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 enum { NAMES_SHOWN = 8 };
 
@@ -54,6 +55,15 @@ bool change_is_exposed(const struct context *context, const struct strings *expo
     return !is_plain_git_file(&guards, path);
 }
 
+bool change_is_gits_own(const struct context *context, const struct strings *exposed,
+                        const struct change *change)
+{
+    const char *path = change->track->path;
+    return strstr(path, "/.git/") && !path_is_among(&context->guarded, path) &&
+           !change_is_exposed(context, exposed, change) &&
+           (change->kind != CHANGE_RENAMED || strstr(change->from->track->path, "/.git/"));
+}
+
 enum change_kind waiting_kind(const struct waiting_file *file)
 {
     return !file->mine.mode ? CHANGE_DELETED : file->base.mode ? CHANGE_MODIFIED : CHANGE_CREATED;
@@ -62,7 +72,12 @@ enum change_kind waiting_kind(const struct waiting_file *file)
 bool waiting_explains(const struct waiting *list, const struct change *change)
 {
     const struct waiting_file *file = waiting_find(list, change->track->path);
-    return file && change->kind != CHANGE_MODIFIED && change->kind == waiting_kind(file);
+    if (!file || change->kind != CHANGE_MODIFIED)
+        return file && change->kind == waiting_kind(file);
+    /* The warden has put the user's file back as it was, but under another inode. */
+    const struct node *first = &change->want->node;
+    return !file->mine.mode && first->mode == file->base.mode && first->mtime == file->base.mtime &&
+           first->size == (int64_t)file->base.bytes.size;
 }
 
 void waiting_say(const struct context *context, const struct waiting *list)

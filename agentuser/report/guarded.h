@@ -10,6 +10,9 @@ void exposed_paths(const struct context *context, struct strings *out);
 /* Whether the user is to be warned of it. `exposed` are those paths. */
 bool change_is_exposed(const struct context *context, const struct strings *exposed,
                        const struct change *change);
+/* Whether it is git's bookkeeping: below a .git, and nothing that later runs. */
+bool change_is_gits_own(const struct context *context, const struct strings *exposed,
+                        const struct change *change);
 
 enum change_kind waiting_kind(const struct waiting_file *file);
 /* Whether the change is only what a live context does to hold a file that waits. */

@@ -38,10 +38,20 @@ static void call_out(const struct review *review)
     }
 }
 
+static bool is_told(const struct change *change)
+{
+    return change_is_listed(change) && !waiting_explains(&waiting, change);
+}
+
+static bool is_gits_own(const struct review *review, const struct change *change)
+{
+    return change_is_gits_own(review->history->context, &exposed, change);
+}
+
 static void count_kinds(const struct review *review, size_t ret[CHANGE_KINDS])
 {
     for (size_t i = 0; i < review->count; i++)
-        ret[review->changes[i].kind] += change_is_listed(&review->changes[i]);
+        ret[review->changes[i].kind] += is_told(&review->changes[i]);
 }
 
 /* What is in a new or deleted directory goes without saying. */
@@ -53,7 +63,7 @@ static void say_kind(const struct review *review, enum change_kind kind, size_t 
         const struct change *change = &review->changes[i];
         bool implied = (kind == CHANGE_CREATED || kind == CHANGE_DELETED) && change->parent &&
                        change->parent->kind == kind && change_is_listed(change->parent);
-        if (change->kind != kind || !change_is_listed(change) || implied)
+        if (change->kind != kind || !is_told(change) || implied || is_gits_own(review, change))
             continue;
         AUTO_FREE char *names = change_names(change);
         buf_printf(&line, "%s%s", named ? ", " : "", named < NAMES_SHOWN ? names : "...");
@@ -65,14 +75,22 @@ static void say_kind(const struct review *review, enum change_kind kind, size_t 
 
 static void say_summary(const struct review *review, const size_t counts[CHANGE_KINDS])
 {
-    size_t total = 0, unsaved = 0;
+    size_t total = 0, unsaved = 0, in_git[CHANGE_KINDS] = {0};
+    AUTO_BUF struct buf git_line = {0};
     for (size_t i = 0; i < review->count; i++) {
-        bool listed = change_is_listed(&review->changes[i]);
+        bool listed = is_told(&review->changes[i]);
+        in_git[review->changes[i].kind] += listed && is_gits_own(review, &review->changes[i]);
         total += listed;
         unsaved += listed && change_is_unsaved(&review->changes[i]);
     }
-    for (int kind = CHANGE_CREATED; kind < CHANGE_KINDS; kind++)
-        say_kind(review, kind, counts[kind]);
+    for (int kind = CHANGE_CREATED; kind < CHANGE_KINDS; kind++) {
+        say_kind(review, kind, counts[kind] - in_git[kind]);
+        if (in_git[kind])
+            buf_printf(&git_line, "%s%zu %s", git_line.size ? ", " : "", in_git[kind],
+                       change_word(kind));
+    }
+    if (git_line.size)
+        say("git's own files: %s", git_line.data);
     call_out(review);
     waiting_say(review->history->context, &waiting);
     refusals_say(review->history->context);

@@ -38,13 +38,12 @@ static bool is_left_out(const struct showing *showing, const struct subject *sub
                         const struct change *change)
 {
     const char *path = change->track->path;
-    if (!strstr(path, "/.git/") || path_is_among(&subject->context.guarded, path) ||
-        change_is_exposed(&subject->context, &showing->exposed, change))
+    if (!change_is_gits_own(&subject->context, &showing->exposed, change))
         return false;
     for (size_t i = 0; i < subject->paths.count; i++)
         if (is_in_git(subject->paths.item[i]) && path_below(subject->paths.item[i], path))
             return false;
-    return change->kind != CHANGE_RENAMED || strstr(change->from->track->path, "/.git/");
+    return true;
 }
 
 /* The two patches of a comparison, taken as one. */
