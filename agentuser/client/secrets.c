@@ -18,6 +18,7 @@ struct settling {
     struct makers makers;
     struct git_indexes indexes;
     struct strings told; /* the untracked secrets that are hidden */
+    bool has_news;       /* one of them was not hidden before */
 };
 
 static bool is_open(const struct plan *plan, const char *directory)
@@ -214,7 +215,9 @@ static int settle_match(struct settling *settling, const struct secret_match *ma
         if ((local && is_harmless(settling, &repository, &found, is_template)) ||
             secret_is_agents(&settling->makers, found.path))
             return 0;
-        if (zone && !is_template && !strings_has(&search->known.paths, found.path))
+        const bool is_new = zone && !strings_has(&search->known.paths, found.path);
+        settling->has_news |= is_new && local;
+        if (is_new && !is_template)
             known_secrets_put(&search->fresh, match->name, found.path);
         if (zone && local)
             strings_add(&settling->told, found.path);
@@ -274,6 +277,8 @@ int secrets_settle(struct secret_search *search)
                 secrets->rules);
     for (size_t i = 0; result >= 0 && i < secrets->match_count; i++)
         result = settle_match(&settling, &secrets->matches[i]);
+    if (!settling.has_news)
+        strings_free(&settling.told);
     if (result >= 0)
         tell(search->launch, &settling.told, settling.user.here);
     user_dirs_free(&settling.user);

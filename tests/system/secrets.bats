@@ -36,7 +36,11 @@ rules() {
     user_sh 'rm ~/.local/state/agentuser/secrets'
     assert_equal "$(readable)" "$shown"
     run as_user agentuser run -- cat 'a b/c/d/.env.production'
-    assert_output_has 'and 5 more are hidden, as they may hold secrets'
+    assert_output_lacks 'hidden'
+    assert_output_lacks LEAK
+    plant api/.env.local
+    run as_user agentuser run -- cat api/.env.local
+    assert_output_has 'and 6 more are hidden, as they may hold secrets'
     assert_output_lacks LEAK
     assert_equal "$(agent --read api/.env -- cat api/.env 2>/dev/null)" 'KEY=LEAK api/.env'
 }
