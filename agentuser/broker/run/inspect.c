@@ -107,6 +107,7 @@ static int seal_plan(const struct plan *plan)
                                   .home = plan->home ? xstrdup(plan->home) : NULL,
                                   .home_at = plan->home_at ? xstrdup(plan->home_at) : NULL,
                                   .own_network = plan->own_network,
+                                  .acl_only = plan->acl_only,
                                   .exec = plan->exec};
     memcpy(told.context, plan->context, UUID_SIZE);
     for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
@@ -121,8 +122,9 @@ static int seal_guarded(const struct plan *plan, const struct strings *guarded)
 {
     AUTO_BUF struct buf text = {0};
     for (size_t i = 0; i < guarded->count; i++) {
-        const struct zone *zone = plan_zone_at(plan, guarded->item[i]);
-        if (zone && zone_shows(zone))
+        const bool is_pattern = *guarded->item[i] != '/';
+        const struct zone *zone = is_pattern ? NULL : plan_zone_at(plan, guarded->item[i]);
+        if (is_pattern || (zone && zone_shows(zone)))
             buf_add(&text, guarded->item[i], strlen(guarded->item[i]) + 1);
     }
     return sealed_file_make(&text);

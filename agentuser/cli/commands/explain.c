@@ -105,6 +105,19 @@ static bool is_guarded(const struct launch *launch, const struct zone *zone, con
            (zone_lets_create(zone) && guards_match(&guards, path, strlen(zone->path), S_IFREG));
 }
 
+/* Whether the agent gets a copy to change, if the machine has the view. */
+static bool is_copied(const struct launch *launch, const struct zone *zone, const char *path)
+{
+    if (!zone || launch->plan.acl_only || zone->flags & ZONE_SENSITIVE ||
+        !is_guarded(launch, zone, path))
+        return false;
+    AUTO_FREE char *above = path_parent(zone->path);
+    const bool is_guard = zone->kind == ZONE_READ && zone->flags & ZONE_GUARDED;
+    const struct zone *ground = is_guard ? plan_zone_at(&launch->plan, above) : zone;
+    return ground && ground->kind == ZONE_WRITE && !(ground->flags & ZONE_UNTRACKED) &&
+           strcmp(ground->path, path) != 0;
+}
+
 static bool is_sensitive(const struct zone *zone)
 {
     return zone && zone->flags & ZONE_SENSITIVE;
@@ -127,10 +140,14 @@ static void print_advice(const struct launch *launch, const struct zone *zone, c
         print_line("This %s is your own. The user's is hidden.", zone->path);
     else if (!zone_shows(zone))
         print_line("It is hidden: what you see there is not what the user has.");
-    if (is_guarded(launch, zone, path))
-        print_line("It is guarded, because it later runs as the user. Where you can change it, you "
-                   "change a copy, which waits for the user's yes.");
     const char *right = right_to_ask(zone);
+    if (is_copied(launch, zone, path))
+        print_line(
+            "It is guarded, because it later runs as the user. Change it as usual: you change "
+            "a copy, which waits for the user's yes.%s",
+            right ? " Ask only if that is refused." : "");
+    else if (is_guarded(launch, zone, path))
+        print_line("It is guarded, because it later runs as the user.");
     AUTO_FREE char *word = shell_path(path);
     if (right && terms_ruling(&launch->terms, "requests", RULING_ASK) != RULING_DENY)
         print_line("To ask the user: agentuser-request %s %s --reason WHY", right, word);
@@ -167,9 +184,11 @@ static void print_text(const struct launch *launch, const struct zone *zone,
                          : is_inside ? "no: the user may not either"
                                      : "no: you may not either";
     print_line("%s%s", found->path, is_missing ? " (does not exist)" : "");
+    const bool copied = is_copied(launch, zone, found->path);
     for (size_t i = 0; i < RIGHTS; i++) {
         print_line("  %-18s %s", rights[i].label,
-                   i == CHANGE && asks_first(zone, rights)
+                   i == CREATE && copied ? "as a copy"
+                   : i == CHANGE && (copied || asks_first(zone, rights))
                        ? (is_inside ? "once the user says yes" : "once you say yes")
                    : !rights[i].by_zone ? "no"
                    : rights[i].by_mode  ? "yes"
@@ -188,9 +207,11 @@ static void print_text(const struct launch *launch, const struct zone *zone,
     print_line("  %-18s %s", "profile", launch->profile);
     if (is_inside)
         print_advice(launch, zone, found->path);
-    else if (zone && (zone->flags & ZONE_GUARDED))
+    else if (copied)
         print_line("It is guarded, because it later runs as you. With the view the agent changes a "
                    "copy, which waits for agentuser keep.");
+    else if (zone && (zone->flags & ZONE_GUARDED))
+        print_line("It is guarded, because it later runs as you.");
     else if (is_guarded(launch, zone, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
     if (zone && zone->flags & ZONE_BLANK)
