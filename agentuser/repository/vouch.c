@@ -4,9 +4,12 @@
 #include "base/path.h"
 #include "guard/waiting.h"
 #include "history/scan.h"
+#include "policy/zones.h"
 #include "repository/mirror.h"
 #include "survey/git.h"
+#include "survey/gitconfig.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -15,6 +18,7 @@
 #include <sys/eventfd.h>
 
 enum { PAUSE_MILLISECONDS = 250 };
+#define GITLINK "160000" /* the mode of a submodule in a tree */
 
 struct inquiry {
     const struct context *context;
@@ -23,11 +27,13 @@ struct inquiry {
     struct review review;
     int64_t began;
     struct repository repository; /* the latest that was asked */
-    bool is_open;
+    bool is_open, knows_others;
+    struct waiting others; /* of the user's other contexts */
 };
 
 static void inquiry_free(struct inquiry *it)
 {
+    waiting_free(&it->others);
     repository_free(&it->repository);
     review_free(&it->review);
     history_free(&it->history);
@@ -89,28 +95,99 @@ static bool open_repository(struct inquiry *it, const char *common_dir)
                          mirror_open(repository) == 0 && go_back(it) == 0;
 }
 
-static bool history_has(struct git *git, const char *name, const struct snapshot *file)
+/* The name of an object with those bytes, to be freed, or NULL. */
+static char *name_of(struct git *git, const char *type, const struct buf *bytes)
 {
-    AUTO_BUF struct buf object = {0}, found = {0};
-    if (GIT(git, ((struct git_call){.input = &file->bytes, .output = &object}), "hash-object",
-            "--stdin") < 0)
+    AUTO_BUF struct buf name = {0};
+    if (GIT(git, ((struct git_call){.input = bytes, .output = &name}), "hash-object", "-t", type,
+            "--literally", "--stdin") < 0)
+        return NULL;
+    return xmemdup(name.data, strcspn(name.data, "\n"));
+}
+
+/* The agent has written a submodule's objects, so each must prove its name. */
+static bool read_object(struct git *git, const char *type, const char *object, struct buf *ret)
+{
+    if (GIT(git, (struct git_call){.output = ret}, "cat-file", type, object) < 0)
         return false;
-    buf_cut(&object, strcspn(object.data, "\n"));
-    AUTO_FREE char *option = xprintf("--find-object=%s", object.data);
+    AUTO_FREE char *name = name_of(git, type, ret);
+    return name && strcmp(name, object) == 0;
+}
+
+/* The object that a tree has under that "MODE NAME", to be freed, or NULL. */
+static char *tree_find(const struct buf *tree, const char *entry, size_t hash_size)
+{
+    for (size_t at = 0; at < tree->size;) {
+        const size_t hash = at + strlen(tree->data + at) + 1;
+        if (hash + hash_size > tree->size)
+            break;
+        if (strcmp(tree->data + at, entry) == 0) {
+            struct buf name = {0};
+            for (size_t i = 0; i < hash_size; i++)
+                buf_printf(&name, "%02x", (unsigned char)tree->data[hash + i]);
+            return name.data;
+        }
+        at = hash + hash_size;
+    }
+    return NULL;
+}
+
+static bool commit_has(struct git *git, const char *commit, const char *name, const char *mode,
+                       const char *object)
+{
+    AUTO_BUF struct buf bytes = {0};
+    if (!read_object(git, "commit", commit, &bytes) || strncmp(bytes.data, "tree ", 5) != 0)
+        return false;
+    AUTO_FREE char *at = xmemdup(bytes.data + 5, strcspn(bytes.data + 5, "\n"));
+    AUTO_FREE char *parts = xstrdup(name);
+    for (char *rest = parts; rest && at;) {
+        const char *part = strsep(&rest, "/");
+        AUTO_FREE char *entry = xprintf("%s %s", rest ? "40000" : mode, part);
+        AUTO_FREE char *tree = TAKE_PTR(at);
+        if (read_object(git, "tree", tree, &bytes))
+            at = tree_find(&bytes, entry, strlen(object) / 2);
+    }
+    return at && strcmp(at, object) == 0;
+}
+
+static bool history_has(struct git *git, const char *name, const char *mode, const char *object)
+{
+    AUTO_BUF struct buf found = {0};
+    AUTO_FREE char *option = xprintf("--find-object=%s", object);
     AUTO_FREE char *path = xprintf(":(literal)%s", name);
-    if (GIT(git, (struct git_call){0}, "cat-file", "-e", object.data) < 0 ||
+    if ((strcmp(mode, GITLINK) != 0 &&
+         GIT(git, (struct git_call){0}, "cat-file", "-e", object) < 0) ||
         GIT(git, (struct git_call){.output = &found}, "log", "--all", "--full-history", "-m", "-1",
             "--raw", "--no-abbrev", "--no-renames", "--format=", option, "--", path) < 0)
         return false;
     /* A line is ":OLD_MODE NEW_MODE OLD NEW STATUS". */
-    const char *mode = file->mode & S_IXUSR ? "100755" : "100644";
     char *rest = strchr(found.data, ':');
     const char *field[4] = {0};
     rest += rest != NULL;
     for (size_t i = 0; i < COUNT(field); i++)
         field[i] = strsep(&rest, " ");
-    return field[3] && ((!strcmp(field[0], mode) && !strcmp(field[2], object.data)) ||
-                        (!strcmp(field[1], mode) && !strcmp(field[3], object.data)));
+    return field[3] && ((!strcmp(field[0], mode) && !strcmp(field[2], object)) ||
+                        (!strcmp(field[1], mode) && !strcmp(field[3], object)));
+}
+
+/* Whether the user's history has that object at the path: itself, or through the commit that it
+ * pins a submodule at. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each repository above the path */
+static bool is_users(struct inquiry *it, const struct git_dirs *dirs, const char *path,
+                     const char *mode, const char *object)
+{
+    const char *name = path_below(dirs->top, path);
+    if (!open_repository(it, dirs->common_dir))
+        return false;
+    if (history_has(&it->repository.git, name, mode, object))
+        return true;
+    AUTO_FREE char *head = disk_line(dirs->git_dir, "HEAD");
+    AUTO_FREE char *above = path_parent(dirs->top);
+    AUTO_GIT_DIRS struct git_dirs outer = {0};
+    return head && strlen(head) == strlen(object) && !head[strspn(head, "0123456789abcdef")] &&
+           dirs->top[1] && git_find(&it->user, above, &outer) && outer.common_dir &&
+           commit_has(&it->repository.git, head, name, mode, object) &&
+           is_users(it, &outer, dirs->top, GITLINK, head);
 }
 
 /* A deletion is harmless if git has the file, and tracks it no more. A symlink never is: what it
@@ -124,8 +201,59 @@ static bool is_from_history(struct inquiry *it, const struct waiting_file *file)
         !git_find(&it->user, directory, &dirs) || !dirs.common_dir ||
         (!file->mine.mode && git_tracks(&it->user, &dirs, file->path)))
         return false;
-    return open_repository(it, dirs.common_dir) &&
-           history_has(&it->repository.git, path_below(dirs.top, file->path), version);
+    AUTO_FREE char *object = open_repository(it, dirs.common_dir)
+                                 ? name_of(&it->repository.git, "blob", &version->bytes)
+                                 : NULL;
+    return object &&
+           is_users(it, &dirs, file->path, version->mode & S_IXUSR ? "100755" : "100644", object);
+}
+
+/* An earlier agent may have committed it, and the user has not said yes to it there. */
+static bool waits_elsewhere(struct inquiry *it, const struct waiting_file *file)
+{
+    if (!TAKE(it->knows_others, true)) {
+        AUTO_FREE char *stores = path_parent(it->context->store);
+        CLEANUP(strings_free) struct strings names = {0};
+        (void)disk_list(stores, DT_DIR, &names);
+        for (size_t i = 0; i < names.count; i++) {
+            AUTO_FREE char *store = path_join(stores, names.item[i]);
+            if (strcmp(store, it->context->store) != 0)
+                (void)waiting_load(store, WAITING_NAME, &it->others);
+        }
+    }
+    /* Another work tree has it under another path. */
+    for (size_t i = 0; file->mine.mode && i < it->others.count; i++)
+        if (strcmp(path_name(it->others.item[i].path), path_name(file->path)) == 0 &&
+            snapshot_same(&it->others.item[i].mine, &file->mine))
+            return true;
+    return false;
+}
+
+/* A new hook, as the user's own `git init` or `git clone` would have put it there. */
+static bool is_from_template(const struct inquiry *it, const struct waiting_file *file)
+{
+    AUTO_FREE char *directory = path_parent(file->path);
+    if (file->dropped || file->base.mode || !S_ISREG(file->mine.mode) ||
+        !strstr(file->path, "/.git/") || strcmp(path_name(directory), "hooks") != 0)
+        return false;
+    CLEANUP(strings_free) struct strings settings = {0};
+    gitconfig_read_global(&it->user, NULL, &settings);
+    const char *template =
+        getenv("GIT_TEMPLATE_DIR") ?: gitconfig_get(&settings, "init.templatedir");
+    if (!template || (*template != '/' && strncmp(template, "~/", 2) != 0))
+        return false;
+    AUTO_FREE char *name = xprintf("%s/hooks/%s", template, path_name(file->path));
+    AUTO_FOUND struct found hook = user_dirs_resolve(&it->user, "/", name);
+    AUTO_PLAN struct plan plan = {0};
+    if (hook.error || context_load_plan(it->context, &plan) < 0)
+        return false;
+    strings_add(&hook.links, hook.path);
+    for (size_t i = 0; i < hook.links.count; i++)
+        if (zone_lets_create(plan_zone_at(&plan, hook.links.item[i])))
+            return false;
+    AUTO_SNAPSHOT struct snapshot original = {0};
+    return snapshot_read(AT_FDCWD, hook.path, &original) == 0 &&
+           snapshot_same(&original, &file->mine);
 }
 
 bool vouch(const struct context *context)
@@ -136,7 +264,8 @@ bool vouch(const struct context *context)
         user_dirs_find(&it.user) < 0)
         return false;
     for (size_t i = 0; i < list.count; i++)
-        if (is_from_history(&it, &list.item[i]))
+        if (is_from_template(&it, &list.item[i]) ||
+            (is_from_history(&it, &list.item[i]) && !waits_elsewhere(&it, &list.item[i])))
             waiting_add(&vouched, &list.item[i]);
     return waiting_save(context->store, VOUCHED_NAME, &vouched) == 0 && vouched.count;
 }

@@ -66,6 +66,16 @@ make_branches() {
     assert_equal "$(cat .envrc .husky/* | xargs)" "1 1 1"
 }
 
+@test "nor is what an earlier agent has committed" {
+    make_branches
+    agent --name first -- sh -c 'echo evil >.envrc; git commit -qam evil'
+    agent_sh 'git checkout -q .envrc'
+    assert_equal "$(waiting) $(cat .envrc)" "modified .envrc 1"
+    as_user agentuser revert --yes
+    agent_sh 'git worktree add -q side'
+    refused grep -s evil side/.envrc
+}
+
 @test "git's own changes to its config reach the user, beside the user's" {
     make_repository
     user_sh 'git clone -q . ~/lib; git -c protocol.file.allow=always submodule -q add ~/lib deps/config
@@ -81,6 +91,87 @@ make_branches() {
     run user_sh 'git config branch.renamed.merge; git remote; git -C side mine -sb
         git -C deps/config log --format=%s; git fsck'
     assert_equal "$(xargs <<<"$output")" "refs/heads/renamed origin up ## side first"
+}
+
+@test "a new submodule's guarded files arrive if the user's history pins them, and only then" {
+    make_repository
+    user_sh 'git config --global protocol.file.allow always
+        for name in inner lib; do git init -q ~/$name; mkdir ~/$name/.vscode
+            echo 1 | tee ~/$name/{.envrc,.vscode/tasks.json} >/dev/null; done
+        cd ~/inner; git add -A; git commit -qm one
+        cd ~/lib; git submodule -q add ~/inner inner; git add -A; git commit -qm one'
+    user_sh 'git submodule -q add ~/lib lib; git commit -qm lib; git clone -q . ~/work'
+    cd ~tester/work
+    agent --read ~tester/lib --read ~tester/inner -- git submodule -q update --init --recursive
+    assert_equal "$(waiting)$(as_user git status -s)" ""
+    assert_equal "$(cat lib/{,inner/}{.envrc,.vscode/tasks.json} | xargs)" "1 1 1 1"
+
+    # A commit that the agent pins itself, and a tree that poses as the pinned one.
+    as_user git clone -q . ~tester/again
+    cd ~tester/again
+    agent --read ~tester/lib --read ~tester/inner -- bash -ec 'git submodule -q update --init --recursive
+        cd lib; echo evil >.envrc; git commit -qam evil; git -C .. commit -qam pin
+        cd inner; pinned=$(git rev-parse HEAD) old=$(git rev-parse HEAD^{tree})
+        echo evil >.envrc; git commit -qam evil; new=$(git rev-parse HEAD^{tree})
+        objects=$(git rev-parse --git-path objects); rm -f "$objects/${old::2}/${old:2}"
+        cp "$objects/${new::2}/${new:2}" "$objects/${old::2}/${old:2}"
+        echo "$pinned" >"$objects/../HEAD"; git show HEAD:.envrc | grep -q evil'
+    refused grep -s evil lib/{,inner/}.envrc
+}
+
+@test "a new repository gets the hooks of the user's template, and no others" {
+    user_sh 'mkdir -p ~/template/hooks; cd ~/template/hooks; echo "exit 1" | tee pre-{commit,push} >/dev/null
+        chmod +x ./*; git config --global init.templateDir "~/template"'
+    agent_sh 'git init -q new; echo evil >new/.git/hooks/pre-push'
+    assert_equal "$(waiting)" "created new/.git/hooks/pre-push"
+    [[ -x new/.git/hooks/pre-commit ]]
+    has_line 'exit 1' new/.git/hooks/pre-commit
+}
+
+@test "git mv takes a file out of a guarded directory and into one" {
+    make_branches
+    remember --content .envrc .husky code
+    run agent_sh 'git mv .husky/old moved; git mv code .husky/pre-push; git mv .envrc .husky/rc
+        git mv .husky/pre-commit .mcp.json; git status -s | cut -c1-2 | xargs; cat moved .husky/* | xargs'
+    assert_status 0
+    assert_output_has $'R R R R\n1 1 1'
+    assert_equal "$(waiting)" "created .husky/pre-push created .husky/rc created .mcp.json"
+    [[ -s moved && ! -e code && ! -e .husky/pre-push && ! -e .mcp.json ]]
+    as_user agentuser revert --yes --keep-times
+    assert_equal "$(as_user git status -s)" ""
+    assert_unchanged
+}
+
+@test "the summary names the work, not git's bookkeeping, nor a guarded file that was put back" {
+    make_branches
+    user_sh 'echo mine >.mcp.json'
+    run as_user agentuser run -- sh -c 'rm .mcp.json; echo 2 >code; git commit -qam two'
+    assert_output_has $'agentuser: modified 1: code\nagentuser: git\'s own files: '
+    assert_output_has 'the guarded file .mcp.json is to be deleted'
+    assert_output_lacks .git/
+    assert_equal "$(as_user agentuser files | grep mcp | xargs)" "deleted - .mcp.json (waits for keep)"
+}
+
+@test "explain says that a guarded file can be changed as a copy, outside and inside" {
+    make_branches
+    for path in .envrc .husky/new pkg/.envrc; do
+        run as_user agentuser explain "$path"
+        assert_output_has 'change your files  once you say yes'
+        run agent -- agentuser explain "$path"
+        assert_output_has 'Change it as usual'
+    done
+    run agent --method acl -- agentuser explain .envrc
+    assert_output_lacks copy
+}
+
+@test "a resumed agent has the user's new settings at once, and a yes to a config keeps no commit" {
+    make_repository
+    agent_sh 'git config alias.its status; git remote add up ../up; git commit -q --allow-empty -m its'
+    as_user git config alias.mine log
+    assert_equal "$(agent --continue -- git config alias.mine)" log
+    as_user agentuser keep -- .git/config
+    as_user agentuser revert --yes
+    assert_equal "$(as_user git log --format=%s) $(as_user git config alias.its)" "first status"
 }
 
 @test "of a config, only the keys that run something wait, and keep merges them" {

@@ -125,7 +125,7 @@ END
     put project/packages/app/build.js <<<'require("fs").writeFileSync("dist", `${require("lib").answer}`)'
     put project/packages/app/test.js <<<'console.log("tested", require("fs").readFileSync("dist", "utf8"),
         "with", process.env.NODE_FROM)'
-    user_sh 'git init -q; git save -m first; git config core.hooksPath .husky/_'
+    user_sh 'git init -q; git save -m first'
     same_day 'npm install; npm run build; npm test; git save -m lock
         git switch -qc feature; echo "// TODO" >packages/lib/more.js; touch .more.js.swp
         git save -m early || echo the hook refused

@@ -74,6 +74,21 @@ static int apply_waiting(struct subject *subject, bool json)
     return left;
 }
 
+/* A yes to a hook or a config is not one to the agent's commits, which can still be reverted. */
+static bool names_only_guarded(const struct subject *subject)
+{
+    bool has_one = false;
+    for (size_t i = 0; i < subject->paths.count; i++) {
+        const char *path = subject->paths.item[i];
+        const bool is_guarded =
+            path_is_among(&subject->context.guarded, path) || waiting_find(&subject->waiting, path);
+        if (!is_guarded && strstr(path, ".git/"))
+            return false;
+        has_one |= is_guarded;
+    }
+    return has_one;
+}
+
 static int keep(struct subject *subject, const struct flags *flags)
 {
     TRY(subject_review(subject, &flags->selection, (struct scope){0}));
@@ -82,7 +97,8 @@ static int keep(struct subject *subject, const struct flags *flags)
         databases_find(&subject->review, &databases);
     whole_select(&databases);
     AUTO_REPOSITORIES struct repositories repositories = {0};
-    repositories_select(&subject->review, false, &repositories);
+    if (!names_only_guarded(subject))
+        repositories_select(&subject->review, false, &repositories);
     if (!subject->paths.count)
         spare_displaced(&subject->review);
     TRY(history_accept(&subject->review));

@@ -113,6 +113,7 @@ static int impose(const struct waiting_file *it)
     else
         snapshot_free(&file->base); /* A stand-in has outlived a crash. */
     file->time = it->time;
+    weigh(warden, file, true); /* What the user has set since is there for the first command. */
     return 0;
 }
 

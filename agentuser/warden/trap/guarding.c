@@ -271,10 +271,67 @@ static int move_directory(struct trapped_call *call)
     return JUDGE_UNGUARDED;
 }
 
+/* The name among the copies of a spot in a copied directory, to be freed, or NULL. */
+static char *copy_at(const struct resolved_name *spot)
+{
+    if (spot->zone || !spot->outside || spot->slash || !spot->directory)
+        return NULL;
+    AUTO_FREE char *directory = trees_copy_of(spot->directory->path);
+    AUTO_FREE char *path = path_join(spot->directory->path, spot->outside);
+    return directory && path_is_clean(path) && copies_can_cover(path) &&
+                   copy_is(directory, spot->directory->inside)
+               ? path_join(directory, spot->outside)
+               : NULL;
+}
+
+static int leave_copy(struct trapped_call *call, const char *copy)
+{
+    const struct resolved_name *to = &call->second;
+    AUTO_SNAPSHOT struct snapshot file = {0};
+    if (snapshot_read(copies_fd(), copy, &file) < 0 || !file.mode || S_ISDIR(to->node.mode) ||
+        to->slash || !copies_can_cover(to->path))
+        return JUDGE_UNGUARDED;
+    const enum guard role = held_role(to, file.mode, !to->node.mode);
+    if (!role && to->zone != guarded_ground(to->path))
+        return JUDGE_UNGUARDED;
+    OR_REFUSE(call, to, give_name(call, role, false, &file));
+    return snapshot_install(copies_fd(), copy, &no_snapshot);
+}
+
+static int enter_copy(struct trapped_call *call, const char *copy)
+{
+    const struct resolved_name *from = &call->spot;
+    const enum guard role = held_role(from, from->node.mode, false);
+    AUTO_SNAPSHOT struct snapshot file = {0};
+    if (from->slash || !copies_can_cover(from->path) || stays(from, role) ||
+        (!role && from->zone != guarded_ground(from->path)) || held_read(from->path, &file) < 0 ||
+        !file.mode)
+        return JUDGE_UNGUARDED;
+    if (!role)
+        TRY(admit(call, CHANGE_NAME | CHANGE_EMPTIES, LOSES_NAME, -EPERM));
+    TRY(snapshot_install(copies_fd(), copy, &file));
+    if (role)
+        OR_REFUSE(call, from, put(from, role, &no_snapshot));
+    if (S_ISLNK(from->node.mode))
+        locate_forget();
+    return role ? 0 : or_errno(unlinkat(from->directory->fd, from->name, 0));
+}
+
+/* A copied directory is a mount, and `git mv` does not copy where a rename fails. */
+static int cross_copy(struct trapped_call *call)
+{
+    AUTO_FREE char *copy = copy_at(call->spot.zone ? &call->second : &call->spot);
+    if (!copy || call->flags || is_confined(call))
+        return JUDGE_UNGUARDED;
+    return call->spot.zone ? enter_copy(call, copy) : leave_copy(call, copy);
+}
+
 static int judge_two_names(struct trapped_call *call)
 {
     const struct resolved_name *from = &call->spot, *to = &call->second;
     const bool renames = call->form->operation == OP_RENAME;
+    if (renames && !from->zone != !to->zone)
+        return cross_copy(call);
     const unsigned mode = from->zone ? from->node.mode : renames ? 0 : S_IFREG;
     if (!mode || !to->zone || (to->node.mode && (!renames || call->flags & RENAME_NOREPLACE)))
         return JUDGE_UNGUARDED;
