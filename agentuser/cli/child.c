@@ -6,6 +6,7 @@
 #include "policy/commands.h"
 #include "policy/environment.h"
 #include "policy/subset.h"
+#include "survey/carry/carry.h"
 #include "survey/disk.h"
 #include "survey/gitseed.h"
 #include "terminal/output.h"
@@ -14,9 +15,10 @@
 #include <dirent.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { SEED_BYTES = 1 << 20 };
+enum { SEED_BYTES = 1 << 20, SET_UP_FILE_BYTES = 16 << 20, SET_UP_BYTES = 128 << 20 };
 
 bool child_is_due(void)
 {
@@ -90,6 +92,40 @@ static void inherit_variables(const char *home, struct strings *out)
     }
 }
 
+/* Our copies of the user's settings. The broker reads none of them. */
+static int carry_set_up(int usher, const char *home)
+{
+    const char *carried = getenv(CARRIED_VARIABLE);
+    CLEANUP(strings_free) struct strings names = {0};
+    AUTO_FREE char *list = home && carried ? xstrdup(carried) : NULL;
+    for (char *rest = list, *name; (name = strsep(&rest, ":"));)
+        strings_add(&names, name);
+    size_t bytes = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = path_join(home, names.item[i]);
+        CLEANUP(strings_free) struct strings inner = {0};
+        AUTO_BUF struct buf content = {0};
+        struct stat status;
+        if (!*names.item[i] || !path_is_clean(path) || lstat(path, &status) < 0)
+            continue;
+        if (S_ISDIR(status.st_mode))
+            (void)disk_list(path, DT_UNKNOWN, &inner);
+        for (size_t j = 0; j < inner.count; j++) {
+            AUTO_FREE char *name = path_join(names.item[i], inner.item[j]);
+            strings_add(&names, name);
+        }
+        if (!S_ISREG(status.st_mode) || disk_read("/", path, SET_UP_FILE_BYTES, &content) < 0)
+            continue;
+        if ((bytes += content.size) > SET_UP_BYTES) {
+            say("the child has only the first %d MiB of the set-up", SET_UP_BYTES >> 20);
+            break;
+        }
+        TRY(session_carry(usher, names.item[i],
+                          status.st_mode & S_IXUSR ? CARRIED_PROGRAM : CARRIED_FILE, &content));
+    }
+    return 0;
+}
+
 static int seed_git(int usher, const char *home)
 {
     CLEANUP(strings_free) struct strings names = {0};
@@ -158,6 +194,8 @@ int child_run(const struct request *request, char *const *command, struct ending
         return fail(ESRCH, "the child ended before its command could start");
     const int usher = ready.fd[0];
     const char *directory = *ready.record.field[1] ? ready.record.field[1] : NULL;
+    if (!request->no_files)
+        TRY(carry_set_up(usher, home));
     TRY(seed_git(usher, home));
     TRY(seed_stand_ins(usher, home));
     TRY(session_set_defaults(

@@ -97,3 +97,18 @@ int home_points_make(const struct plan *plan, int *ret_holder)
     *ret_holder = TAKE_FD(points);
     return 0;
 }
+
+void home_make_parents(const struct plan *plan, const char *name)
+{
+    AUTO_FREE char *shown = path_join(plan->home_at ? plan->home_at : plan->home, name);
+    const struct zone *zone = plan->home_at ? plan_zone_at(plan, shown) : NULL;
+    if (!path_is_clean(shown) || (zone && strcmp(zone->path, plan->home_at) != 0))
+        return;
+    AUTO_CLOSE int directory = path_open(AT_FDCWD, plan->home, O_PATH | O_DIRECTORY);
+    for (const char *slash; directory >= 0 && (slash = strchr(name, '/')); name = slash + 1) {
+        AUTO_FREE char *part = xmemdup(name, (size_t)(slash - name));
+        AUTO_CLOSE int parent = TAKE_FD(directory);
+        (void)mkdirat(parent, part, 0700);
+        directory = path_open(parent, part, O_PATH | O_DIRECTORY);
+    }
+}

@@ -109,11 +109,23 @@ static void describe_run(struct start *start, bool detached)
         replace_text(&launch->plan.program, program_name(context->command.item[0]));
 }
 
+static void make_parents(const struct launch *launch)
+{
+    if (!launch->plan.home)
+        return;
+    for (size_t i = 0; i < launch->cargo.file_count; i++)
+        if (launch->cargo.files[i].kind != CARRIED_GONE)
+            home_make_parents(&launch->plan, launch->cargo.files[i].name);
+    for (size_t i = 0; i < launch->seed_count; i++)
+        home_make_parents(&launch->plan, launch->seeds[i].name);
+}
+
 static int start_keeper(struct start *start)
 {
     TRY(launch_make_state(&start->launch));
     AUTO_CLOSE int points = -1;
     TRY(home_points_make(&start->launch.plan, &points));
+    make_parents(&start->launch);
     AUTO_CLOSE int keeper = keeper_spawn();
     TRY(keeper);
     const bool brokered = broker_is_needed(&start->launch);

@@ -1,6 +1,7 @@
 #include "format/identity.h"
 
 #include "base/error.h"
+#include "format/plan.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -12,6 +13,7 @@ void user_free(struct user *user)
     free(user->groups);
     free(user->name);
     free(user->home);
+    free(user->shell);
     *user = (struct user){0};
 }
 
@@ -47,6 +49,15 @@ int identity_read(const struct record *record, struct identity *who)
         return 0;
     }
     return 1;
+}
+
+char *identity_passwd_line(const struct identity *who, const char *home, const char *spare)
+{
+    const struct account *account = &who->account;
+    const char *shell = who->owner.shell;
+    return xprintf("%s:*:%u:%u:agent:%s:%s\n", account->name, account->uid, account->uid,
+                   path_suits_passwd(home) ? home : spare,
+                   path_suits_passwd(shell) ? shell : "/bin/sh");
 }
 
 gid_t identity_stand_in(const struct identity *who, size_t index)

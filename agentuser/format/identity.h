@@ -12,7 +12,7 @@ struct user {
     gid_t gid;
     gid_t *groups;
     size_t group_count;
-    char *name, *home; /* from the user database; not known when a ledger is replayed */
+    char *name, *home, *shell; /* from the user database; not known when a ledger is replayed */
 };
 void user_free(struct user *user);
 
@@ -27,6 +27,10 @@ struct identity {
 void identity_write(const struct identity *who, struct buf *out);
 /* Takes one of those records: 1, or 0 if it is of another kind, or -EBADMSG. */
 int identity_read(const struct record *record, struct identity *who);
+
+/* The account's line for /etc/passwd, with the user's shell. `spare` stands in for a home whose
+ * name would break the line. To be freed. */
+char *identity_passwd_line(const struct identity *who, const char *home, const char *spare);
 
 /* In the view, the gid that stands for the user's group number `index`; 0 if it needs none. */
 gid_t identity_stand_in(const struct identity *who, size_t index);

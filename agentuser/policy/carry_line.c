@@ -73,7 +73,7 @@ static bool is_format(const char *name)
 static int read_option(char *word, struct carry_line *ret)
 {
     static const char *const lists[CARRY_LISTS] = {"only", "drop",   "doubt", "public", "named",
-                                                   "own",  "follow", "skip",  "parse"};
+                                                   "own",  "follow", "skip",  "parse",  "inline"};
     char *value = strchr(word, '=');
     if (value)
         *value++ = '\0';

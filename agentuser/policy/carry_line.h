@@ -13,6 +13,7 @@ enum carry_list {
     CARRY_FOLLOW,
     CARRY_SKIP,
     CARRY_PARSE,
+    CARRY_INLINE,
     CARRY_LISTS
 };
 

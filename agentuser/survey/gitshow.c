@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "survey/carry/carry.h"
 #include "survey/gitconfig.h"
 #include "survey/gitsecret.h"
 
@@ -52,13 +53,7 @@ static const char *const shared[] = {".config/git", ".local/share", ".local/stat
 
 void gitshow_begin(struct gitshow *show, const struct profile *profile)
 {
-    for (size_t i = 0; i < profile->setting_count; i++) {
-        const struct profile_setting *setting = &profile->settings[i];
-        if (strcmp(setting->key, "secret-names") == 0)
-            split_words(setting->value, &show->secrecy.names);
-        if (strcmp(setting->key, "secret-prefixes") == 0)
-            split_words(setting->value, &show->secrecy.prefixes);
-    }
+    carry_read_secrecy(profile, &show->secrecy);
     AUTO_PLAN struct plan open = {0};
     for (size_t i = 0; i < show->claims->count; i++) {
         const struct claim *claim = &show->claims->item[i];

@@ -78,8 +78,10 @@ static int make(int directory, const char *name, const struct buf *content, mode
         stamp(directory, name);
         return 0;
     }
+    const mode_t mask = umask(0);
     AUTO_CLOSE int fd =
-        or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0700));
+        or_errno(openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0755));
+    umask(mask);
     TRY(fd);
     const int result = fill(fd, content);
     if (result < 0)
@@ -137,6 +139,16 @@ static void put_after_present(int directory, const char *name, struct buf *conte
     *content = TAKE(present, *content);
 }
 
+/* Without the view, a lasting home's directories are the user's and each file is its maker's. The
+ * profile's other contexts must still read it, and nobody else can enter the home. */
+static mode_t mode_in(int directory, mode_t mode)
+{
+    struct stat status;
+    if (fstat(directory, &status) < 0 || status.st_uid == getuid())
+        return mode;
+    return mode | (mode & S_IXUSR ? 0055 : 0044);
+}
+
 /* Each call that could change a file waits for the warden, so this makes as few as it can. */
 static int plant(const char *home, const char *name, int sealed, mode_t mode, bool appends)
 {
@@ -148,6 +160,7 @@ static int plant(const char *home, const char *name, int sealed, mode_t mode, bo
     AUTO_CLOSE int directory = open_parent(home, name);
     TRY(directory);
     const char *last = path_name(rooted);
+    mode = mode_in(directory, mode);
     if (appends)
         put_after_present(directory, last, &content);
     if (S_ISREG(mode) && holds(directory, last, &content, mode))

@@ -339,3 +339,19 @@ CASES
 }
 
 
+
+@test "a child and its child have the set-up, and no login" {
+    user_sh 'cd; mkdir -p .claude/skills/a; echo skill >.claude/skills/a/SKILL.md
+        echo "echo hook" >hook.sh; chmod +x hook.sh; echo registry=https://npm.test/ >.npmrc
+        echo "{\"hooks\": [\"~/hook.sh\"]}" >.claude/settings.json; echo "{}" >.claude.json'
+    run agent_sh -p claude 'echo TOP >~/.claude/.credentials.json; echo "{\"primaryApiKey\": \"TOP\"}" >~/.claude.json
+        agentuser run -- agentuser run -- sh -ec "cd; cat .npmrc .claude/skills/a/*; ./hook.sh
+            grep -q agentuser .claude/CLAUDE.md; ! grep -s TOP .claude.json .claude/.cred*"
+        agentuser run --no-files -- sh -c "test ! -e ~/.claude"'
+    assert_status 0
+    assert_equal "$output" $'registry=https://npm.test/\nskill\nhook'
+}
+
+@test "a program that reads /etc/passwd itself finds the user's shell" {
+    assert_equal "$(agent_sh 'grep "^$USER:" /etc/passwd | cut -d : -f 7')" /bin/bash
+}

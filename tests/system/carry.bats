@@ -192,3 +192,37 @@ END
         refused as_user agentuser profile check p
     done
 }
+
+@test "a settings file that is a link to another name in a dotfiles repository is carried" {
+    lines
+    printf '%s\n' registry=https://npm.test/ //npm.test/:_authToken=TOP | save dots/npmrc
+    save dots/yarn.yml <<<$'npmRegistryServer: https://npm.test/\nnpmAuthToken: TOP'
+    user_sh 'cd; git init -q dots; ln -s dots/npmrc .npmrc; ln -s ~/dots/yarn.yml .yarnrc.yml'
+    run inside 'cat .npmrc .yarnrc.yml'
+    assert_equal "$(grep -c https://npm.test/ <<<"$output")" 2
+    assert_output_lacks TOP
+}
+
+@test "settings in a variable lose their secrets too, unless --env passes them" {
+    local name=OPENCODE_CONFIG_CONTENT
+    local text='{"model": "m", "provider": {"a": {"options": {"apiKey": "TOP"}}}, "permission": {"token": "deny"}}'
+    output=$(as_user "$name=$text" agentuser run -p opencode -- printenv $name 2>"$WORK/said")
+    assert_equal "$(jq -r '.model + .permission.token' <<<"$output")" mdeny
+    assert_output_lacks TOP
+    grep -qF "left out of $name: provider.a.options.apiKey (--env $name" "$WORK/said"
+    run as_user "$name=${text%\}}" agentuser run -p opencode -- printenv $name
+    assert_status 1
+    assert_output_has "left out of $name: all"
+    assert_equal "$(as_user "$name=$text" agentuser run -qp opencode --env $name -- printenv $name)" "$text"
+}
+
+@test "a second context starts on a new lasting home, and the first keeps its settings" {
+    lines 'home = lasting' 'carry = ~/.t/deep/rules'
+    save .t/deep/rules <<<one
+    make_repository
+    METHOD=acl start_agent -p p
+    step 'git config user.name'
+    save .t/deep/rules <<<two
+    assert_equal "$(METHOD=acl inside 'git config user.name; cat .t/deep/rules')" $'tester\ntwo'
+    step 'test "$(git config user.name) $(cat ~/.t/deep/rules)" = "tester two"'
+}

@@ -117,7 +117,7 @@ save() {
         [model_providers.test]\nname = "test"\nbase_url = "http://127.0.0.1:8080/v1"'
     script 'node --whose' 'unlink draft'
     run agent -- codex exec go </dev/null
-    assert_output_has "sh -lc 'node --whose'"
+    assert_output_has "bash -lc 'node --whose'"
     [[ $(result 0) == *the-users* && $(result 1) == *rejected* && -e draft ]]
     for text in 'Use tabs.' tidy/SKILL.md 'You run under agentuser'; do
         was_told "$text"

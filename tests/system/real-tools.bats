@@ -96,3 +96,12 @@ print(f"cpython-{p.python_version()}-linux-{p.machine()}-gnu")')
     assert_unchanged
     assert_equal "$(user_sh 'yarn node -p "require(\"b/package.json\").name"')" b
 }
+
+@test "a revert restores pnpm's store after an edit through a hard link" {
+    pack a
+    user_sh 'pnpm add --offline --package-import-method hardlink ./a.tgz'
+    inside 'echo patched >>node_modules/a/package.json'
+    grep -rq patched "$USER_HOME/.local/share/pnpm"
+    as_user agentuser revert --yes
+    assert_equal "$(grep -rl patched "$USER_HOME/.local/share/pnpm" node_modules/a/)" ''
+}

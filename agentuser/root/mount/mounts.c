@@ -194,8 +194,7 @@ static int add_own_places(struct keeper *keeper)
     const struct account *account = &keeper->who.account;
     AUTO_FREE char *top = state_live_path(account, ""), *home = state_live_path(account, "home");
     const char *shown_home = keeper->plan->home_at ? keeper->plan->home_at : keeper->plan->home;
-    AUTO_FREE char *user = xprintf("%s:*:%u:%u:agent:%s:/bin/sh\n", account->name, account->uid,
-                                   account->uid, path_suits_passwd(shown_home) ? shown_home : home);
+    AUTO_FREE char *user = identity_passwd_line(&keeper->who, shown_home, home);
     AUTO_BUF struct buf groups = {0};
     buf_printf(&groups, "%s:*:%u:\n", account->name, account->uid);
     for (size_t i = 0; i < keeper->who.view_group_count; i++)

@@ -22,6 +22,7 @@ int user_from_process(struct user *ret)
     if (!entry)
         return fail(ENOENT, "uid %u is not in the user database (add it with useradd)", ret->uid);
     ret->name = xstrdup(entry->pw_name);
+    ret->shell = xstrdup(entry->pw_shell);
 
     ACTING_AS(ret->uid);
     ret->home = realpath(entry->pw_dir, NULL);

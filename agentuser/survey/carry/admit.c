@@ -44,6 +44,13 @@ static void learn_patterns(struct carrier *carrier)
         if (rooted)
             found = user_dirs_resolve(survey->user, "/", rule->path);
         pattern->wildcard = wildcard_make("/", rooted ? found.path + 1 : rest, !rooted);
+        /* A link into a dotfiles repository is as secret as the file there. */
+        if (!found.links.count)
+            continue;
+        AUTO_FREE char *typed =
+            xprintf("%s%s", *rest == '~' ? survey->user->home : "", rest + (*rest == '~'));
+        const struct secret_pattern link = {pattern->use, wildcard_make("/", typed + 1, false)};
+        *PUSH(carrier->patterns, carrier->pattern_count) = link;
     }
 }
 

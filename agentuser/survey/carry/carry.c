@@ -4,14 +4,16 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/environment.h"
 #include "survey/carry/admit.h"
+#include "survey/carry/clean.h"
 #include "survey/carry/gather.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
 #include <string.h>
 
-enum { NAMED_IN_NOTICE = 6 };
+enum { NAMED_IN_NOTICE = 6, HEIRLOOM_BYTES = 32 << 10 };
 
 struct jobs {
     struct carrier carrier;
@@ -282,18 +284,41 @@ static void remove_outdated(const struct jobs *jobs, struct cargo *cargo)
     }
 }
 
+static void name_for_children(const struct job *job, const char *target, struct buf *out)
+{
+    if (!strchr(target, ':') && out->size < HEIRLOOM_BYTES && !admit_is_zoned(job, target))
+        buf_printf(out, "%s%s", out->size ? ":" : CARRIED_VARIABLE "=", target);
+}
+
+/* Not a file of which we bring only a part: the rest is the agent's, and may hold its login. */
+static void list_for_children(const struct job *job, struct buf *out)
+{
+    if ((!job->source && !job->adds.count) || job->line.list[CARRY_ONLY].count)
+        return;
+    name_for_children(job, job->line.target, out);
+    for (size_t i = 0; i < job->pending_count; i++)
+        if (job->pending[i].how == PENDING_MENTIONED)
+            name_for_children(job, job->pending[i].target, out);
+}
+
 int carry_prepare(const struct survey *survey, struct launch *launch)
 {
     CLEANUP(jobs_free) struct jobs jobs = {.carrier = {.survey = survey, .launch = launch}};
     cargo_open(&launch->cargo, survey->user->own_state, launch->plan.home);
     TRY(read_profile(&jobs));
     list_variables(&jobs.carrier);
+    AUTO_BUF struct buf carried = {0};
     for (struct job *job = jobs.item; job < jobs.item + jobs.count; job++) {
         TRY(gather(job));
         sow(job);
         if (!admit_is_zoned(job, job->line.target))
             tell(job);
+        for (size_t i = 0; i < job->line.list[CARRY_INLINE].count; i++)
+            clean_variable(job, job->line.list[CARRY_INLINE].item[i]);
+        list_for_children(job, &carried);
     }
+    if (carried.size)
+        environment_put(&launch->environment, carried.data);
     remove_outdated(&jobs, &launch->cargo);
     return 0;
 }

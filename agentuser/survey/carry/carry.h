@@ -5,6 +5,9 @@
 #include "survey/launch.h"
 #include "survey/survey.h"
 
+/* What was carried, for a child context to inherit: names below the home, with colons between. */
+#define CARRIED_VARIABLE "AGENTUSER_CARRIED"
+
 /* Fills the launch's cargo and adds to its notices, once its plan and environment are settled. It
  * changes nothing on disk. Fails, with a message, only for a mistake in the profile. */
 int carry_prepare(const struct survey *survey, struct launch *launch);

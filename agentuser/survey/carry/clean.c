@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/environment.h"
 #include "settings/settings.h"
 #include "settings/sieve.h"
 #include "survey/carry/mentions.h"
@@ -17,26 +18,60 @@ static void move_paths(const struct job *job, struct value *table)
     value_replace(table, from, to);
 }
 
-int clean_settings(struct job *job, const struct pending *file, const char *real,
-                   const struct syntax *syntax, const struct buf *original, struct value *ret)
+static int read_sieved(const struct job *job, const struct syntax *syntax, const char *bytes,
+                       size_t size, struct value *ret, struct strings *removed)
 {
     const struct carrier *carrier = job->carrier;
     const struct strings *list = job->line.list;
-    TRY(settings_read(syntax, original->data, original->size, ret));
+    TRY(settings_read(syntax, bytes, size, ret));
     if (list[CARRY_ONLY].count)
         sieve_only(ret, &list[CARRY_ONLY]);
     const struct sieve sieve = {
         &carrier->secrecy,  &list[CARRY_DROP],
         &list[CARRY_DOUBT], &list[CARRY_PUBLIC],
         &list[CARRY_NAMED], syntax->needs_variables ? &carrier->variables : NULL};
+    sieve_secrets(&sieve, ret, removed);
+    return 0;
+}
+
+void clean_variable(const struct job *job, const char *name)
+{
+    struct launch *launch = job->carrier->launch;
+    const char *text = getenv(name), *format = job->line.format;
+    if (!text || !*text || environment_get(&launch->environment, name))
+        return;
+    const struct syntax *syntax =
+        format ? settings_syntax(format) : settings_syntax_of(job->line.target);
+    AUTO_VALUE struct value table = {0};
+    CLEANUP(strings_free) struct strings removed = {0};
+    AUTO_BUF struct buf clean = {0}, notice = {0};
+    if (syntax && read_sieved(job, syntax, text, strlen(text), &table, &removed) == 0) {
+        syntax->write(&table, &clean);
+        AUTO_FREE char *entry = xprintf("%s=%s", name, clean.size ? clean.data : "");
+        environment_put(&launch->environment, entry);
+    } else {
+        strings_add(&removed, "all, since it cannot be read as settings");
+    }
+    if (!removed.count)
+        return;
+    buf_printf(&notice, "left out of %s:", name);
+    for (size_t i = 0; i < removed.count; i++)
+        buf_printf(&notice, "%s %s", i ? "," : "", removed.item[i]);
+    buf_printf(&notice, " (--env %s passes it whole)", name);
+    strings_add(&launch->notices, notice.data);
+}
+
+int clean_settings(struct job *job, const struct pending *file, const char *real,
+                   const struct syntax *syntax, const struct buf *original, struct value *ret)
+{
     CLEANUP(strings_free) struct strings removed = {0}, commands = {0};
-    sieve_secrets(&sieve, ret, &removed);
+    TRY(read_sieved(job, syntax, original->data, original->size, ret, &removed));
     const char *inner = file->how == PENDING_NAMED ? "" : path_name(file->source);
     for (size_t i = 0; i < removed.count; i++)
         job_leave_out(job, "%s%s%s", removed.item[i], *inner ? " in " : "", inner);
     job->lost_keys |= removed.count > 0;
     move_paths(job, ret);
-    sieve_texts(ret, &list[CARRY_FOLLOW], &commands);
+    sieve_texts(ret, &job->line.list[CARRY_FOLLOW], &commands);
     for (size_t i = 0; i < commands.count; i++)
         mentions_in_setting(job, file, real, commands.item[i]);
     return 0;
