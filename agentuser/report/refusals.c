@@ -181,15 +181,19 @@ static void say_group(const struct group *group)
     }
     if (group->count > group->shown.count)
         buf_printf(&line, " and %zu more", group->count - group->shown.count);
+    const bool is_secret = group->zone && group->zone->flags & ZONE_BLANK;
+    AUTO_FREE char *secret = is_secret ? short_path(group->zone->path) : NULL;
     if (group->cause)
         buf_printf(&line, ": %s", group->cause);
+    else if (is_secret)
+        buf_printf(&line, ": %s may hold secrets (%s)", secret, group->zone->rule);
     else if (group->zone)
         buf_printf(&line, ": %s zone (%s)", zone_kind_name(group->zone->kind), group->zone->rule);
     else
         buf_text(&line, ": outside the zones");
     AUTO_FREE char *word = group->target ? shell_path(group->target) : NULL;
     if (word)
-        buf_printf(&line, "; to allow: --write %s", word);
+        buf_printf(&line, "; to %s: --write %s", is_secret ? "show it and allow" : "allow", word);
     say("refused to %s %s", group->act, line.data);
 }
 

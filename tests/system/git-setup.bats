@@ -189,6 +189,13 @@ told() {
     assert_output_has "as $USER_HOME/private/.git/objects is hidden"
 }
 
+@test "a work tree that is really gone can be pruned" {
+    make_repository
+    user_sh 'git worktree add -q ~/gone; git worktree add -q ~/alive; rm -r ~/gone'
+    agent_sh 'git worktree prune'
+    assert_equal "$(ls .git/worktrees)" alive
+}
+
 @test "work trees that the agent cannot see outlive its prune and gc, with their objects" {
     make_repository
     user_sh 'git worktree add -q ~/one; git worktree add -q --detach ~/deep/two

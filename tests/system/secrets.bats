@@ -138,3 +138,10 @@ rules() {
     assert_output_lacks LEAK
     assert_equal "$(readable --hide keys)" ''
 }
+
+@test "a refusal names the secret in the way, and says that the option would show it" {
+    plant api/.env
+    run as_user agentuser run -- mv api server
+    assert_output_has 'refused to rename api: api/.env may hold secrets'
+    assert_output_has 'to show it and allow: --write api/.env'
+}
