@@ -105,3 +105,10 @@ print(f"cpython-{p.python_version()}-linux-{p.machine()}-gnu")')
     as_user agentuser revert --yes
     assert_equal "$(grep -rl patched "$USER_HOME/.local/share/pnpm" node_modules/a/)" ''
 }
+
+@test "mise's notes to itself are not named as files that missed the user's home" {
+    put .config/mise/config.toml '[env]' 'STAGE = "test"'
+    run as_user MISE_OFFLINE=1 agentuser run -- sh -c 'mise env; find ~/.local/share/mise -type f'
+    assert_output_has /migrations/
+    assert_output_lacks 'own home'
+}
