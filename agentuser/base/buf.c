@@ -28,12 +28,17 @@ void buf_text(struct buf *buf, const char *text)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
+    char small[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(small, sizeof small, format, arguments);
     va_end(arguments);
     if (length < 0)
         return;
+    if ((size_t)length < sizeof small) {
+        buf_add(buf, small, (size_t)length);
+        return;
+    }
     va_start(arguments, format);
     vsnprintf(buf_reserve(buf, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);

@@ -62,16 +62,22 @@ static size_t blank_at(const char *text)
 
 static char *skip_blanks(char *text)
 {
-    while (blank_at(text))
-        text += blank_at(text);
+    for (size_t length; (length = blank_at(text));)
+        text += length;
     return text;
+}
+
+/* The next byte that can begin a blank, or the end. */
+static char *skip_word(char *text)
+{
+    return text + strcspn(text, BLANKS "\xc2\xef");
 }
 
 static char *trim(char *text)
 {
     char *start = skip_blanks(text), *end = start;
     for (char *at = start; *at; at = skip_blanks(at))
-        end = ++at;
+        end = at = skip_word(at + 1);
     *end = '\0';
     return start;
 }
@@ -96,7 +102,7 @@ static int read_value(char *text, const char **ret)
     }
     char *end = text;
     while (*end && !(blank_at(end) && is_over(end)))
-        end = blank_at(end) ? skip_blanks(end) : end + 1;
+        end = blank_at(end) ? skip_blanks(end) : skip_word(end + 1);
     *end = '\0';
     *ret = trim(text);
     return 0;
@@ -140,10 +146,11 @@ static int read_line(struct reader *reader, char *text, char *out, size_t size)
     if (!*separator || separator == text)
         return fail(EINVAL, "expected KEY = VALUE, [SECTION] or a comment");
     *separator = '\0';
-    if (strlen(trim(text)) > INI_KEY_LIMIT)
+    const size_t length = strlen(trim(text));
+    if (length > INI_KEY_LIMIT || length + sizeof "=" > size)
         return fail(EINVAL, "the key is longer than %d bytes", INI_KEY_LIMIT);
     reader->value = separator + 1;
-    snprintf(out, size, "%s=", text);
+    memcpy(mempcpy(out, text, length), "=", sizeof "=");
     return 0;
 }
 

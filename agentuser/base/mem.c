@@ -41,12 +41,25 @@ char *xstrdup(const char *text)
     return xmemdup(text, strlen(text));
 }
 
+char *xconcat(const char *first, const char *second)
+{
+    const size_t length = strlen(first), size = strlen(second) + 1;
+    char *text = xrealloc(NULL, length + size);
+    memcpy(mempcpy(text, first, length), second, size);
+    return text;
+}
+
 char *xprintf(const char *format, ...)
 {
-    char *text = NULL;
+    char small[256], *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    int length = vsnprintf(small, sizeof small, format, arguments);
+    va_end(arguments);
+    if (length >= 0 && (size_t)length < sizeof small)
+        return xmemdup(small, (size_t)length);
+    va_start(arguments, format);
+    length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length < 0 || !text)
         out_of_memory();

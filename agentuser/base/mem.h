@@ -19,6 +19,7 @@
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xrealloc(void *old, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
+NEVER_NULL char *xconcat(const char *first, const char *second);
 /* A copy of `size` bytes, followed by a NUL. */
 NEVER_NULL char *xmemdup(const void *bytes, size_t size);
 NEVER_NULL PRINTF(1, 2) char *xprintf(const char *format, ...);

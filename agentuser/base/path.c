@@ -78,15 +78,20 @@ static int open_by_parts(int dirfd, const char *path, int flags)
 {
     const int pass = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     AUTO_FREE char *copy = xstrdup(path);
-    AUTO_CLOSE int at = or_errno(openat(dirfd, *path == '/' ? "/" : ".", pass));
-    char *rest = NULL;
-    const char *part = strtok_r(copy, "/", &rest);
-    for (const char *next; at >= 0 && part && (next = strtok_r(NULL, "/", &rest)); part = next) {
-        int inner = or_errno(openat(at, part, pass));
-        close(at);
-        at = inner;
+    AUTO_CLOSE int opened = -1;
+    /* The first name keeps its slash, so that the root need not be opened. */
+    char *part = copy;
+    for (;;) {
+        char *end = strchrnul(part + strspn(part, "/"), '/'), *next = end + strspn(end, "/");
+        const bool last = !*next;
+        *end = '\0';
+        const int inner = or_errno(openat(dirfd, part, last ? flags : pass));
+        if (last || inner < 0)
+            return inner;
+        close_at(&opened);
+        dirfd = opened = inner;
+        part = next;
     }
-    return at < 0 ? at : or_errno(openat(at, part ? part : ".", flags));
 }
 
 int path_open(int dirfd, const char *path, int flags)

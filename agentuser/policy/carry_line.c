@@ -10,7 +10,7 @@
 
 static bool is_in_home(const char *name)
 {
-    AUTO_FREE char *rooted = xprintf("/%s", name);
+    AUTO_FREE char *rooted = path_join("/", name);
     return *name && *name != '~' && path_is_clean(rooted);
 }
 
@@ -19,9 +19,11 @@ static char *next_word(const char **at)
 {
     struct buf word = {0};
     buf_cut(&word, 0);
-    for (; **at && !strchr(BLANKS, **at); ++*at) {
+    while (**at && !strchr(BLANKS, **at)) {
         *at += (*at)[0] == '\\' && (*at)[1] == ' ';
-        buf_add(&word, *at, 1);
+        const size_t length = 1 + strcspn(*at + 1, BLANKS "\\");
+        buf_add(&word, *at, length);
+        *at += length;
     }
     *at += strspn(*at, BLANKS);
     return word.data;

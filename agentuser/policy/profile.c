@@ -148,15 +148,18 @@ static int read_as_meant(const char *typed, struct buf *out)
 int profile_parse_path(const char *typed, char **ret)
 {
     AUTO_BUF struct buf meant = {0};
-    TRY(read_as_meant(typed, &meant));
-    const char *value = meant.data ? meant.data : "";
+    const bool plain = !(*typed & 0x80) && !strchr(typed, '\\');
+    TRY(plain ? 0 : read_as_meant(typed, &meant));
+    const char *value = plain ? typed : meant.data ? meant.data : "";
     size_t home = strncmp(value, "$HOME", 5) == 0     ? 5
                   : strncmp(value, "${HOME}", 7) == 0 ? 7
                                                       : *value == '~';
     if (home ? value[home] && value[home] != '/' : *value == '$')
         return fail(EINVAL, "cannot expand \"%s\" (start with ~/ for your home, or with / or ./)",
                     value);
-    *ret = xprintf("%s%s", home ? "~" : "", value + home);
+    *ret = xstrdup(value + (home ? home - 1 : 0));
+    if (home)
+        **ret = '~';
     return 0;
 }
 
@@ -409,13 +412,13 @@ static const struct profile_key keys[] = {
 
 int profile_check_section(const char *section)
 {
-    AUTO_BUF struct buf known = {0};
-    for (size_t i = 0; i < COUNT(keys); i++) {
+    for (size_t i = 0; i < COUNT(keys); i++)
         if (strcmp(keys[i].section, section) == 0)
             return 0;
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < COUNT(keys); i++)
         if (i == 0 || strcmp(keys[i].section, keys[i - 1].section) != 0)
             buf_printf(&known, "%s[%s]", i ? ", " : "", keys[i].section);
-    }
     return fail(EINVAL, "unknown section [%s] (a profile has %s)", section, known.data);
 }
 
@@ -437,7 +440,8 @@ int profile_set(struct profile *profile, const char *section, const char *key, c
                 const struct source *source)
 {
     const struct profile_key *known = keys;
-    while (strcmp(known->name, key) != 0 || strcmp(known->section, section) != 0)
+    while (*known->name != *key || strcmp(known->name, key) != 0 ||
+           strcmp(known->section, section) != 0)
         if (++known == keys + COUNT(keys))
             return unknown_key(section, key);
     if (!*value && known->set)

@@ -41,6 +41,12 @@ static char *saved_file(const struct user_dirs *user, size_t rank, const char *n
     return found.error != -ENOENT || dangling ? TAKE_PTR(file) : NULL;
 }
 
+/* Spares a parse. Text with a zero byte may be UTF-16. */
+static bool may_hold(const struct buf *text, const char *word)
+{
+    return text->data && (strlen(text->data) != text->size || strcasestr(text->data, word));
+}
+
 static int load_word(const struct loading *child, const char *directory, const char *word);
 
 static int take_extends(const struct ini_line *line, void *data)
@@ -95,7 +101,8 @@ static int load_file(const struct loading *child, const char *file, size_t rank)
         return 0;
     AUTO_BUF struct buf text = {0};
     TRY(read_text(file, &text));
-    TRY(ini_read(&text, file, take_extends, &loading));
+    if (may_hold(&text, "extends"))
+        TRY(ini_read(&text, file, take_extends, &loading));
     TRY(ini_read(&text, file, take_setting, &loading));
     strings_add(&loading.profile->files, file);
     return 0;
@@ -245,6 +252,16 @@ int catalog_describe(struct catalog_entry *entry)
     return ini_read(&text, entry->file, take_description, entry);
 }
 
+/* Only a shipped file is known to be sound without a parse. */
+static int describe_for(struct catalog_entry *entry, const char *command)
+{
+    AUTO_BUF struct buf text = {0};
+    TRY(read_text(entry->file, &text));
+    if (path_below(DATA_DIR, entry->file) && !may_hold(&text, command))
+        return 0;
+    return ini_read(&text, entry->file, take_description, entry);
+}
+
 int catalog_match(const struct user_dirs *user, const char *command, char **ret)
 {
     AUTO_CATALOG struct catalog catalog = {0};
@@ -260,7 +277,7 @@ int catalog_match(const struct user_dirs *user, const char *command, char **ret)
         struct catalog_entry *entry = &catalog.entries[i];
         if (rank && path_below(rank, entry->file))
             break;
-        TRY(catalog_describe(entry));
+        TRY(describe_for(entry, path_name(command)));
         if (strings_has(&entry->commands, path_name(command))) {
             match = entry;
             break;

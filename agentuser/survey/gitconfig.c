@@ -14,7 +14,7 @@ enum { FILE_LIMIT = 1 << 20, INCLUDE_LIMIT = 32 };
 static const char *read_name(const char *at, struct buf *out)
 {
     for (; isalnum((unsigned char)*at) || *at == '-' || *at == '.'; at++)
-        buf_printf(out, "%c", tolower((unsigned char)*at));
+        buf_add(out, &(char){(char)tolower((unsigned char)*at)}, 1);
     return at + strspn(at, " \t");
 }
 

@@ -135,11 +135,12 @@ void guards_list_patterns(const struct profile *profile, struct strings *out)
 {
     for (size_t i = 0; i < profile->path_count; i++) {
         const struct path_rule *rule = &profile->paths[i];
-        AUTO_FREE char *rooted = xprintf("/%s", rule->path);
+        if (rule->use != PATH_GUARD || !path_rule_is_relative(rule))
+            continue;
+        AUTO_FREE char *rooted = path_join("/", rule->path);
         for (size_t end = strlen(rooted); end > 1 && rooted[end - 1] == '/'; end--)
             rooted[end - 1] = '\0';
-        if (rule->use == PATH_GUARD && path_rule_is_relative(rule) && rooted[1] &&
-            path_is_clean(rooted))
+        if (rooted[1] && path_is_clean(rooted))
             strings_add(out, rooted + 1);
     }
 }

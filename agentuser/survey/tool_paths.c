@@ -74,7 +74,7 @@ static char *absolute(const struct tool_scope *scope, const char *value)
     if (!value || (*value == '$' && !strstr(value, "HOME")) || profile_parse_path(value, &path) < 0)
         return NULL;
     if (*path == '~')
-        return xprintf("%s%s", scope->showing->user->home, path + 1);
+        return xconcat(scope->showing->user->home, path + 1);
     return *path == '/' ? TAKE_PTR(path) : NULL;
 }
 
@@ -121,7 +121,7 @@ static char *start_of(const struct tool_scope *scope, const char *typed, bool in
 static char *expand(const struct tool_scope *scope, const char *typed, bool inside)
 {
     AUTO_FREE char *start = start_of(scope, typed, inside);
-    return start ? xprintf("%s%s", start, typed + strcspn(typed, "/")) : NULL;
+    return start ? xconcat(start, typed + strcspn(typed, "/")) : NULL;
 }
 
 char *tool_paths_expand(const struct tool_scope *scope, const char *typed)
@@ -146,7 +146,7 @@ char *tool_paths_expand_inside(const struct tool_scope *scope, const char *typed
 
 static void put(struct strings *list, const char *name, const char *path)
 {
-    AUTO_FREE char *entry = xprintf("%s=%s", name, path ? path : "");
+    AUTO_FREE char *start = xconcat(name, "="), *entry = xconcat(start, path ? path : "");
     environment_put(list, entry);
 }
 
