@@ -104,13 +104,15 @@ remote_has() {
 
 @test "hooks, includes, commondir and submodules that the agent writes run nothing as the user" {
     rules 'allow = git push origin *' 'allow = git fetch'
-    user_sh 'git config include.path ../included; git config --global include.path "$PWD/included"'
-    agent_sh --profile p "mkdir hooks; printf '#!/bin/sh\ntouch $MARKER\n' >hooks/pre-push
+    user_sh 'git config include.path ../included; git config --global include.path "$PWD/included"
+        touch included'
+    # Named, so that no guard holds it back.
+    agent_sh --profile p --write included "mkdir hooks; printf '#!/bin/sh\ntouch $MARKER\n' >hooks/pre-push
         chmod +x hooks/pre-push; cp hooks/{pre-push,reference-transaction}
         for key in core.fsmonitor core.sshCommand credential.helper filter.x.clean; do
-            git config -f included \$key $PROJECT/hooks/pre-push; done
-        git config -f included core.hooksPath $PROJECT/hooks
-        git config -f included remote.origin.pushurl host:path
+            git config -f draft \$key $PROJECT/hooks/pre-push; done
+        git config -f draft core.hooksPath $PROJECT/hooks
+        git config -f draft remote.origin.pushurl host:path; cat draft >included
         echo '* filter=x' >.gitattributes
         git config -f .gitmodules submodule.s.url 'ext::touch $MARKER'
         mkdir fake; cp -r .git/{HEAD,refs,objects} fake; cp included fake/config
