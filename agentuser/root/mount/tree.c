@@ -202,7 +202,7 @@ int tree_hold(struct keeper *keeper, const char *name, const char *path)
 {
     const struct open_zone *zone = path_is_clean(path) ? zones_around(&keeper->zones, path) : NULL;
     AUTO_FREE char *source = xprintf("%s/" COPIES_NAME "/%s", keeper->plan->store, name);
-    if (!zone_is_shown(zone) || zone->kind != ZONE_WRITE || !path_is_clean(source) ||
+    if (!zone || zone->internal || zone->kind != ZONE_WRITE || !path_is_clean(source) ||
         zones_narrower_below(&keeper->zones, path))
         return -EPERM;
     const uid_t was = act_as(keeper->who.owner.uid);
