@@ -24,8 +24,8 @@ static enum standing survey(struct flags flags, const char *uuid, enum family_pu
         return BLOCKED;
     if (purpose == FAMILY_REDO && !marks.redo)
         return IDLE;
-    int result =
-        subject_review(&subject, &flags.selection, (struct scope){marks.redo, marks.redo != 0});
+    int result = subject_review(&subject, &flags.selection,
+                                (struct scope){marks.redo, .redo = marks.redo != 0});
     if (result < 0)
         return result == -ENOENT && flags.selection.paths ? IDLE : BLOCKED;
     choose_revertible(&subject.review);
@@ -69,9 +69,12 @@ int family_each(const struct flags *flags, enum family_purpose purpose,
         return one(flags);
     if (context_find(flags->context, &context) < 0 || family_load(&context, &family) < 0)
         return report_failure();
-    if (family.count && flags->selection.checkpoint)
-        say("a checkpoint covers no children (see agentuser list)");
-    if (!family.count || flags->selection.checkpoint)
+    const char *own_part = flags->selection.turns        ? "turn"
+                           : flags->selection.checkpoint ? "checkpoint"
+                                                         : NULL;
+    if (family.count && own_part)
+        say("a %s covers no children (see agentuser list)", own_part);
+    if (!family.count || own_part)
         return one(flags);
     AUTO_FREE const struct context **left = xcalloc(family.count + 1, sizeof(void *));
     left[0] = &context;

@@ -1,6 +1,8 @@
 #include "cli/flags.h"
 
+#include "base/error.h"
 #include "client/sight.h"
+#include "history/turns.h"
 #include "store/lookup.h"
 #include "terminal/options.h"
 #include "terminal/output.h"
@@ -93,6 +95,7 @@ static bool take_words(char **argv, unsigned accepted, struct flags *ret)
         {"wait", TAKES_ANSWER, .given = &ret->wait},
         {"to", TAKES_TO, .value = &ret->selection.checkpoint},
         {"since", TAKES_SINCE, .value = &ret->selection.checkpoint},
+        {"turn", TAKES_TO | TAKES_SINCE, .value = &ret->selection.turns},
         {"name", TAKES_NAME, .value = &ret->name},
         {"older-than", TAKES_AGE, .value = &ret->older_than},
         {"answer", TAKES_ANSWER, .value = &ret->answer},
@@ -128,10 +131,20 @@ static bool take_words(char **argv, unsigned accepted, struct flags *ret)
     return true;
 }
 
+static bool check_turns(const struct selection *selection)
+{
+    struct turn_range range;
+    if (!selection->turns ||
+        (!selection->checkpoint && turn_range_parse(selection->turns, &range) == 0))
+        return true;
+    say("%s", selection->checkpoint ? "--turn and a checkpoint exclude each other" : failure());
+    return false;
+}
+
 bool flags_parse(char **argv, unsigned accepted, struct flags *ret)
 {
     *ret = (struct flags){0};
-    if (!take_words(argv, accepted, ret))
+    if (!take_words(argv, accepted, ret) || !check_turns(&ret->selection))
         return false;
     if (ret->selection.paths &&
         !*ret->selection.paths) { /* an empty list in a script must not mean everything */

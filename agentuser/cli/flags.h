@@ -11,8 +11,8 @@ enum {
     TAKES_YES = 16,
     TAKES_FORCE = 32, /* and --work-tree, --keep-times */
     TAKES_ALL = 64,
-    TAKES_TO = 128,
-    TAKES_SINCE = 256,
+    TAKES_TO = 128,    /* and --turn */
+    TAKES_SINCE = 256, /* the same */
     TAKES_FORM = 512,  /* --stat, --binary */
     TAKES_NAME = 1024, /* --name, --list */
     TAKES_AGE = 2048,

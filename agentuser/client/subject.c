@@ -8,6 +8,8 @@
 #include "history/checkpoints.h"
 #include "history/choose.h"
 #include "history/lendable.h"
+#include "history/scan.h"
+#include "history/turns.h"
 #include "report/changes.h"
 #include "store/lookup.h"
 
@@ -96,13 +98,31 @@ static int load_waiting(struct subject *subject)
     return 0;
 }
 
-static int64_t time_of_checkpoint(const struct context *context, int64_t offset)
+/* The times of the marks between which a scope lies. */
+struct span {
+    struct scope scope;
+    int64_t since, until;
+};
+
+static void take_bound(const struct entry *mark, int64_t offset, void *data)
 {
-    AUTO_CHECKPOINTS struct checkpoints all = {0};
-    if (offset && checkpoints_load(context, &all) == 0)
-        for (size_t i = 0; i < all.count; i++)
-            if (all.item[i].offset == offset)
-                return all.item[i].time;
+    struct span *span = data;
+    if (offset == span->scope.since)
+        span->since = mark->time;
+    if (offset == span->scope.until)
+        span->until = mark->time;
+}
+
+static int select_waiting(struct subject *subject, struct scope scope)
+{
+    struct span span = {scope, 0, INT64_MAX};
+    const struct scan scan = {take_bound, .data = &span, .marks_only = true};
+    struct waiting *list = &subject->waiting;
+    if (scope.since && !scope.redo)
+        TRY(scan_journal(subject->context.store, &scan));
+    waiting_select(list, &subject->paths, span.since, scope.redo ? scope.since : 0);
+    for (size_t i = 0; i < list->count; i++)
+        list->item[i].selected &= list->item[i].time < span.until;
     return 0;
 }
 
@@ -110,6 +130,8 @@ int subject_review(struct subject *subject, const struct selection *selection, s
 {
     if (selection->checkpoint)
         TRY(checkpoint_find(&subject->context, selection->checkpoint, &scope.since));
+    if (selection->turns)
+        TRY(turns_find(&subject->context, selection->turns, &scope));
     archive_catch_up(subject->context.store,
                      subject->frozen || !context_is_live(&subject->context, NULL));
     TRY(history_load(&subject->context, scope, &subject->history));
@@ -118,14 +140,13 @@ int subject_review(struct subject *subject, const struct selection *selection, s
                                            .verify = subject->restores,
                                            .keep_times = selection->keep_times,
                                            .lent = subject->history.live && !subject->frozen,
+                                           .past = selection->turns && !subject->restores,
                                            .only_agents = sight_context() != NULL};
     TRY(review_make(&subject->history, options, &subject->review));
     sight_narrow(&subject->review);
     TRY(load_waiting(subject));
     TRY(select_paths(subject, selection->paths));
-    const int64_t since = scope.redo ? 0 : time_of_checkpoint(&subject->context, scope.since);
-    waiting_select(&subject->waiting, &subject->paths, since, scope.redo ? scope.since : 0);
-    return 0;
+    return select_waiting(subject, scope);
 }
 
 int subject_thaw(struct subject *subject)

@@ -7,6 +7,7 @@
 /* Which of its changes the user means, and how to judge them. */
 struct selection {
     const char *checkpoint; /* or NULL */
+    const char *turns;      /* N or N..M, or NULL */
     char **paths;           /* as typed, ending with NULL; or NULL for all */
     bool force, keep_times;
 };
@@ -31,8 +32,8 @@ struct subject {
 /* Finds the context as context_find does, and brings its journal up to date. To `change` it, also
  * locks its store, and freezes it if it is live or ends it if it is orphaned. */
 int subject_open(const char *name, bool change, struct subject *subject);
-/* Reviews its changes, since the checkpoint if one is named, and selects the paths that were
- * named. Says which journal lines are damaged. */
+/* Reviews its changes, since the checkpoint or in the turns that are named, and selects the paths
+ * that were named. Says which journal lines are damaged. */
 int subject_review(struct subject *subject, const struct selection *selection, struct scope scope);
 /* Lets a frozen context go on, with what is its own now. */
 int subject_thaw(struct subject *subject);

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#define PROMPT_SIGN ">"
+
 static const char *const keys[ENTRY_KINDS] = {"mark", "before", "after", "saved", "found", "keep"};
 
 int journal_open(int store_fd)
@@ -39,8 +41,10 @@ static bool has_blob(const struct entry *entry)
 void journal_add(struct buf *out, const struct entry *entry)
 {
     const struct node *node = &entry->node;
-    record_add(out, keys[entry->kind], "lus", entry->time ? entry->time : time_now(), entry->flags,
-               entry->path);
+    const bool is_prompt = entry->kind == ENTRY_MARK && entry->flags == MARK_PROMPT;
+    AUTO_FREE char *name = is_prompt ? xconcat(PROMPT_SIGN, entry->path) : NULL;
+    record_add(out, keys[entry->kind], "lus", entry->time ? entry->time : time_now(),
+               is_prompt ? MARK_START : entry->flags, is_prompt ? name : entry->path);
     if (node->mode)
         record_extend(out, "uuuullllllb", node->mode, node->uid, node->gid, node->links,
                       node->device, node->inode, node->birth, node->size, node->mtime, node->atime,
@@ -59,6 +63,10 @@ int journal_parse(const struct record *record, struct entry *ret)
     TRY(record_get(record, 0, "lus", &ret->time, &ret->flags, &ret->path));
     if (ret->kind == ENTRY_KINDS || (ret->kind != ENTRY_MARK && !path_is_clean(ret->path)))
         return -EBADMSG;
+    if (ret->kind == ENTRY_MARK && ret->flags == MARK_START && *ret->path == *PROMPT_SIGN) {
+        ret->flags = MARK_PROMPT;
+        ret->path++;
+    }
     struct node *node = &ret->node;
     if (record->count > NODE_FIELD)
         TRY(record_get(record, NODE_FIELD, "uuuullllllb", &node->mode, &node->uid, &node->gid,

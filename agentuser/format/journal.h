@@ -72,6 +72,9 @@ enum mark_kind {
     MARK_REVERT, /* the entries up to MARK_DONE are a revert's own */
     MARK_REDO,
     MARK_DONE,
+    /* The user has sent a prompt, whose first words are its name. On disk it is a MARK_START with a
+     * name, which an earlier release reads as a resume. */
+    MARK_PROMPT,
 };
 
 struct entry {

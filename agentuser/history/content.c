@@ -31,6 +31,13 @@ int content_open(struct review *review, const struct change *change, const struc
         TRY(cursor_seek(&review->cursor, holders[i]->track->path, &place));
         return dir_entry_open(place, O_RDONLY);
     }
+    const struct inode *inode = version->inode;
+    if (inode && inode->last_name && same_content(inode->latest, version) &&
+        cursor_seek(&review->cursor, inode->last_name->path, &place) == 0) {
+        const int fd = dir_entry_peek(place, &inode->latest->node); /* A later turn renamed it. */
+        if (fd >= 0)
+            return fd;
+    }
     return saved_versions_is_damaged(version) ? -EBADMSG : -ENODATA;
 }
 

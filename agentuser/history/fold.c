@@ -212,7 +212,7 @@ static void take_mark(struct history *history, const struct entry *mark)
     history->index.epoch++;
     for (size_t i = 0; mark->flags == MARK_REDO && i < history->track_count; i++)
         history->tracks[i]->aside = false;
-    if (mark->flags == MARK_CHECKPOINT)
+    if (mark->flags == MARK_CHECKPOINT || mark->flags == MARK_PROMPT)
         return;
     history->spell = NULL;
     history->forced = mark->flags == MARK_REVERT && strcmp(mark->path, REVERT_FORCED) == 0;
@@ -349,6 +349,7 @@ const struct version *history_take(struct history *history, const struct entry *
     if (entry->kind == ENTRY_KEEP) {
         take_moment(history, track, entry, NULL);
         take_keep(track);
+        track->kept_at = offset;
         return &no_file;
     }
     extend_spell(history, entry);
@@ -365,14 +366,77 @@ const struct version *history_take(struct history *history, const struct entry *
     return seen;
 }
 
+/* The fold as it stood at the end of the scope. It goes on from there all the same, since the index
+ * must not depend on the scope. */
+struct loader {
+    struct history *history;
+    bool is_past_end;
+    struct track *tracks;
+    struct inode *inodes; /* one for each version */
+    size_t track_count, version_count, moment_count;
+};
+
+static void remember_end(struct loader *loader, const struct entry *mark)
+{
+    const struct history *history = loader->history;
+    /* The warden notes what an open file holds before it lets such a mark be set. */
+    const bool settles = mark->flags != MARK_START && mark->flags != MARK_END && history->run;
+    *loader = (struct loader){loader->history,
+                              true,
+                              xcalloc(history->track_count, sizeof(struct track)),
+                              xcalloc(history->index.version_count, sizeof(struct inode)),
+                              history->track_count,
+                              history->index.version_count,
+                              history->moment_count};
+    for (size_t i = 0; i < loader->track_count; i++) {
+        loader->tracks[i] = *history->tracks[i];
+        if (settles && loader->tracks[i].unsettled == history->run)
+            loader->tracks[i].unsettled = NULL;
+    }
+    for (size_t i = 0; i < loader->version_count; i++)
+        loader->inodes[i] = *history->index.versions[i]->inode;
+}
+
+static void rewind_inode(struct inode *inode, const struct inode *then)
+{
+    inode->last_name = inode->last_name ? inode->last_name : inode->writer;
+    inode->left = then->left;
+    inode->first = then->first;
+    inode->base = then->base;
+    inode->dated = then->dated;
+    inode->origin = then->origin;
+    inode->writer = then->writer;
+}
+
+static void rewind_to_end(const struct loader *loader)
+{
+    struct history *history = loader->history;
+    /* Backwards, so that a file's earliest version has the last word. */
+    for (size_t i = history->index.version_count; i-- > 0;)
+        rewind_inode(history->index.versions[i]->inode,
+                     i < loader->version_count ? &loader->inodes[i] : &(struct inode){0});
+    for (size_t i = 0; i < history->track_count; i++) {
+        struct track *track = history->tracks[i];
+        const bool kept_later = track->kept_at > history->scope.until;
+        *track = i < loader->track_count ? loader->tracks[i] : (struct track){.path = track->path};
+        if (kept_later)
+            take_keep(track);
+    }
+    history->moment_count = loader->moment_count;
+}
+
 static void take_entry(const struct entry *entry, int64_t offset, void *data)
 {
-    history_take(data, entry, offset);
+    struct loader *loader = data;
+    const int64_t until = loader->history->scope.until;
+    if (until && offset >= until && !loader->is_past_end)
+        remember_end(loader, entry);
+    history_take(loader->history, entry, offset);
 }
 
 static void take_damage(size_t line, bool torn, void *data)
 {
-    struct history *history = data;
+    struct history *history = ((struct loader *)data)->history;
     if (torn && history->live)
         return; /* it is being written */
     if (history->damaged_count < DAMAGE_NAMED)
@@ -402,8 +466,13 @@ int history_load(const struct context *context, struct scope scope, struct histo
                             .live = context_is_live(context, NULL)};
     version_index_init(&ret->index);
     TRY(sums_load(context->store, &ret->index.sums));
-    const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = ret};
+    struct loader loader = {.history = ret};
+    const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = &loader};
     int result = scan_journal(context->store, &scan);
+    if (loader.is_past_end)
+        rewind_to_end(&loader);
+    free(loader.tracks);
+    free(loader.inodes);
     if (scope.since && !scope.redo)
         take_in_other_names(ret);
     if (ret->live && ret->run)

@@ -21,6 +21,7 @@ struct track {
     int64_t began;                 /* the time of its first entry that counts */
     int64_t doubt;                 /* the history's, at its last one */
     int64_t touched;               /* the time of its last entry */
+    int64_t kept_at;               /* the offset of its last KEEP */
     unsigned results;              /* how many versions the agent has given it */
     bool aside;                    /* a revert has left it to git */
     bool made;                     /* the agent made it, whatever came of that */
@@ -45,6 +46,9 @@ struct moment {
 struct scope {
     int64_t since; /* the offset of a mark */
     bool redo;     /* only those of reverts and redos */
+    /* The offset of a later mark, or 0. Tracks are then as they were at that mark, so what followed
+     * looks like someone else's work; but all its versions are in the index, and its keeps hold. */
+    int64_t until;
 };
 
 enum { DAMAGE_NAMED = 8 };

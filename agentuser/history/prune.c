@@ -48,7 +48,7 @@ int history_remains(const struct context *context, struct remains *ret)
     *ret = (struct remains){0};
     TRY(scan_marks(context->store, &marks));
     if (marks.redo)
-        TRY(count_changes(context, (struct scope){marks.redo, true}, &redo));
+        TRY(count_changes(context, (struct scope){marks.redo, .redo = true}, &redo));
     ret->redo = redo.changes > 0;
     TRY(count_changes(context, (struct scope){0}, &undo));
     ret->changes = undo.changes;

@@ -151,6 +151,8 @@ static bool is_changed(struct review *review, struct change *change)
     look_once(review, change);
     if (!settled)
         change->left = change->present;
+    if (change->changed_since && settled && review->options.past)
+        return !seems_unchanged;
     if (change->changed_since && settled && track->first == track->left &&
         change->present->inode != track->left->inode)
         return false; /* The file was changed under another name, and this is no longer one. */

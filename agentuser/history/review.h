@@ -72,6 +72,7 @@ struct review_options {
     bool glance;      /* leave out xattrs and saved versions */
     bool trusting;    /* take each path to be as the journal says that it was left */
     bool lent;        /* a live context may hold grants: modes and ACLs tell nothing */
+    bool past;        /* a change counts even if it has been taken back since */
     bool only_agents; /* a later version by someone else is never shown */
     const struct strings *only; /* if given, no change outside these paths is looked for */
 };

@@ -41,6 +41,7 @@ struct inode {
     const struct returning *returned;   /* or NULL */
     struct track *origin;               /* the first path whose baseline it is */
     struct track *writer;               /* the path through which it was last changed */
+    const struct track *last_name;      /* the same, past the scope's end too; or NULL */
     struct change *stayer, *leavers;    /* the review's: which names hold it now */
     int64_t began;                      /* the time of its first entry */
     unsigned open_epoch : 31;           /* since then its bytes may change with no SAVED; or 0 */

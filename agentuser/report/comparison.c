@@ -42,7 +42,7 @@ static int read_left(struct review *review, const struct change *change, struct 
     if (result < 0 && review->options.only_agents)
         return result;
     const bool lost = result == -ENODATA && change->present;
-    if (change_is_outdated(change))
+    if (change_is_outdated(change) && (lost || !review->options.past))
         strings_add(&comparison->notes, lost ? "changed since; shown as it is now, with that change"
                                              : "changed since; shown as the agent left it");
     return lost ? read_side(review, change, change->present, side) : result;

@@ -307,8 +307,8 @@ static inline const char *revert_as(struct how how)
     struct marks marks;
     OK(scan_marks(stage.context.store, &marks));
     assert_true(!how.redo || marks.redo);
-    OK(history_load(&stage.context, (struct scope){how.redo ? marks.redo : how.since, how.redo},
-                    &history));
+    OK(history_load(&stage.context,
+                    (struct scope){how.redo ? marks.redo : how.since, .redo = how.redo}, &history));
     OK(review_make(&history, (struct review_options){.force = how.force}, &review));
     strings_add(&paths, path);
     choose_paths(&review, &paths);
