@@ -117,15 +117,21 @@ static int dispatch(int argc, char **argv)
         return EXIT_USAGE;
     }
     fputs(usage, stderr);
+    if (json_is_asked(argv, NULL))
+        json_error("that is no command (try agentuser-tag --help)", EXIT_USAGE);
     return EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
 {
+    const bool json = json_is_asked(argv, NULL);
     int status = argc > 0 ? dispatch(argc - 1, argv + 1) : EXIT_USAGE;
     errno = EIO;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    say("cannot write the output: %s", strerror(errno));
-    return EXIT_FAILURE;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say_failure("cannot write the output: %s", strerror(errno));
+        status = EXIT_FAILURE;
+    }
+    if (json && status != EXIT_SUCCESS)
+        json_failure(status);
+    return status;
 }

@@ -51,6 +51,8 @@ static int write_setting(const struct profile_setting *setting, struct buf *out)
 
 static int send_order(const struct request *request, char *const *command)
 {
+    if (request->report)
+        return not_for_children("--report");
     if (request->profile || request->context || request->resume_latest || request->dry_run ||
         request->json)
         return not_for_children(request->profile   ? "--profile"

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/child.h"
 #include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/inside.h"
 #include "cli/invoker.h"
 #include "cli/run_options.h"
@@ -105,13 +106,13 @@ static const struct command *find_command(const char *name)
 
 static void print_overview(FILE *to)
 {
-    fputs("usage: agentuser COMMAND [ARG...]\n\n"
+    fputs("usage: agentuser [-C DIR] COMMAND [ARG...]\n\n"
           "Runs an agent as a temporary user with a subset of your rights.\n\n",
           to);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(to, "  %-11s %s\n", commands[i].name, commands[i].purpose);
     fputs("\nCONTEXT is a name, an account's name, a UUID or its start. Left out, it is the\n"
-          "latest one started in this directory.\n"
+          "latest one started in this directory. -C acts as if started in DIR.\n"
           "See \"agentuser COMMAND --help\" and agentuser(1).\n",
           to);
 }
@@ -181,8 +182,8 @@ static int serve_agent(const struct command *command, int argc, char **argv)
     const bool futile = command->run == command_create || command->run == command_doctor;
     const int status = futile ? EXIT_FAILURE : command->run(argc, argv);
     if (status == EXIT_FAILURE)
-        say("%s is for use outside a context (leave this one, or use another terminal)",
-            command->name);
+        say_failure("%s is for use outside a context (leave this one, or use another terminal)",
+                    command->name);
     return status;
 }
 
@@ -203,8 +204,28 @@ static int serve_broker(int argc, char **argv)
     return status == WANTS_HELP ? command_help(command->name) : status;
 }
 
-static int dispatch(int argc, char **argv)
+/* Follows each "-C DIR" from `words` up to `end`. As in git, an empty one changes nothing. */
+static int change_directory(char **words, char **end)
 {
+    for (; words < end; words += 2) {
+        if (!*words[1])
+            continue;
+        if (chdir(words[1]) < 0)
+            return fail(errno, "cannot change to %s: %m (-C takes a directory)", words[1]);
+        AUTO_FREE char *here = getcwd(NULL, 0);
+        if (!here || setenv("PWD", here, 1) < 0)
+            return fail(errno, "cannot change to %s: %m", words[1]);
+    }
+    return 0;
+}
+
+/* The words from `moves` up to `argv` are the -C options. */
+static int dispatch(char **moves, int argc, char **argv)
+{
+    if (strcmp(argv[0], "-C") == 0) {
+        say("-C needs a directory, as in agentuser -C DIR list");
+        return EXIT_USAGE;
+    }
     if (strcmp(argv[0], FOR_AGENT_OPTION) == 0)
         return serve_broker(argc - 1, argv + 1);
     if (strcmp(argv[0], "--version") == 0) {
@@ -220,10 +241,9 @@ static int dispatch(int argc, char **argv)
     const struct command *command = find_command(argv[0]);
     if (!command || asks_for_help(command, argv))
         return command_help(argv[0]);
-    if (become_invoker() < 0) {
-        report_failure();
-        return command->run == command_run ? EXIT_OWN_FAILURE : EXIT_FAILURE;
-    }
+    const bool is_invoker = become_invoker() == 0;
+    if (!is_invoker || change_directory(moves, argv) < 0)
+        return command->run == command_run ? refuse_run(argc, argv, is_invoker) : report_failure();
     const int status = child_is_due() ? serve_agent(command, argc, argv) : command->run(argc, argv);
     return status == WANTS_HELP ? command_help(argv[0]) : status;
 }
@@ -232,16 +252,24 @@ int main(int argc, char **argv)
 {
     if (!streams_hold_closed())
         return EXIT_OWN_FAILURE;
-    if (argc < 2) {
+    char **words = argv + (argc > 0);
+    while (words[0] && words[1] && strcmp(words[0], "-C") == 0 && !flags_is_no_value(words[1]))
+        words += 2;
+    if (!*words) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
-    int status = dispatch(argc - 1, argv + 1);
+    /* Only run knows where its own words end, and it tells of its failures itself. */
+    const bool is_run = strcmp(*words, "run") == 0;
+    const bool json = !is_run && json_is_asked(words, "--command");
+    int status = dispatch(argv + 1, (int)(argv + argc - words), words);
     errno = EIO;
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        say("cannot write the output: %s", strerror(errno));
+        say_failure("cannot write the output: %s", strerror(errno));
         if (status == EXIT_SUCCESS)
-            return strcmp(argv[1], "run") == 0 ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+            status = is_run ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     }
+    if (json && status != EXIT_SUCCESS)
+        json_failure(status);
     return status;
 }

@@ -27,10 +27,24 @@ const char request_help[] =
     "      --no-undo            save no old versions\n"
     "      --dry-run            print the plan, and run nothing\n"
     "      --json               print JSON\n"
+    "      --report FILE        run: write the summary and the status there, as JSON\n"
     "  -q, --quiet              print no summary and no routine notices\n"
     "  -h, --help               print this help\n";
 
-enum { ZONE = 256, SETTING, NET, PUBLISH, ENV, NAME, CONTEXT, NO_UNDO, NO_FILES, DRY_RUN, JSON };
+enum {
+    ZONE = 256,
+    SETTING,
+    NET,
+    PUBLISH,
+    ENV,
+    NAME,
+    CONTEXT,
+    REPORT,
+    NO_UNDO,
+    NO_FILES,
+    DRY_RUN,
+    JSON
+};
 
 static const struct option options[] = {
     {"profile", required_argument, NULL, 'p'},
@@ -52,6 +66,7 @@ static const struct option options[] = {
     {"no-files", no_argument, NULL, NO_FILES},
     {"dry-run", no_argument, NULL, DRY_RUN},
     {"json", no_argument, NULL, JSON},
+    {"report", required_argument, NULL, REPORT},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -106,6 +121,8 @@ static int take_option(struct request *request, int code, const char *name, cons
         return set_once(&request->name, name, value);
     case CONTEXT:
         return set_once(&request->context, name, value);
+    case REPORT:
+        return set_once(&request->report, name, value);
     default:
         request->resume_latest |= code == 'c';
         request->no_files |= code == NO_FILES;
@@ -133,14 +150,21 @@ int request_parse(int argc, char **argv, struct request *ret)
     *ret = (struct request){.operands = argv + argc, .rules = xcalloc(1, sizeof *ret->rules)};
     /* What follows a command is the command's. */
     const char *letters = strcmp(argv[0], "explain") == 0 ? ":p:cqh" : "+:p:cqh";
+    AUTO_FREE char *mistake = NULL;
     optind = 0;
     for (int code, index = 0; (code = getopt_long(argc, argv, letters, options, &index)) != -1;) {
-        if (code == '?' || code == ':')
-            return bad_option(code, argv[0], argv[optind - 1]);
-        if (optarg == argv[optind - 1] && flags_is_no_value(optarg))
-            return bad_option(':', argv[0], argv[optind - 2]);
-        TRY(take_option(ret, code, options[index].name, optarg ? optarg : ""));
+        if (optarg == argv[optind - 1] && flags_is_no_value(optarg)) {
+            code = ':';
+            optind--;
+        }
+        const int result = code == '?' || code == ':'
+                               ? bad_option(code, argv[0], argv[optind - 1])
+                               : take_option(ret, code, options[index].name, optarg ? optarg : "");
+        if (result < 0 && !mistake)
+            mistake = xstrdup(failure());
     }
+    if (mistake)
+        return fail(EINVAL, "%s", mistake);
     ret->operands = argv + optind;
     if (ret->context && ret->resume_latest)
         return fail(EINVAL, "--context and --continue exclude each other");

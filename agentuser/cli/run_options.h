@@ -3,7 +3,8 @@
 
 #include "survey/launch.h"
 
-/* Fails with a message for a usage error. */
+/* Fails with a message for the first usage error. The options after it are still read, since they
+ * say how to tell of it. */
 int request_parse(int argc, char **argv, struct request *ret);
 /* The lines of --help for these options. */
 extern const char request_help[];

@@ -194,12 +194,14 @@ static void explain_exec_error(const char *name, int error)
 {
     AUTO_FREE char *program = error == ENOENT || error == EACCES ? find_program(name) : NULL;
     if (!program) {
-        say("cannot run %s: %s%s", name, strerror(error), error == ENOENT ? remedy(name) : "");
+        say_failure("cannot run %s: %s%s", name, strerror(error),
+                    error == ENOENT ? remedy(name) : "");
         return;
     }
     AUTO_FREE char *parent = path_parent(program);
     AUTO_FREE char *shown = short_path(parent);
-    say("cannot run %s: %s: it or its interpreter is out of the agent's reach (try --read %s)",
+    say_failure(
+        "cannot run %s: %s: it or its interpreter is out of the agent's reach (try --read %s)",
         name, strerror(error), shown);
 }
 
@@ -229,9 +231,9 @@ int session_run(int usher, const struct session *session, struct ending *ret)
 
 void session_explain_cut(const struct account *account)
 {
-    say(time_now() / NANOSECONDS >= account->expires
-            ? "the context expired"
-            : "the command was cut off: its context ended, or its session was killed");
+    say_failure(time_now() / NANOSECONDS >= account->expires
+                    ? "the context expired"
+                    : "the command was cut off: its context ended, or its session was killed");
 }
 
 int session_exit(const struct ending *ending)

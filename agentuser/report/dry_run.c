@@ -51,6 +51,7 @@ static void print_json(const struct launch *launch, const struct strings *variab
     json_text("profile", launch->profile);
     json_text("directory", launch->directory);
     json_text("home", plan->home);
+    json_text("report", launch->report);
     if (plan->ttl)
         json_number("ttl", plan->ttl);
     else
@@ -103,6 +104,8 @@ static void print_text(const struct launch *launch, const struct strings *variab
     print_line("profile:     %s", launch->profile);
     print_line("directory:   %s", launch->directory ? launch->directory : "the agent's home");
     print_line("home:        %s", plan->home ? plan->home : "temporary");
+    if (launch->report)
+        print_line("report:      %s", launch->report);
     if (plan->ttl)
         print_line("ttl:         %" PRId64 "s", plan->ttl);
     else

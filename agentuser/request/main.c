@@ -131,6 +131,9 @@ static int serve(const struct verb *verb, char **words)
     int status = EXIT_USAGE;
     if (parse(verb, words, &wish) < 0) {
         say("%s (try agentuser-request --help)", failure());
+        json_aside(verb->takes_command);
+        if (json_is_asked(words, NULL))
+            json_error(failure(), status);
     } else {
         int result = verb->ask(&wish);
         json_aside(verb->takes_command);
@@ -154,5 +157,7 @@ int main(int argc, char **argv)
         if (strcmp(first, verbs[i].name) == 0)
             return serve(&verbs[i], argv + 2);
     fputs(usage, stderr);
+    if (json_is_asked(argv, NULL))
+        json_error("that is no request (try agentuser-request --help)", EXIT_USAGE);
     return EXIT_USAGE;
 }

@@ -9,7 +9,7 @@
 
 /* The options, as typed. */
 struct request {
-    const char *profile, *name, *context;
+    const char *profile, *name, *context, *report;
     bool resume_latest, no_files, dry_run, quiet, json, help;
     bool shapes_plan;           /* a zone, --ttl, --method or --no-undo was given */
     char **operands;            /* the command, or explain's path; ends with NULL */
@@ -30,6 +30,7 @@ struct launch {
     struct plan plan; /* context, store, detached and lent are left to the caller */
     struct terms terms;
     struct secrets secrets; /* the plan is whole once client/secrets.h has searched for these */
+    const char *report;     /* where --report leads, for --dry-run; not ours to free */
     bool wants_keys;        /* a credential needs the broker */
     char *profile;          /* its name */
     char *directory;        /* where the command starts; NULL for the agent's home */

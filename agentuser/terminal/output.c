@@ -10,27 +10,48 @@
 #include <time.h>
 #include <unistd.h>
 
-static PRINTF(3, 0) void put_line(FILE *stream, const char *prefix, const char *format,
-                                  va_list arguments)
+/* The latest of each, before they were escaped. */
+enum { KEPT_SIZE = 4096 };
+static _Thread_local char said[KEPT_SIZE], failed[KEPT_SIZE];
+
+/* Returns the text, to be freed. */
+static PRINTF(3, 0) char *put_line(FILE *stream, const char *prefix, const char *format,
+                                   va_list arguments)
 {
-    AUTO_FREE char *text = NULL;
+    char *text = NULL;
     if (vasprintf(&text, format, arguments) < 0)
         text = xstrdup(format);
     AUTO_FREE char *escaped = text_escape(text);
     fprintf(stream, "%s%s\n", prefix, escaped);
+    return text;
 }
 
 void say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    put_line(stderr, "agentuser: ", format, arguments);
+    AUTO_FREE char *text = put_line(stderr, "agentuser: ", format, arguments);
+    snprintf(said, sizeof said, "%s", text);
     va_end(arguments);
+}
+
+void say_failure(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = put_line(stderr, "agentuser: ", format, arguments);
+    snprintf(failed, sizeof failed, "%s", text);
+    va_end(arguments);
+}
+
+const char *said_failure(void)
+{
+    return *failed ? failed : NULL;
 }
 
 int report_failure(void)
 {
-    say("%s", failure());
+    say_failure("%s", failure());
     return EXIT_FAILURE;
 }
 
@@ -38,7 +59,7 @@ void print_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    put_line(stdout, "", format, arguments);
+    free(put_line(stdout, "", format, arguments));
     va_end(arguments);
 }
 
@@ -105,16 +126,22 @@ char *local_time(int64_t time)
 }
 
 static unsigned json_depth;
-static bool json_comma_due, json_is_aside;
+static bool json_comma_due, json_is_aside, json_has_result;
+static FILE *json_diversion;
 
 void json_aside(bool aside)
 {
     json_is_aside = aside;
 }
 
+void json_divert(FILE *stream)
+{
+    json_diversion = stream;
+}
+
 static FILE *json_stream(void)
 {
-    return json_is_aside ? stderr : stdout;
+    return json_diversion ? json_diversion : json_is_aside ? stderr : stdout;
 }
 
 static void json_begin_value(const char *key)
@@ -131,6 +158,7 @@ void json_open(const char *key, char bracket)
     json_begin_value(key);
     putc(bracket, json_stream());
     json_depth++;
+    json_has_result |= json_stream() == stdout;
     json_comma_due = false;
 }
 
@@ -200,4 +228,33 @@ void json_strings(const char *key, const struct strings *list)
     for (size_t i = 0; i < list->count; i++)
         json_text(NULL, list->item[i]);
     json_close(']');
+}
+
+bool json_is_asked(char *const *words, const char *last)
+{
+    for (; *words && strcmp(*words, "--") != 0 && !(last && strcmp(*words, last) == 0); words++)
+        if (strcmp(*words, "--json") == 0)
+            return true;
+    return false;
+}
+
+void json_error(const char *text, int status)
+{
+    json_depth = 0;
+    json_comma_due = false;
+    json_open(NULL, '{');
+    json_text("error", text);
+    json_number("status", status);
+    json_close('}');
+}
+
+void json_failure(int status)
+{
+    const char *text = *failed || json_has_result ? failed : said;
+    if (!*text)
+        return;
+    json_aside(json_has_result || ferror(stdout));
+    json_error(text, status);
+    json_aside(false);
+    fflush(stdout);
 }

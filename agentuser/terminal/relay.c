@@ -8,8 +8,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { SIGNALLED = 128 };
-
 /* The last four are only kept from acting on us: we see their causes as errors. */
 static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                              SIGTSTP, SIGCONT, SIGWINCH, SIGTTIN, SIGTTOU, SIGPIPE, SIGXFSZ};

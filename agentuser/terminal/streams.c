@@ -139,7 +139,7 @@ struct pollfd streams_watch(const struct streams *streams, int fd)
 static void end_pipe(struct streams *streams, int fd, int result)
 {
     if (result < 0 && fd != STDIN_FILENO) {
-        say("cannot write %s: %s", names[fd], strerror(-result));
+        say_failure("cannot write %s: %s", names[fd], strerror(-result));
         streams->lost_output = true;
     }
     close_at(&streams->pipe[fd].ours);

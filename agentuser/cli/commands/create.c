@@ -35,6 +35,10 @@ int command_create(int argc, char **argv)
         say("create takes no command: \"%s\" (try agentuser run)", *start.request.operands);
         return EXIT_USAGE;
     }
+    if (start.request.report) {
+        say("create runs nothing to report on (try agentuser run --context NAME --report FILE)");
+        return EXIT_USAGE;
+    }
     if (start_prepare(&start) < 0)
         return report_failure();
     if (start.request.dry_run) {
