@@ -106,13 +106,14 @@ static const struct command *find_command(const char *name)
 
 static void print_overview(FILE *to)
 {
-    fputs("usage: agentuser [-C DIR] COMMAND [ARG...]\n\n"
+    fputs("usage: agentuser COMMAND [ARG...]\n"
+          "       agentuser -C DIR COMMAND [ARG...]      as if started in DIR\n\n"
           "Runs an agent as a temporary user with a subset of your rights.\n\n",
           to);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(to, "  %-11s %s\n", commands[i].name, commands[i].purpose);
     fputs("\nCONTEXT is a name, an account's name, a UUID or its start. Left out, it is the\n"
-          "latest one started in this directory. -C acts as if started in DIR.\n"
+          "latest one started in this directory.\n"
           "See \"agentuser COMMAND --help\" and agentuser(1).\n",
           to);
 }
