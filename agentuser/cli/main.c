@@ -234,7 +234,7 @@ static int dispatch(char **moves, int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (is_help(argv[0]) || strcmp(argv[0], "help") == 0) {
-        if (argc > 1 && strcmp(argv[1], "help") != 0 && !is_help(argv[1]))
+        if (argv[1] && strcmp(argv[1], "help") != 0 && !is_help(argv[1]))
             return command_help(argv[1]);
         print_overview(stdout);
         return EXIT_SUCCESS;

@@ -86,7 +86,7 @@ report_is() {
     kill -HUP $pid
     exec {lock}<&-
     wait $pid || code=$?
-    assert_equal "$code $(ls | xargs)" '129 a r.json'
+    assert_equal "$code $(echo *)" '129 a r.json'
     report_is .status 129
 
     start_agent --report r.json
