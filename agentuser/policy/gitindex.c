@@ -173,10 +173,10 @@ bool gitindex_has(const struct buf *index, const struct buf *shared, size_t hash
         return replaced == 0 && has_content(&base);
     /* The replacements come first, in order and with no names. */
     AUTO_ENTRIES struct entries newer = entries_of(index, hash_size);
-    for (uint64_t i = 0; i <= earlier; i++)
-        if (!next_entry(&newer))
-            return false;
-    return has_content(&newer);
+    while (next_entry(&newer))
+        if (earlier-- == 0)
+            return has_content(&newer);
+    return false;
 }
 
 void gitindex_list(const struct buf *index, size_t hash_size, struct map *ret)

@@ -13,8 +13,11 @@
     EACH(tokener_error_desc)                                                                       \
     EACH(tokener_get_parse_end)                                                                    \
     EACH(tokener_free)                                                                             \
-    EACH(object_put) EACH(object_get_type) EACH(object_get_object) EACH(object_array_length)       \
-        EACH(object_array_get_idx) EACH(object_get_string) EACH(object_get_string_len)
+    EACH(object_put)                                                                               \
+    EACH(object_get_type)                                                                          \
+    EACH(object_get_object)                                                                        \
+    EACH(object_array_length)                                                                      \
+    EACH(object_array_get_idx) EACH(object_get_string) EACH(object_get_string_len)
 #define POINTER(name) __typeof__(json_##name) *(name);
 #define ENTRY(name) {"json_" #name, &json.name},
 
