@@ -8,7 +8,7 @@ static void fuzz(struct buf *input)
 {
     CLEANUP(admin_config_free)
     struct admin_config config = {.first_uid = 70000, .last_uid = 99999, .longest_ttl = 1};
-    if (ini_read(input, "file", take_line, &(struct reading){.config = &config}) < 0)
+    if (ini_read(input, "file", take_line, &config) < 0)
         return;
     CHECK(config.first_uid - VIEW_GROUPS > 1000 && config.first_uid <= config.last_uid);
     CHECK(config.last_uid <= INT32_MAX && config.per_user >= 0 && config.longest_ttl > 0);

@@ -134,7 +134,7 @@ int tree_set_writable(const struct keeper *keeper, const struct open_zone *zone,
     return 0;
 }
 
-int zones_hide_closed(const struct user *owner, struct zones *zones)
+int zones_hide_closed(struct keeper *keeper)
 {
     return 0;
 }

@@ -25,6 +25,7 @@ TEST(a_pattern_holds_below_its_top_alone)
     assert_false(matches("/p", "a*a", false, "/p/a"));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the plainest way to say it */
 static bool slowly(const char *const *parts, size_t count, const char *const *names, size_t depth)
 {
     if (!count || !depth)
