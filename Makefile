@@ -182,7 +182,7 @@ install: all ## install under PREFIX; without DESTDIR, also enable NSS and PAM, 
 	$(call replace,644,$(PAM),$(PAMMODULEDIR)/$(notdir $(PAM)))
 	install -D -m 644 pam-module/agentuser.pam-config "$(DESTDIR)$(PAMCONFIGDIR)/agentuser"
 	install -D -m 644 pam-module/sudoers.example "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
-	install -m 644 profiles/guide.md "$(DESTDIR)$(DATADIR)/agentuser/guide.md"
+	install -m 644 profiles/guide.md profiles/opencode-turns.js "$(DESTDIR)$(DATADIR)/agentuser"
 	install -d "$(INSTALLED_PROFILES)" "$(DESTDIR)$(STATEDIR)"
 	$(foreach file,$(PROFILES),install -m 644 $(file) "$(INSTALLED_PROFILES)" &&) true
 	install -D -m 644 -t "$(INSTALLED_TOOLS)" $(TOOL_FILES)
@@ -212,7 +212,7 @@ endif
 	$(RM) "$(DESTDIR)$(PAMMODULEDIR)/$(notdir $(PAM))" \
 		"$(DESTDIR)$(PAMCONFIGDIR)/agentuser" "$(DESTDIR)$(DATADIR)/agentuser/sudoers.example"
 	$(RM) "$(SHIPPED_PAM)/agentuser" "$(SHIPPED_PAM)/other"
-	$(RM) "$(DESTDIR)$(DATADIR)/agentuser/guide.md"
+	$(RM) "$(DESTDIR)$(DATADIR)/agentuser/guide.md" "$(DESTDIR)$(DATADIR)/agentuser/opencode-turns.js"
 	$(uninstall_integration)
 	$(call remove_config,packaging/agentuser.conf,$(INSTALLED_CONFIG))
 	$(call remove_config,packaging/agentuser.pam,$(INSTALLED_PAM))

@@ -23,7 +23,9 @@ struct command {
     const char *options; /* lines of help, or NULL */
 };
 
-#define SINCE_HELP "      --since CHECKPOINT   only what came after that checkpoint\n"
+#define SINCE_HELP                                                                                 \
+    "      --since CHECKPOINT   only what came after that checkpoint\n"                            \
+    "      --turn N[..M]        only what those turns changed\n"
 #define REDO_HELP                                                                                  \
     "      --dry-run            only show what it would do\n"                                      \
     "  -y, --yes                do not ask first\n"                                                \
@@ -60,11 +62,13 @@ static const struct command commands[] = {
     {"gc", command_gc, "[--dry-run] [--older-than AGE] [--json]",
      "end expired and orphaned contexts, and prune old history", gc_help},
     {"list", command_list, "[--all] [--json]", "list contexts", list_help},
-    {"files", command_files, "[CONTEXT] [--since CHECKPOINT] [--json] [-- PATH...]",
+    {"files", command_files, "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--json] [-- PATH...]",
      "list what a context created, modified, deleted and renamed", SINCE_HELP},
     {"diff", command_diff,
-     "[CONTEXT] [--since CHECKPOINT] [--stat] [--binary] [--json] [-- PATH...]",
+     "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--stat] [--binary] [--json] [-- PATH...]",
      "show a context's changes as a patch", diff_help},
+    {"turns", command_turns, "[CONTEXT] [--json]", "list what a context changed prompt by prompt",
+     "      --mark               for an agent's hook: begin a turn, with the prompt on stdin\n"},
     {"checkpoint", command_checkpoint, "[CONTEXT] [--name NAME | --list] [--json]",
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,
@@ -161,9 +165,10 @@ static const struct agents_command {
     int (*run)(int argc, char **argv);
     bool inspects;
 } agents_commands[] = {
-    {"run", command_run, false},         {"checkpoint", command_checkpoint, false},
-    {"profile", command_profile, false}, {"explain", command_explain, true},
-    {"files", inside_inspect, true},     {"diff", inside_inspect, true},
+    {"run", command_run, false},           {"checkpoint", command_checkpoint, false},
+    {"profile", command_profile, false},   {"explain", command_explain, true},
+    {"files", inside_inspect, true},       {"diff", inside_inspect, true},
+    {"turns", command_turns_inside, true},
 };
 
 static const struct agents_command *find_agents_command(const char *name)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "client/prompts.h"
 #include "terminal/output.h"
 #include "terminal/relay.h"
 
@@ -212,6 +213,8 @@ int session_run(int usher, const struct session *session, struct ending *ret)
     relay->usher = usher;
     relay->session = session;
     relay->signals = -1;
+    relay->terminal.entered = prompts_mark_line;
+    relay->terminal.account = session->account;
     if (session->terminal)
         *session->terminal = &relay->terminal;
     int result = start(relay);

@@ -140,7 +140,8 @@ int subject_review(struct subject *subject, const struct selection *selection, s
                                            .verify = subject->restores,
                                            .keep_times = selection->keep_times,
                                            .lent = subject->history.live && !subject->frozen,
-                                           .past = selection->turns && !subject->restores,
+                                           .past = (selection->turns || scope.until) &&
+                                                   !subject->restores,
                                            .only_agents = sight_context() != NULL};
     TRY(review_make(&subject->history, options, &subject->review));
     sight_narrow(&subject->review);

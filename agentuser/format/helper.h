@@ -23,7 +23,9 @@
  *   sync                      Brings the journal up to date.
  *   guarded                   Only the list of changes to guarded files that wait.
  *   checkpoint NAME           Marks the journal. The agent may ask this one too.
- *   enter DIRECT              Opens a session, until `leave` or until this connection closes.
+ *   prompt WORDS              Marks that a turn begins, for the agent's hook.
+ *   line WORDS                The same for a line that the user has entered, unless a hook has
+ * asked. enter DIRECT              Opens a session, until `leave` or until this connection closes.
  *                             DIRECT is 1, from root alone, if it may run outside the namespaces.
  *                             -> caps ...                         see format/limits.h
  *   leave                     After the last session of a detached context, hands its files back.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "history/scan.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* What a path held when the stretch began, and what it holds now. */
@@ -41,10 +42,14 @@ static bool differs(const struct trace *trace)
     return trace->unsettled || trace->before != trace->now;
 }
 
-/* A mere git status writes this, and agents run that at every prompt. */
-static bool is_gits_index(const char *path)
+/* Agents write to .git unasked, if only by a git status at each prompt. A commit or a new branch
+ * shows in the directories below it. */
+static bool is_gits_chatter(const char *path)
 {
-    return strcmp(path_name(path), "index") == 0 && strstr(path, "/.git/");
+    const char *git = strstr(path, "/.git/"), *name = path_name(path);
+    return git && (strcmp(name, "index") == 0 ||
+                   (name == git + strlen("/.git/") &&
+                    fnmatch("@(HEAD|config|packed-refs)", name, FNM_EXTMATCH) != 0));
 }
 
 static void take_change(struct reader *reader, const struct entry *entry)
@@ -93,7 +98,7 @@ static void take_entry(const struct entry *entry, int64_t offset, void *data)
         take_mark(data, entry, offset);
     else if (entry->kind != ENTRY_SAVED && entry->kind != ENTRY_KEEP &&
              !(entry->flags & (ENTRY_UNDO | ENTRY_PARENT | ENTRY_NAMELESS)) &&
-             !is_gits_index(entry->path))
+             !is_gits_chatter(entry->path))
         take_change(data, entry);
 }
 

@@ -65,11 +65,26 @@ static void note_output(struct pump *screen, void *owner)
     drop_doubled_returns(screen, terminal);
 }
 
-static void note_interrupt(struct pump *keys, void *owner)
+/* Of lines that come at once, as in a paste, the first counts. */
+static void note_line(struct terminal *terminal, const struct pump *keys)
+{
+    struct termios modes;
+    bool told = false;
+    if (!terminal->entered || tcgetattr(terminal->master, &modes) < 0)
+        return;
+    for (size_t i = 0; i < keys->end; i++) {
+        const char *words = lines_take(&terminal->lines, (unsigned char)keys->data[i], &modes);
+        if (words && !TAKE(told, true))
+            terminal->entered(terminal->account, words);
+    }
+}
+
+static void note_keys(struct pump *keys, void *owner)
 {
     struct terminal *terminal = owner;
     cc_t key = terminal->saved.c_cc[VINTR];
     terminal->interrupted = key != _POSIX_VDISABLE && memchr(keys->data, key, keys->end);
+    note_line(terminal, keys);
 }
 
 static void lend_modes(struct terminal *terminal, const struct termios *modes)
@@ -97,7 +112,7 @@ int terminal_attach(struct terminal *terminal, int master)
     }
     connect_pump(&terminal->keys, terminal->input, master, terminal);
     connect_pump(&terminal->screen, master, terminal->output, terminal);
-    terminal->keys.filter = note_interrupt;
+    terminal->keys.filter = note_keys;
     terminal->screen.filter = note_output;
     struct termios modes;
     if (tcgetattr(terminal->input, &modes) == 0)

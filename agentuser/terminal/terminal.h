@@ -6,11 +6,14 @@
  * there is no pipeline to share it with; else from when it first reads it or sets its modes. */
 #pragma once
 
+#include "terminal/lines.h"
 #include "terminal/pump.h"
 #include "terminal/screen.h"
 
 #include <stdint.h>
 #include <termios.h>
+
+struct account;
 
 struct terminal {
     int input, output; /* the user's; -1 without one */
@@ -22,6 +25,10 @@ struct terminal {
     struct termios saved, raw;
     struct pump keys, screen;
     struct screen modes;
+    struct lines lines;
+    /* If set, is called for a line of the user's before the command gets its end. */
+    void (*entered)(const struct account *account, const char *words);
+    const struct account *account;
 };
 
 /* Fills a zeroed terminal. False if the user has none. Call terminal_close either way. */

@@ -21,7 +21,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-enum { MOST_CHECKPOINTS = 10000, LONGEST_NAME = 128 };
+enum { MOST_CHECKPOINTS = 10000, MOST_PROMPTS = 10000, LONGEST_NAME = 128 };
 
 void desk_fail(struct desk *desk)
 {
@@ -52,6 +52,50 @@ static int sync_journal(struct warden *warden, bool *ret_open_files)
     return claims_are_due(warden) ? claim_files(warden, CLAIM_JOURNAL, NULL) : 0;
 }
 
+/* The journal must be up to date. What is open for writing is saved anew, and must hold still. */
+static int set_mark(struct desk *desk, enum mark_kind kind, const char *name, bool open_files)
+{
+    int result = open_files ? stop_agent(desk) : 0;
+    if (result == 0 && open_files)
+        result = traps_sync(&open_files);
+    if (result == 0)
+        result = desk->warden->watched ? traps_mark(kind, name) : log_mark(kind, name);
+    freeze_end(&desk->frozen);
+    return result;
+}
+
+/* Unlike a checkpoint, it does not wait for the disk. */
+static int mark_prompt(struct desk *desk, const struct message *request, bool from_hook)
+{
+    const char *words;
+    bool open_files;
+    if (record_get(&request->record, 0, "s", &words) < 0 || strlen(words) > LONGEST_NAME)
+        return fail(EINVAL, "a prompt's label has at most %d bytes", LONGEST_NAME);
+    if (desk->prompts >= MOST_PROMPTS)
+        return fail(EDQUOT, "one run marks at most %d prompts (resume it)", MOST_PROMPTS);
+    desk->has_hook |= from_hook;
+    if (desk->has_hook && !from_hook)
+        return 0;
+    TRY(sync_journal(desk->warden, &open_files));
+    if (!*words && !desk->labelled && log_results() == desk->results)
+        return 0;
+    desk->prompts++;
+    TRY(set_mark(desk, MARK_PROMPT, words, open_files));
+    desk->labelled = *words;
+    desk->results = log_results();
+    return 0;
+}
+
+static int serve_prompt(struct desk *desk, struct client *client, const struct message *request)
+{
+    return mark_prompt(desk, request, true);
+}
+
+static int serve_line(struct desk *desk, struct client *client, const struct message *request)
+{
+    return mark_prompt(desk, request, false);
+}
+
 static int checkpoint(struct desk *desk, struct client *client, const struct message *request)
 {
     const char *name;
@@ -61,16 +105,9 @@ static int checkpoint(struct desk *desk, struct client *client, const struct mes
     if (desk->checkpoints++ >= MOST_CHECKPOINTS)
         return fail(EDQUOT, "one run takes at most %d checkpoints (resume it)", MOST_CHECKPOINTS);
     TRY(sync_journal(desk->warden, &open_files));
-    /* What is open for writing is saved anew, and must hold still for that. */
-    int result = open_files ? stop_agent(desk) : 0;
-    if (result == 0 && open_files)
-        result = traps_sync(&open_files);
-    if (result == 0)
-        result = desk->warden->watched ? traps_checkpoint(name) : log_mark(MARK_CHECKPOINT, name);
-    freeze_end(&desk->frozen);
-    TRY(result);
+    TRY(set_mark(desk, MARK_CHECKPOINT, name, open_files));
     monitor_audit("checkpoint", name, "");
-    result = versions_sync(desk->warden);
+    const int result = versions_sync(desk->warden);
     if (result == 0 && log_sync(false) < 0)
         return fail(errno, "cannot write the journal to the disk: %m");
     return result < 0 ? result : 0;
@@ -234,12 +271,20 @@ static const struct {
     int (*serve)(struct desk *desk, struct client *client, const struct message *request);
     unsigned terms;
 } requests[] = {
-    {"end", end, IF_FROZEN},       {"sync", serve_sync, IF_FROZEN},
-    {"guarded", serve_guarded, 0}, {"checkpoint", checkpoint, FOR_AGENT},
-    {"freeze", freeze, 0},         {"rezone", serve_rezone, FOR_FREEZER},
-    {"cover", serve_cover, 0},     {"thaw", serve_thaw, FOR_FREEZER},
-    {"approve", approve, 0},       {"audit", serve_audit, IF_FROZEN},
-    {"enter", enter, FOR_AGENT},   {"leave", leave, FOR_AGENT | IF_FROZEN},
+    {"end", end, IF_FROZEN},
+    {"sync", serve_sync, IF_FROZEN},
+    {"guarded", serve_guarded, 0},
+    {"checkpoint", checkpoint, FOR_AGENT},
+    {"freeze", freeze, 0},
+    {"rezone", serve_rezone, FOR_FREEZER},
+    {"cover", serve_cover, 0},
+    {"thaw", serve_thaw, FOR_FREEZER},
+    {"approve", approve, 0},
+    {"audit", serve_audit, IF_FROZEN},
+    {"enter", enter, FOR_AGENT},
+    {"leave", leave, FOR_AGENT | IF_FROZEN},
+    {"prompt", serve_prompt, FOR_AGENT},
+    {"line", serve_line, FOR_AGENT},
 };
 
 static int dispatch(struct desk *desk, struct client *client, const struct message *request)

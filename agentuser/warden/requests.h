@@ -19,7 +19,10 @@ struct desk {
     int asker;   /* the connection that asked for the end, or -1 */
     int freezer; /* the connection that has it frozen, or -1 */
     struct frozen frozen;
-    unsigned checkpoints;
+    unsigned checkpoints, prompts;
+    bool has_hook;    /* the agent reports its prompts, so entered lines mark nothing */
+    bool labelled;    /* the last prompt had words */
+    uint64_t results; /* the log's, at the last prompt */
 };
 
 /* Does what is asked, if that client may ask it, and answers. */

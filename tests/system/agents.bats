@@ -128,7 +128,7 @@ make_aider() {
     remember --content "$USER_HOME/.codex"
     user_sh 'mkdir ~/dep; cd ~/dep; echo "{\"name\": \"dep\", \"version\": \"1.0.0\"}" >package.json
         tar -C ~ -czf ~/project/dep.tgz dep'
-    agent_sh -p codex,node 'echo "model = 1" >>~/.codex/config.toml; npm cache add ./dep.tgz'
+    agent_sh -p codex,node 'sed -i "1i model = 1" ~/.codex/config.toml; npm cache add ./dep.tgz'
     as_user agentuser revert --yes
     run agent_sh -p codex 'cat ~/.codex/config.toml; npm cache ls'
     assert_output_has $'model = 1\nusers = "own"\nsandbox_mode = "danger-full-access"\n'
@@ -230,11 +230,10 @@ FILES
 }
 
 @test "a seed is written once, and one with a condition only when that holds" {
-    local show='cat ~/.gemini/settings.json'
-    refused with gemini "$show"
-    assert_equal "$(with gemini GEMINI_API_KEY=$KEY "$show" | jq -r .security.auth.selectedType)" \
-        gemini-api-key
-    with gemini 'echo mine >~/.gemini/settings.json'
+    local show='jq -r .security.auth.selectedType ~/.gemini/settings.json'
+    assert_equal "$(with gemini "$show")" null
+    assert_equal "$(with gemini GEMINI_API_KEY=$KEY "$show")" gemini-api-key
+    with gemini 'sed -i s/gemini-api-key/mine/ ~/.gemini/settings.json'
     assert_equal "$(with gemini GEMINI_API_KEY=$KEY "$show")" mine
     profile p '[profile]' 'seed = a/b: one' 'seed = a/b:two: 2'
     assert_equal "$(agent_sh -p p 'cat ~/a/b')" $'one\ntwo: 2'

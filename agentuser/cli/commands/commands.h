@@ -16,6 +16,8 @@ int command_gc(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_files(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_turns(int argc, char **argv);
+int command_turns_inside(int argc, char **argv);
 int command_checkpoint(int argc, char **argv);
 int command_grant(int argc, char **argv);
 int command_revoke(int argc, char **argv);

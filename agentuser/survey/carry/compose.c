@@ -83,12 +83,13 @@ static int compose_settings(struct parts *parts, const struct syntax *syntax)
         sieve_only(&table, own);
     parts->overwrites = replaces || !sound;
     value_subtract(&table, &last, &users);
+    const bool is_only_ours = sound && !table.count;
     value_merge(&table, &users, MERGE_REPLACE);
     TRY(merge_lines(parts, syntax, &job->adds, MERGE_APPEND, &added));
     note_overruled(job, &users, &added);
     value_merge(&table, &added, MERGE_APPEND);
     value_merge(&users, &added, MERGE_APPEND);
-    if (parts->original || !parts->copy.size)
+    if (parts->original || !parts->copy.size || is_only_ours)
         TRY(merge_lines(parts, syntax, &job->seeds, MERGE_FILL, &table));
     if (users.count)
         syntax->write(&users, &parts->ours);

@@ -13,6 +13,7 @@
 static int journal = -1;
 static struct buf unwritten;
 static int64_t found_at;
+static uint64_t results;
 
 int log_open(struct warden *warden)
 {
@@ -40,7 +41,13 @@ void log_add(const struct entry *entry)
 {
     if (journal >= 0)
         journal_add(&unwritten, entry);
+    results += entry->kind == ENTRY_AFTER || entry->kind == ENTRY_FOUND;
     guarded_hear(entry);
+}
+
+uint64_t log_results(void)
+{
+    return results;
 }
 
 /* Some of it may be there. What is kept for the next try begins a line of its own. */

@@ -10,6 +10,8 @@ int log_open(struct warden *warden);
 /* When it had last been written before that. */
 int64_t log_time_found(void);
 void log_add(const struct entry *entry);
+/* How many results of changes have been added. */
+uint64_t log_results(void);
 /* Keeps the entries for the next try if it fails. Sends root's notes too. */
 int log_flush(void);
 /* Writes a mark at once, or not at all. */

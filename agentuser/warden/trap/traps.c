@@ -197,13 +197,13 @@ static int begin_epoch(void)
     return log_flush();
 }
 
-int traps_checkpoint(const char *name)
+int traps_mark(enum mark_kind kind, const char *name)
 {
     locate_forget();
     TRY(log_check_room());
     int result = changes_for_open_files(tracker_save_ahead);
     if (result == 0)
-        result = log_mark(MARK_CHECKPOINT, name);
+        result = log_mark(kind, name);
     if (result == 0)
         result = begin_epoch();
     tracker_drop_ahead();

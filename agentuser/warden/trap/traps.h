@@ -2,6 +2,7 @@
  * for the main thread, which holds the lock unless it sleeps. Until traps_start, all do nothing. */
 #pragma once
 
+#include "format/journal.h"
 #include "warden/access/state.h"
 
 /* Takes the seccomp listener. Fails with a message. */
@@ -27,5 +28,5 @@ int traps_finish(void);
 /* After these two all is noted and saved anew. The agent must be frozen if it has files open. Both
  * fail with a message. The first needs traps, and writes no mark unless it can save those files;
  * the second follows the user's own commands. */
-int traps_checkpoint(const char *name);
+int traps_mark(enum mark_kind kind, const char *name);
 int traps_start_over(void);
