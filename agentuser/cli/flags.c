@@ -16,7 +16,7 @@ bool flags_is_no_value(const char *word)
     return !word || strncmp(word, "--", 2) == 0;
 }
 
-/* An option that some commands take. With neither field, it adds a right. */
+/* An option that some commands take. With neither field, it adds a right or a pattern. */
 struct flag {
     const char *name;
     unsigned need; /* one of these must be accepted, if there are any */
@@ -37,6 +37,14 @@ static bool take_value(const struct flag *flag, const struct option_reader *read
     if (flag->value) {
         *flag->value = value;
         return true;
+    }
+    if (strcmp(flag->name, "exclude") == 0) {
+        const bool fits = flags->exclude_count < MOST_EXCLUDES;
+        if (fits)
+            flags->excludes[flags->exclude_count++] = value;
+        else
+            say("one command takes at most %d patterns (use wildcards)", MOST_EXCLUDES);
+        return fits;
     }
     if (flags->right_count == MOST_RIGHTS) {
         say("one command takes at most %d paths (name their parents instead)", MOST_RIGHTS);
@@ -90,6 +98,9 @@ static bool take_words(char **argv, unsigned accepted, struct flags *ret)
         {"all", TAKES_ALL, 'a', .given = &ret->all},
         {"stat", TAKES_FORM, .given = &ret->stat},
         {"binary", TAKES_FORM, .given = &ret->binary},
+        {"tool", TAKES_FORM, .value = &ret->tool},
+        {"no-ignored", TAKES_SIEVE, .given = &ret->no_ignored},
+        {"exclude", .need = TAKES_SIEVE},
         {"follow", TAKES_FOLLOW, 'f', .given = &ret->follow},
         {"list", TAKES_NAME | TAKES_ANSWER, .given = &ret->list},
         {"wait", TAKES_ANSWER, .given = &ret->wait},

@@ -11,16 +11,18 @@ enum {
     TAKES_YES = 16,
     TAKES_FORCE = 32, /* and --work-tree, --keep-times */
     TAKES_ALL = 64,
-    TAKES_TO = 128,    /* and --turn */
-    TAKES_SINCE = 256, /* the same */
-    TAKES_FORM = 512,  /* --stat, --binary */
-    TAKES_NAME = 1024, /* --name, --list */
+    TAKES_TO = 128,        /* and --turn */
+    TAKES_SINCE = 256,     /* the same */
+    TAKES_FORM = 512,      /* --stat, --binary, --tool */
+    TAKES_SIEVE = 1 << 24, /* --no-ignored, --exclude */
+    TAKES_NAME = 1024,     /* --name, --list */
     TAKES_AGE = 2048,
     TAKES_RIGHTS = 4096, /* --read, --write */
     TAKES_FOLLOW = 8192,
     TAKES_ANSWER = 16384, /* --list, --wait, --answer, --number, --exec */
 };
 
+enum { MOST_EXCLUDES = 256 };
 enum { MOST_RIGHTS = 256 };
 
 struct right {
@@ -32,6 +34,9 @@ struct flags {
     bool json, dry_run, yes, all, stat, binary, list, follow, wait, work_tree;
     const char *context, *name, *older_than, *answer, *number, *exec;
     struct selection selection; /* its paths are what follows "--" */
+    bool no_ignored;
+    const char *tool, *excludes[MOST_EXCLUDES];
+    unsigned exclude_count;
     struct right rights[MOST_RIGHTS];
     unsigned right_count;
 };

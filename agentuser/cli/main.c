@@ -26,6 +26,10 @@ struct command {
 #define SINCE_HELP                                                                                 \
     "      --since CHECKPOINT   only what came after that checkpoint\n"                            \
     "      --turn N[..M]        only what those turns changed\n"
+#define FOLD_HELP                                                                                  \
+    "  -a, --all                on a terminal too, show each ignored file\n"                       \
+    "      --no-ignored         leave out ignored files, and git's own\n"                          \
+    "      --exclude PATTERN    leave out what matches, as in .gitignore\n"
 #define REDO_HELP                                                                                  \
     "      --dry-run            only show what it would do\n"                                      \
     "  -y, --yes                do not ask first\n"                                                \
@@ -38,9 +42,11 @@ static const char gc_help[] =
     "      --older-than AGE     prune what is older than that, such as 12h; default: 30d\n";
 static const char list_help[] =
     "  -a, --all                also those with nothing to revert or redo\n";
-static const char diff_help[] =
-    SINCE_HELP "      --stat               count lines instead\n"
-               "      --binary             include the content of binary files\n";
+static const char diff_help[] = SINCE_HELP FOLD_HELP
+    "      --stat               count lines instead\n"
+    "      --binary             include the content of binary files\n"
+    "      --tool COMMAND       open each file in a diff tool, such as vimdiff\n"
+    "  -y, --yes                do not ask before each of those\n";
 static const char revert_help[] =
     "      --to CHECKPOINT      only what came after that checkpoint\n" REDO_HELP;
 static const char revoke_help[] =
@@ -62,10 +68,14 @@ static const struct command commands[] = {
     {"gc", command_gc, "[--dry-run] [--older-than AGE] [--json]",
      "end expired and orphaned contexts, and prune old history", gc_help},
     {"list", command_list, "[--all] [--json]", "list contexts", list_help},
-    {"files", command_files, "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--json] [-- PATH...]",
-     "list what a context created, modified, deleted and renamed", SINCE_HELP},
+    {"files", command_files,
+     "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--all] [--no-ignored]\n"
+     "       [--exclude PATTERN] [--json] [-- PATH...]",
+     "list what a context created, modified, deleted and renamed", SINCE_HELP FOLD_HELP},
     {"diff", command_diff,
-     "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--stat] [--binary] [--json] [-- PATH...]",
+     "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--stat] [--binary]\n"
+     "       [--tool COMMAND [--yes]] [--all] [--no-ignored] [--exclude PATTERN]\n"
+     "       [--json] [-- PATH...]",
      "show a context's changes as a patch", diff_help},
     {"turns", command_turns, "[CONTEXT] [--json]", "list what a context changed prompt by prompt",
      "      --mark               for an agent's hook: begin a turn, with the prompt on stdin\n"},

@@ -127,7 +127,9 @@ static void undoing_free(struct undoing *undoing)
 static int carry_out(struct subject *subject, const struct flags *flags, struct scope scope)
 {
     struct review *review = &subject->review;
-    CLEANUP(undoing_free) struct undoing undoing = {.review = review, .waiting = &subject->waiting};
+    CLEANUP(undoing_free)
+    struct undoing undoing = {
+        .review = review, .waiting = &subject->waiting, .named = &subject->paths};
     struct marks marks = {0};
     TRY(scope.redo ? scan_marks(subject->context.store, &marks) : 0);
     undoing.has_earlier = marks.more;

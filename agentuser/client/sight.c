@@ -59,6 +59,13 @@ bool sight_has_name(const char *path)
     return !sight.is_limited || (zone && zone_shows(zone));
 }
 
+bool sight_has_content(const char *path)
+{
+    const struct zone *zone = plan_zone_at(&sight.plan, path);
+    return !sight.is_limited ||
+           (zone && zone_shows(zone) && zone_lets_read(zone) && !(zone->flags & ZONE_SENSITIVE));
+}
+
 void sight_narrow(struct review *review)
 {
     for (size_t i = 0; sight.is_limited && i < review->count; i++) {

@@ -15,6 +15,8 @@ int sight_check_context(const char *word);
 
 /* Whether the reader may know of a change at that path. */
 bool sight_has_name(const char *path);
+/* Whether it may read whatever is there. */
+bool sight_has_content(const char *path);
 /* Takes all other changes out of a review. Of a rename, the end that is in sight stays. */
 void sight_narrow(struct review *review);
 /* Why the reader may not see the bytes of a change that is in sight, or NULL. */

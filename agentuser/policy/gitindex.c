@@ -186,3 +186,10 @@ void gitindex_list(const struct buf *index, size_t hash_size, struct map *ret)
         if (has_content(&it))
             map_put(ret, hash_text(it.path.data));
 }
+
+void gitindex_list_all(const struct buf *index, size_t hash_size, struct map *ret)
+{
+    AUTO_ENTRIES struct entries it = entries_of(index, hash_size);
+    while (next_entry(&it))
+        map_put(ret, hash_text(it.path.data));
+}

@@ -14,3 +14,5 @@ bool gitindex_has(const struct buf *index, const struct buf *shared, size_t hash
                   const char *name);
 /* The same for all the names of an index that is not split: puts the hash_text of each. */
 void gitindex_list(const struct buf *index, size_t hash_size, struct map *ret);
+/* Also those with no content, and those of either part of a split index. */
+void gitindex_list_all(const struct buf *index, size_t hash_size, struct map *ret);

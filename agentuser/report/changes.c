@@ -53,6 +53,12 @@ char *change_names(const struct change *change)
     return xprintf("%s%s -> %s%s", old, slash, path, slash);
 }
 
+bool change_is_directory(const struct change *change)
+{
+    const unsigned old = change->want->node.mode, new = change->left->node.mode;
+    return (!old || S_ISDIR(old)) && (!new || S_ISDIR(new));
+}
+
 const struct change *change_at_fault(const struct change *change)
 {
     bool own_fault = change->problem && change->problem != PROBLEM_TIED;

@@ -7,6 +7,8 @@
 NEVER_NULL const char *change_word(enum change_kind kind);
 /* Its path, or both for a rename, to be freed. A directory's ends with a slash. */
 NEVER_NULL char *change_names(const struct change *change);
+/* Whether it was and is a directory, or nothing. */
+bool change_is_directory(const struct change *change);
 /* The one of a rename's two ends that says best why it is left; else the change itself. */
 NEVER_NULL const struct change *change_at_fault(const struct change *change);
 /* The name of a conflict in JSON, or NULL for none. */

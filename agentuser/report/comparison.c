@@ -94,19 +94,17 @@ int comparison_make(struct review *review, const struct change *change, const ch
     const struct change *source = change->kind == CHANGE_RENAMED ? change->from : change;
     ret->old_name = relative_name(project, source->track->path);
     ret->new_name = relative_name(project, change->track->path);
-    struct side old = {.name = ret->old_name}, new = {.name = ret->new_name};
+    ret->old.name = ret->old_name;
+    ret->new.name = ret->new_name;
     note_modes(ret, change, source->want->node.mode, change->left->node.mode);
     if (change_has_user_version(change))
         strings_add(&ret->notes, "shown from your version between two of the agent's changes");
-    int error = read_side(review, source, source->want, &old);
+    int error = read_side(review, source, source->want, &ret->old);
     if (error == 0)
-        error = read_left(review, change, &new, ret);
+        error = read_left(review, change, &ret->new, ret);
     if (error < 0)
         note_unread(ret, change, error);
-    int result = error < 0 ? 0 : make_patches(&old, &new, with_binary, ret->patches);
-    buf_free(&old.bytes);
-    buf_free(&new.bytes);
-    return result;
+    return error < 0 ? 0 : make_patches(&ret->old, &ret->new, with_binary, ret->patches);
 }
 
 void comparison_withhold(const struct change *change, const char *project, const char *why,
@@ -119,21 +117,31 @@ void comparison_withhold(const struct change *change, const char *project, const
     note(ret, xprintf("%s, but not shown: %s", change_word(change->kind), why));
 }
 
+static struct side side_of(const char *name, const struct snapshot *file)
+{
+    struct side side = {.name = name, .mode = file->mode};
+    if (file->bytes.size)
+        buf_add(&side.bytes, file->bytes.data, file->bytes.size);
+    return side;
+}
+
 int comparison_of_waiting(const struct waiting_file *file, const char *project, bool with_binary,
                           struct comparison *ret)
 {
     ret->old_name = relative_name(project, file->path);
     ret->new_name = xstrdup(ret->old_name);
     strings_add(&ret->notes, "it would later run as you, and waits for keep");
-    const struct side old = {ret->old_name, file->base.mode, file->base.bytes};
-    const struct side new = {ret->new_name, file->mine.mode, file->mine.bytes};
-    return make_patches(&old, &new, with_binary, ret->patches);
+    ret->old = side_of(ret->old_name, &file->base);
+    ret->new = side_of(ret->new_name, &file->mine);
+    return make_patches(&ret->old, &ret->new, with_binary, ret->patches);
 }
 
 void comparison_free(struct comparison *comparison)
 {
     free(comparison->old_name);
     free(comparison->new_name);
+    buf_free(&comparison->old.bytes);
+    buf_free(&comparison->new.bytes);
     patch_free(&comparison->patches[0]);
     patch_free(&comparison->patches[1]);
     strings_free(&comparison->notes);

@@ -8,6 +8,7 @@
 struct comparison {
     char *old_name, *new_name; /* relative to the project, with ".." for what is outside */
     struct patch patches[2];   /* a change of type is a deletion and a creation */
+    struct side old, new;
     struct strings notes;
     bool incomplete; /* some content could not be read */
 };

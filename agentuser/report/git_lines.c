@@ -2,10 +2,14 @@
 
 #include "base/path.h"
 #include "report/changes.h"
+#include "repository/find.h"
+#include "repository/story.h"
 #include "terminal/output.h"
 
 #include <string.h>
 #include <unistd.h>
+
+enum { MOST_REPOSITORIES = 8 };
 
 #define EACH_LINE(it, line, all)                                                                   \
     for (const struct repository *(it) = (all)->item; (it) < (all)->item + (all)->count; (it)++)   \
@@ -33,16 +37,30 @@ size_t git_lines_count(const struct repositories *all, bool conflicts)
     return count;
 }
 
-size_t git_lines_preview(const struct repositories *all, size_t limit)
+/* Those that the branch loses, or else those that it gets. */
+static void print_commits(struct repository *repository, const struct git_line *line, size_t limit)
+{
+    CLEANUP(strings_free) struct strings commits = {0};
+    story_list_commits(repository, line->from, line->to, limit, &commits);
+    if (!commits.count)
+        story_list_commits(repository, line->to, line->from, limit, &commits);
+    for (size_t i = 0; i < commits.count; i++)
+        print_line("%-8s  %s", "git", commits.item[i]);
+}
+
+size_t git_lines_preview(const struct repositories *all, size_t limit, size_t commits)
 {
     size_t count = 0, unlisted = 0;
     EACH_LINE (it, line, all) {
         const bool is_rescue = line->ref && !strncmp(line->ref, RESCUE_REFS, strlen(RESCUE_REFS));
         AUTO_FREE char *prefix = prefix_of(all, it);
-        if (!line->problem && (is_rescue || count++ < limit))
-            print_line("%-8s  %s%s", "git", prefix, line->text);
-        else
+        if (line->problem || !(is_rescue || count++ < limit)) {
             unlisted += !line->problem;
+            continue;
+        }
+        print_line("%-8s  %s%s", "git", prefix, line->text);
+        if (commits && line->ref && path_below("refs/heads", line->ref))
+            print_commits(&all->item[it - all->item], line, commits);
     }
     return unlisted;
 }
@@ -77,4 +95,37 @@ void git_lines_json(const struct repositories *all)
         json_close('}');
     }
     json_close(']');
+}
+
+/* Not one in an ignored directory, nor one that the user did not ask about. */
+static bool is_told(const struct outline *outline, const struct repository *repository)
+{
+    for (size_t i = 0; i < repository->part_count; i++) {
+        const struct change *change = repository->parts[i].change;
+        if (change->selected && outline_sort(outline, change) == SORT_GIT)
+            return story_is_due(repository);
+    }
+    return false;
+}
+
+void git_lines_tell(const struct outline *outline, size_t commits, struct strings *out)
+{
+    AUTO_REPOSITORIES struct repositories all = {0};
+    size_t count = 0;
+    repositories_find(outline->review, &all.item, &all.count);
+    for (struct repository *it = all.item; it < all.item + all.count; it++) {
+        if (!is_told(outline, it) || count++ >= MOST_REPOSITORIES)
+            continue;
+        CLEANUP(strings_free) struct strings story = {0};
+        AUTO_FREE char *prefix = prefix_of(&all, it);
+        story_tell(it, commits, &story);
+        for (size_t i = 0; i < story.count; i++) {
+            AUTO_FREE char *line = xconcat(*story.item[i] == ' ' ? "" : prefix, story.item[i]);
+            strings_add(out, line);
+        }
+    }
+    if (count > MOST_REPOSITORIES) {
+        AUTO_FREE char *line = xprintf("and more repositories: %zu", count - MOST_REPOSITORIES);
+        strings_add(out, line);
+    }
 }

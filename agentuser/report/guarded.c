@@ -105,15 +105,15 @@ void waiting_say(const struct context *context, const struct waiting *list)
             count == 1 ? " is" : "s are", label, label);
 }
 
-void waiting_print(const struct waiting *list, const char *word)
+void waiting_print(const struct waiting *list, const char *word, bool with_tags)
 {
     for (const struct waiting_file *it = list->item; it < list->item + list->count; it++) {
         AUTO_FREE char *path = short_path(it->path);
         if (it->selected && word)
             print_line("%-8s  %s  (the change that waits for keep)", word, path);
         else if (it->selected)
-            print_line("%-8s  %-6s  %s  (waits for keep)", change_word(waiting_kind(it)), "-",
-                       path);
+            print_line("%-8s  %s%s  (waits for keep)", change_word(waiting_kind(it)),
+                       with_tags ? "-       " : "", path);
     }
 }
 

@@ -21,7 +21,8 @@ bool waiting_explains(const struct waiting *list, const struct change *change);
 void waiting_file_json(const struct waiting_file *file);
 /* Each of these is for the selected ones. */
 void waiting_say(const struct context *context, const struct waiting *list);
-/* A line for each on stdout, after `word`, or with NULL after its kind. */
-void waiting_print(const struct waiting *list, const char *word);
+/* A line for each on stdout, after `word`, or with NULL after its kind and perhaps a column for
+ * the tag. */
+void waiting_print(const struct waiting *list, const char *word, bool with_tags);
 /* An array in an open JSON object. */
 void waiting_json(const struct waiting *list);

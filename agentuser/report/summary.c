@@ -1,16 +1,19 @@
 #include "report/summary.h"
 
 #include "base/error.h"
+#include "history/choose.h"
 #include "history/keep_waiting.h"
 #include "history/scan.h"
 #include "report/changes.h"
+#include "report/git_lines.h"
 #include "report/guarded.h"
 #include "report/leftovers.h"
+#include "report/line_counts.h"
 #include "report/refusals.h"
 #include "store/family.h"
 #include "terminal/output.h"
 
-enum { NAMES_SHOWN = 3 };
+enum { NAMES_SHOWN = 5, COMMITS_SHOWN = 3, GIT_LINES_SHOWN = 12 };
 
 /* Of the context at hand. */
 static struct strings exposed;
@@ -43,54 +46,109 @@ static bool is_told(const struct change *change)
     return change_is_listed(change) && !waiting_explains(&waiting, change);
 }
 
-static bool is_gits_own(const struct review *review, const struct change *change)
-{
-    return change_is_gits_own(review->history->context, &exposed, change);
-}
-
 static void count_kinds(const struct review *review, size_t ret[CHANGE_KINDS])
 {
     for (size_t i = 0; i < review->count; i++)
         ret[review->changes[i].kind] += is_told(&review->changes[i]);
 }
 
-/* What is in a new or deleted directory goes without saying. */
-static void say_kind(const struct review *review, enum change_kind kind, size_t count)
+static bool is_source(const struct outline *outline, const struct change *change,
+                      enum change_kind kind)
 {
-    AUTO_BUF struct buf line = {0};
-    size_t named = 0;
-    for (size_t i = 0; i < review->count && named <= NAMES_SHOWN; i++) {
-        const struct change *change = &review->changes[i];
-        bool implied = (kind == CHANGE_CREATED || kind == CHANGE_DELETED) && change->parent &&
-                       change->parent->kind == kind && change_is_listed(change->parent);
-        if (change->kind != kind || !is_told(change) || implied || is_gits_own(review, change))
-            continue;
-        AUTO_FREE char *names = change_names(change);
-        buf_printf(&line, "%s%s", named ? ", " : "", named < NAMES_SHOWN ? names : "...");
-        named++;
-    }
-    if (named)
-        say("%s %zu: %s", change_word(kind), count, line.data);
+    return change->kind == kind && is_told(change) && outline_sort(outline, change) == SORT_SOURCE;
 }
 
-static void say_summary(const struct review *review, const size_t counts[CHANGE_KINDS])
+/* What is in a new or deleted directory goes without saying, and counts as that one's lines. */
+static char *describe_kind(const struct outline *outline, enum change_kind kind,
+                           struct count_budget *budget)
 {
-    size_t total = 0, unsaved = 0, in_git[CHANGE_KINDS] = {0};
-    AUTO_BUF struct buf git_line = {0};
-    for (size_t i = 0; i < review->count; i++) {
-        bool listed = is_told(&review->changes[i]);
-        in_git[review->changes[i].kind] += listed && is_gits_own(review, &review->changes[i]);
-        total += listed;
-        unsaved += listed && change_is_unsaved(&review->changes[i]);
+    struct review *review = outline->review;
+    struct {
+        const struct change *change;
+        struct line_count lines;
+    } named[NAMES_SHOWN + 1] = {0};
+    struct line_count total = {0};
+    size_t count = 0, last = 0;
+    for (const struct change *it = review->changes; it < review->changes + review->count; it++) {
+        if (!is_source(outline, it, kind))
+            continue;
+        const bool implied = (kind == CHANGE_CREATED || kind == CHANGE_DELETED) && it->parent &&
+                             is_source(outline, it->parent, kind);
+        last += count++ && !implied && last < NAMES_SHOWN;
+        named[last].change = named[last].change ?: it;
+        const struct line_count lines = line_count_of(review, it, budget);
+        line_count_add(&named[last].lines, lines);
+        line_count_add(&total, lines);
     }
-    for (int kind = CHANGE_CREATED; kind < CHANGE_KINDS; kind++) {
-        say_kind(review, kind, counts[kind] - in_git[kind]);
-        if (in_git[kind])
-            buf_printf(&git_line, "%s%zu %s", git_line.size ? ", " : "", in_git[kind],
-                       change_word(kind));
+    struct buf line = {0};
+    if (count)
+        buf_printf(&line, "%s %zu: ", change_word(kind), count);
+    for (size_t i = 0; count && i <= last; i++) {
+        const bool is_rest = i == NAMES_SHOWN;
+        AUTO_FREE char *names = is_rest ? xstrdup("...") : change_names(named[i].change);
+        AUTO_FREE char *lines =
+            is_rest ? line_count_text((struct line_count){total.added, total.removed,
+                                                          .is_partial = total.is_partial},
+                                      " (in all ", ")")
+                    : line_count_text(named[i].lines, " (", ")");
+        buf_printf(&line, "%s%s%s", i ? ", " : "", names, lines);
     }
-    if (git_line.size)
-        say("git's own files: %s", git_line.data);
+    return line.data;
+}
+
+/* Edits come first in the budget, since a new file's name says more than an old one's. */
+static void say_sources(const struct outline *outline)
+{
+    static const enum change_kind kinds[] = {CHANGE_MODIFIED, CHANGE_RENAMED, CHANGE_CREATED,
+                                             CHANGE_DELETED};
+    struct count_budget budget = SUMMARY_BUDGET;
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        AUTO_FREE char *line = describe_kind(outline, kinds[i], &budget);
+        if (line)
+            say("%s", line);
+    }
+}
+
+static void say_git(const struct outline *outline, const struct folds *folds)
+{
+    CLEANUP(strings_free) struct strings lines = {0};
+    AUTO_FREE char *counts = folds_describe_git(folds);
+    if (!counts)
+        return;
+    choose_paths(outline->review, &(struct strings){0});
+    git_lines_tell(outline, COMMITS_SHOWN, &lines);
+    for (size_t i = 0; i < lines.count && i <= GIT_LINES_SHOWN; i++)
+        say("git: %s", i < GIT_LINES_SHOWN ? lines.item[i] : "...");
+    if (!lines.count)
+        say("git's own files: %s", counts);
+}
+
+static void say_ignored(const struct folds *folds)
+{
+    CLEANUP(strings_free) struct strings lines = {0};
+    folds_describe(folds, NULL, &lines);
+    for (size_t i = 0; i < lines.count && i < NAMES_SHOWN; i++)
+        say("ignored: %s", lines.item[i]);
+    if (lines.count > NAMES_SHOWN)
+        say("ignored: and %zu more", lines.count - NAMES_SHOWN);
+}
+
+static void say_summary(struct review *review)
+{
+    AUTO_OUTLINE struct outline outline = outline_make(review, NULL, NULL);
+    AUTO_FOLDS struct folds folds = {0};
+    size_t total = 0, unsaved = 0;
+    for (const struct change *it = review->changes; it < review->changes + review->count; it++) {
+        if (!is_told(it))
+            continue;
+        total++;
+        unsaved += change_is_unsaved(it);
+        if (outline_sort(&outline, it) != SORT_SOURCE)
+            folds_add(&folds, &outline, it);
+    }
+    say_sources(&outline);
+    say_git(&outline, &folds);
+    say_ignored(&folds);
     call_out(review);
     waiting_say(review->history->context, &waiting);
     refusals_say(review->history->context);
@@ -149,7 +207,7 @@ static void summarize(const struct context *context, enum summary_form form)
     if (form == FORM_JSON)
         print_json(&review, counts);
     else if (form == FORM_TEXT)
-        say_summary(&review, counts);
+        say_summary(&review);
     else
         call_out(&review);
 }

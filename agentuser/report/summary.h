@@ -3,8 +3,8 @@
 
 #include "store/store.h"
 
-/* Counts, a few names, what summary_warn says, and the command that undoes it all. With `json`,
- * one line of JSON in their place. */
+/* A few names with their line counts, the commits, what is ignored, what summary_warn says, and the
+ * command that undoes it all. With `json`, one line of JSON in their place. */
 void summary_print(const struct context *context, bool json);
 /* Calls out each guarded path, or path below one, that is new or changed. Else it is silent. */
 void summary_warn(const struct context *context);

@@ -1,10 +1,16 @@
 #include "report/undoing.h"
 
 #include "report/changes.h"
+#include "report/earlier.h"
 #include "report/git_lines.h"
 #include "report/guarded.h"
+#include "report/line_counts.h"
 #include "report/shortage.h"
 #include "terminal/output.h"
+
+#include <unistd.h>
+
+enum { COMMITS_SHOWN = 10 };
 
 static bool is_shown(const struct change *change)
 {
@@ -71,10 +77,41 @@ static const char *action_word(const struct change *change)
                                             : "restore";
 }
 
+/* The lines that taking it back adds and removes. */
+static char *describe_lines(struct review *review, const struct change *change,
+                            struct count_budget *budget)
+{
+    struct line_count count = line_count_of(review, change, budget);
+    count.added = TAKE(count.removed, count.added);
+    return line_count_text(count, "  ", "");
+}
+
+/* Returns how many more lines there are. */
+static size_t print_folds(const struct folds *folds, size_t limit)
+{
+    static const char *const words[CHANGE_KINDS] = {[CHANGE_CREATED] = "to remove",
+                                                    [CHANGE_MODIFIED] = "to restore",
+                                                    [CHANGE_DELETED] = "to bring back",
+                                                    [CHANGE_RENAMED] = "to unrename"};
+    CLEANUP(strings_free) struct strings lines = {0};
+    folds_describe(folds, words, &lines);
+    for (size_t i = 0; i < lines.count && i < limit; i++)
+        print_line("%-8s  %s", "ignored", lines.item[i]);
+    return lines.count > limit ? lines.count - limit : 0;
+}
+
 void undoing_preview(const struct undoing *undoing, size_t limit)
 {
-    const struct review *review = undoing->review;
-    size_t count = 0, given_up = 0, unlisted = git_lines_preview(&undoing->repositories, limit);
+    struct review *review = undoing->review;
+    const bool for_person = isatty(STDOUT_FILENO);
+    AUTO_OUTLINE struct outline outline = {0};
+    AUTO_FOLDS struct folds folds = {0};
+    struct count_budget budget = LISTING_BUDGET;
+    size_t count = 0, given_up = 0, unlisted = 0;
+    if (for_person)
+        outline = outline_make(review, undoing->named, NULL);
+    else
+        unlisted = git_lines_preview(&undoing->repositories, limit, 0);
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
         if (!is_shown(change) || change_at_fault(change)->problem ||
@@ -88,14 +125,22 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
                            : change_has_user_version(change) ? "  (to your version from between "
                                                                "two changes; --force goes further)"
                                                              : "";
+        if (for_person && !*note && outline_sort(&outline, change) == SORT_IGNORED) {
+            folds_add(&folds, &outline, change);
+            continue;
+        }
         if ((!*note && count++ >= limit) || (change->given_up && given_up++ >= limit)) {
             unlisted++;
             continue;
         }
         AUTO_FREE char *names = change_names(change);
-        print_line("%-8s  %s%s", action_word(change), names, note);
+        AUTO_FREE char *lines = for_person ? describe_lines(review, change, &budget) : xstrdup("");
+        print_line("%-8s  %s%s%s", action_word(change), names, lines, note);
     }
-    waiting_print(undoing->waiting, review->history->scope.redo ? "restore" : "drop");
+    waiting_print(undoing->waiting, review->history->scope.redo ? "restore" : "drop", false);
+    if (for_person)
+        unlisted += git_lines_preview(&undoing->repositories, limit, COMMITS_SHOWN);
+    unlisted += print_folds(&folds, limit);
     if (unlisted)
         print_line("and %zu more (--dry-run lists all)", unlisted);
     fflush(stdout);
@@ -160,6 +205,8 @@ void undoing_say_outcome(const struct undoing *undoing, bool dry_run)
     else if (tally.due)
         say("%s %zu change%s (to undo that: agentuser %s %s)", done, tally.due, plural(tally.due),
             redo ? "revert" : "redo", label);
+    if (!tally.due && !tally.left)
+        earlier_say(undoing->review, verb);
     if (!dry_run && undoing->has_earlier && (!tally.left || undoing_makes_way(undoing)))
         say("an earlier revert remains (to take that back too: agentuser redo %s)", label);
 }

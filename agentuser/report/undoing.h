@@ -9,6 +9,7 @@
 struct undoing {
     struct review *review;
     struct waiting *waiting;
+    const struct strings *named; /* the paths that the user named */
     struct databases databases;
     struct repositories repositories;
     struct room room;
@@ -24,7 +25,8 @@ struct tally undoing_count(const struct undoing *undoing, bool with_folded);
 /* Whether a redo has conflicts that another try would not settle, and so must not stand in the way
  * of an earlier revert. */
 bool undoing_makes_way(const struct undoing *undoing);
-/* Prints what is due. Past `limit` lines, only those that need a second look. */
+/* Prints what is due. Past `limit` lines, only those that need a second look. A terminal gets
+ * line counts and commits, and one line for each ignored directory. */
 void undoing_preview(const struct undoing *undoing, size_t limit);
 void undoing_say_conflicts(const struct undoing *undoing, const char *verb);
 void undoing_say_outcome(const struct undoing *undoing, bool dry_run);

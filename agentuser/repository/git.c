@@ -22,15 +22,13 @@ enum { PATIENCE_SECONDS = 60 };
 
 int git_start(const struct context *context, struct git *ret)
 {
-    AUTO_PLAN struct plan plan = {0};
     AUTO_TRUST struct trust trust = {0};
     const char *path = getenv("PATH");
-    const bool known =
-        context_load_plan(context, &plan) == 0 && trust_add_revoked(&trust, context->store) == 0;
-    trust_add(&trust, &plan);
+    const bool known = trust_add_context(&trust, context) == 0;
     AUTO_FREE char *users = trust_search_path(&trust, known && path ? path : "");
     AUTO_FREE char *search = xprintf("%s:/usr/bin:/bin", users);
-    *ret = (struct git){.program = trust_find_program(&trust, search, "git")};
+    *ret = (struct git){.program = trust_find_program(&trust, search, "git"),
+                        .patience = PATIENCE_SECONDS};
     if (!ret->program)
         return fail(ENOENT, "there is no git on your PATH (install it)");
     /* In memory, since the agent may have filled the disk. */
@@ -99,7 +97,7 @@ static int await(struct git *git, pid_t child)
     AUTO_CLOSE int pidfd = open_pidfd(child);
     struct pollfd ended = {pidfd, POLLIN, 0};
     int status = 0;
-    git->broken = pidfd >= 0 && TEMP_FAILURE_RETRY(poll(&ended, 1, PATIENCE_SECONDS * 1000)) == 0;
+    git->broken = pidfd >= 0 && TEMP_FAILURE_RETRY(poll(&ended, 1, git->patience * 1000)) == 0;
     if (git->broken)
         kill(child, SIGKILL);
     TRY(or_errno(TEMP_FAILURE_RETRY(waitpid(child, &status, 0))));
@@ -126,7 +124,7 @@ int git_run(struct git *git, struct git_call call, const char *const *words)
         result = spawn(git, &call, words, (const int[]){input, output, errors}, &child);
     const int status = result < 0 || git->broken ? result : await(git, child);
     if (git->broken)
-        return fail(ETIMEDOUT, "git gave no answer in %d seconds", PATIENCE_SECONDS);
+        return fail(ETIMEDOUT, "git gave no answer in %d seconds", git->patience);
     if (status < 0 || (call.output && (result = read_back(output, call.output)) < 0))
         return fail(status < 0 ? status : result, "cannot run %s: %m", git->program);
     if (status == 0)

@@ -8,6 +8,7 @@
 struct git {
     char *program;
     char *directory; /* the stand-in for the common git directory */
+    int patience;    /* in seconds, for each call */
     bool broken;     /* it took too long, so it is not tried again */
 };
 

@@ -56,6 +56,7 @@ struct repository {
     struct part *parts;
     size_t part_count;
     bool selected;
+    bool only_refs; /* what is staged is not asked for */
 
     struct git git;
     struct stored *stored;

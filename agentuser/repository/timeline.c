@@ -55,7 +55,7 @@ static bool is_state(const struct repository *repository, const char *path)
     const char *name;
     const struct checkout *checkout = repository_checkout(repository, path, &name);
     const enum git_role role = checkout ? gitdir_role(name) : GIT_PLAIN;
-    return role == GIT_INDEX ||
+    return (role == GIT_INDEX && !repository->only_refs) ||
            (role == GIT_REFS && !(*checkout->name && strncmp(name, "refs", strlen("refs")) == 0));
 }
 
@@ -152,7 +152,7 @@ static int read_state(struct timeline *timeline, struct state *ret)
         const char *head = state_get(ret, HEAD_KEY(i)), *branch = value_target(head);
         if (is_doubtful(timeline, name, "HEAD") || (branch && is_doubtful(timeline, "", branch)))
             state_set(ret, COMMIT_KEY(i), UNKNOWN_VALUE);
-        else if (head && mirror_find(repository, name, "index") &&
+        else if (head && !repository->only_refs && mirror_find(repository, name, "index") &&
                  !is_doubtful(timeline, name, "index"))
             (void)state_read_staged(&repository->git, i, name, state_get(ret, COMMIT_KEY(i)), ret);
     }
@@ -351,7 +351,7 @@ static int fold(struct timeline *timeline)
         TRY(close_span(timeline));
     TRY(mirror_reset(repository));
     TRY(mirror_read(repository, &repository->now));
-    for (size_t i = 0; i < repository->checkout_count; i++) {
+    for (size_t i = 0; !repository->only_refs && i < repository->checkout_count; i++) {
         const char *name = repository->checkouts[i].name;
         if (state_get(&repository->now, HEAD_KEY(i)) && mirror_find(repository, name, "index"))
             TRY(state_read_staged(&repository->git, i, name,

@@ -16,7 +16,7 @@ static char *name_ref(const char *ref, bool bare_branch)
     return xstrdup(ref);
 }
 
-static char *name_item(const struct repository *repository, const struct git_item *item)
+char *words_name_item(const struct repository *repository, const struct git_item *item)
 {
     const struct git_item_key key = item->key;
     const char *value = item->base ? item->base : item->value, *message = strrchr(value, '\t');
@@ -31,7 +31,7 @@ static char *name_item(const struct repository *repository, const struct git_ite
                         : TAKE_PTR(name);
 }
 
-static char *name_value(const char *value)
+char *words_name_value(const char *value)
 {
     return value_target(value) ? name_ref(value_target(value), true) : xprintf("%.7s", value);
 }
@@ -67,7 +67,7 @@ static char *tell_move(struct repository *repository, const struct git_item *ite
                                                       : "is unstaged");
     if (item->key.kind != ITEM_REF)
         return xstrdup("comes back");
-    AUTO_FREE char *target = name_value(item->base);
+    AUTO_FREE char *target = words_name_value(item->base);
     char *distance = item->value ? tell_distance(repository, item) : NULL;
     return distance ? distance
                     : xprintf(item->value ? "goes back to %s" : "comes back at %s", target);
@@ -75,16 +75,16 @@ static char *tell_move(struct repository *repository, const struct git_item *ite
 
 void words_say_move(struct repository *repository, const struct git_item *item)
 {
-    AUTO_FREE char *name = name_item(repository, item), *move = tell_move(repository, item);
+    AUTO_FREE char *name = words_name_item(repository, item), *move = tell_move(repository, item);
     repository_say(repository, item, PROBLEM_NONE, "%s %s", name, move);
 }
 
 void words_say_left(struct repository *repository, const struct git_item *item,
                     enum problem problem, const char *why)
 {
-    AUTO_FREE char *name = name_item(repository, item);
+    AUTO_FREE char *name = words_name_item(repository, item);
     AUTO_FREE char *before =
-        item->key.kind == ITEM_REF && item->base ? name_value(item->base) : NULL;
+        item->key.kind == ITEM_REF && item->base ? words_name_value(item->base) : NULL;
     AUTO_FREE char *was =
         before ? xprintf(" (before the %s it was at %s)",
                          repository->review->history->scope.redo ? "revert" : "agent", before)
@@ -95,7 +95,7 @@ void words_say_left(struct repository *repository, const struct git_item *item,
 void words_say_rescue(struct repository *repository, const struct git_item *item, const char *ref,
                       const char *object)
 {
-    AUTO_FREE char *name = name_item(repository, item);
+    AUTO_FREE char *name = words_name_item(repository, item);
     const bool is_ref = item->key.kind == ITEM_REF;
     const struct git_item made = {.key = REF_KEY(ref), .base = (char *)object};
     repository_say(repository, &made, PROBLEM_NONE, "%s keeps %s%s%s (git %s %s)", ref,

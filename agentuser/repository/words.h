@@ -3,6 +3,10 @@
 
 #include "repository/repository.h"
 
+/* These two only give a name, to be freed. */
+NEVER_NULL char *words_name_item(const struct repository *repository, const struct git_item *item);
+NEVER_NULL char *words_name_value(const char *value);
+
 void words_say_move(struct repository *repository, const struct git_item *item);
 void words_say_left(struct repository *repository, const struct git_item *item,
                     enum problem problem, const char *why);

@@ -258,7 +258,9 @@ void gitconfig_read_trusted(const struct user_dirs *user, const struct trust *tr
                             const char *git_dir, const char *config, struct strings *out)
 {
     read_global(&(struct gitconfig_reading){user, git_dir, INCLUDE_LIMIT, out, trust});
-    read_one(&(struct gitconfig_reading){user, git_dir, INCLUDE_LIMIT, out, trust}, "/", config);
+    if (config)
+        read_one(&(struct gitconfig_reading){user, git_dir, INCLUDE_LIMIT, out, trust}, "/",
+                 config);
 }
 
 const char *gitconfig_get(const struct strings *settings, const char *key)

@@ -26,7 +26,7 @@ void gitconfig_read(const struct user_dirs *user, const char *directory, const c
                     const char *git_dir, struct strings *out);
 /* The user's global settings. */
 void gitconfig_read_global(const struct user_dirs *user, const char *git_dir, struct strings *out);
-/* The global settings and then those of `config`, but none from a file that does not hold. */
+/* The global settings and then any of `config`, but none from a file that does not hold. */
 void gitconfig_read_trusted(const struct user_dirs *user, const struct trust *trust,
                             const char *git_dir, const char *config, struct strings *out);
 /* The last value of a key, or NULL. */

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "format/account.h"
 #include "policy/zones.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -43,6 +42,14 @@ int trust_add_revoked(struct trust *trust, const char *store)
         if (plan_read(&text, PUSH(trust->plans, trust->count)) < 0)
             return fail(EBADMSG, "cannot read %s: %s", path, failure());
     }
+}
+
+int trust_add_context(struct trust *trust, const struct context *context)
+{
+    AUTO_PLAN struct plan plan = {0};
+    TRY(context_load_plan(context, &plan));
+    trust_add(trust, &plan);
+    return trust_add_revoked(trust, context->store);
 }
 
 void trust_free(struct trust *trust)

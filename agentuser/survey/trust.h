@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/plan.h"
+#include "store/store.h"
 #include "survey/disk.h"
 
 struct trust {
@@ -13,6 +14,8 @@ void trust_add(struct trust *trust, const struct plan *plan);
  * context's store, as revoked.1, revoked.2 and so on. Both fail with a message. */
 int trust_note_revoked(const char *store, const struct plan *before);
 int trust_add_revoked(struct trust *trust, const char *store);
+/* Adds its plan, and those. */
+int trust_add_context(struct trust *trust, const struct context *context);
 void trust_free(struct trust *trust);
 #define AUTO_TRUST CLEANUP(trust_free)
 

@@ -23,16 +23,23 @@ static const char *choose_pager(void)
 }
 
 /* PAGER is a line of shell, for every program that heeds it. */
-static _Noreturn void become_pager(const char *command, int input)
+static _Noreturn void become_pager(const char *command, const char *path, int input)
 {
-    if (dup2(input, STDIN_FILENO) == STDIN_FILENO && setenv("LESS", "FRX", 0) == 0)
+    if (dup2(input, STDIN_FILENO) == STDIN_FILENO && setenv("LESS", "FRX", 0) == 0 &&
+        (!path || setenv("PATH", path, 1) == 0))
         execl("/bin/sh", "sh", "-c", command, (char *)NULL);
     _exit(EXIT_FAILURE);
 }
 
 void pager_start(void)
 {
-    const char *command = choose_pager(), *plain = getenv("NO_COLOR"), *term = getenv("TERM");
+    pager_start_with(NULL, NULL);
+}
+
+void pager_start_with(const char *command, const char *path)
+{
+    command = command ? command : choose_pager();
+    const char *plain = getenv("NO_COLOR"), *term = getenv("TERM");
     on_terminal = isatty(STDOUT_FILENO);
     coloured = on_terminal && !(plain && *plain) && !(term && strcmp(term, "dumb") == 0);
     int ends[2];
@@ -41,7 +48,7 @@ void pager_start(void)
     terminal = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     pager = terminal < 0 ? -1 : fork();
     if (pager == 0)
-        become_pager(command, ends[0]);
+        become_pager(command, path, ends[0]);
     if (pager > 0) {
         /* The pager has the keyboard: we must not leave it behind, nor die when it is left. */
         signal(SIGINT, SIG_IGN);
@@ -52,12 +59,11 @@ void pager_start(void)
     close(ends[1]);
 }
 
-/* Tabs and backslashes stay as they are, unlike in a name. */
-static void print_escaped(const char *at, const char *end)
+void pager_escape(struct buf *out, const char *bytes, size_t size)
 {
-    while (at < end) {
+    for (const char *at = bytes, *end = bytes + size; at < end;) {
         if (*at == '\t' || (*at >= ' ' && *at <= '~')) {
-            putchar(*at++);
+            buf_add(out, at++, 1);
             continue;
         }
         uint32_t code;
@@ -65,7 +71,7 @@ static void print_escaped(const char *at, const char *end)
         length += !length;
         AUTO_FREE char *character = xmemdup(at, length);
         AUTO_FREE char *safe = text_escape(character);
-        fputs(safe, stdout);
+        buf_text(out, safe);
         at += length;
     }
 }
@@ -85,11 +91,15 @@ void pager_print(const struct buf *lines, enum style style)
         fwrite(lines->data, 1, lines->size, stdout);
         return;
     }
+    AUTO_BUF struct buf safe = {0};
+    buf_text(&safe, "");
     for (const char *at = lines->data; *at;) {
         const char *end = strchrnul(at, '\n'), *colour = coloured ? colour_of(style, *at) : NULL;
         if (colour)
             printf("\033[%sm", colour);
-        print_escaped(at, end);
+        buf_cut(&safe, 0);
+        pager_escape(&safe, at, (size_t)(end - at));
+        fputs(safe.data, stdout);
         fputs(colour ? "\033[m\n" : "\n", stdout);
         at = end + (*end != '\0');
     }

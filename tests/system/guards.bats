@@ -146,7 +146,7 @@ make_branches() {
     make_branches
     user_sh 'echo mine >.mcp.json'
     run as_user agentuser run -- sh -c 'rm .mcp.json; echo 2 >code; git commit -qam two'
-    assert_output_has $'agentuser: modified 1: code\nagentuser: git\'s own files: '
+    assert_output_has $'agentuser: modified 1: code (+1 -1)\nagentuser: git: '
     assert_output_has 'the guarded file .mcp.json is to be deleted'
     assert_output_lacks .git/
     assert_equal "$(as_user agentuser files | grep mcp | xargs)" "deleted - .mcp.json (waits for keep)"

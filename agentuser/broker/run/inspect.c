@@ -14,10 +14,11 @@
 
 enum { WORDS_BYTES = 128 << 10 };
 
-/* Only what finds the store, and tells the time. */
+/* Only what finds the store and git's ignore rules, and tells the time. */
 static void add_environment(struct strings *out)
 {
-    static const char *const names[] = {"HOME", "XDG_STATE_HOME", "TZ"};
+    static const char *const names[] = {"HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME",
+                                        "GIT_CONFIG_GLOBAL", "TZ"};
     strings_add(out, "LC_ALL=C");
     for (size_t i = 0; i < COUNT(names); i++) {
         const char *value = getenv(names[i]);

@@ -3,21 +3,23 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/flags.h"
+#include "cli/overview.h"
 #include "client/sight.h"
-#include "client/subject.h"
 #include "report/changes.h"
 #include "report/comparison.h"
 #include "report/guarded.h"
-#include "survey/prepare.h"
+#include "report/viewer.h"
 #include "terminal/output.h"
 #include "terminal/pager.h"
 
 #include <string.h>
+#include <unistd.h>
 
 struct showing {
     const struct flags *flags;
+    const struct overview *overview;
     const char *project;
+    struct viewer viewer;
     struct strings exposed;
     size_t files, added, removed;
     size_t in_git;      /* left out */
@@ -116,30 +118,35 @@ static bool git_refuses(const char *name)
     return strncmp(name, "../", 3) == 0 || is_in_git(name);
 }
 
-static bool is_directory(const struct change *change)
+static int open_in_tool(struct viewer *viewer, const struct comparison *it)
 {
-    const unsigned old = change->want->node.mode, new = change->left->node.mode;
-    return (!old || S_ISDIR(old)) && (!new || S_ISDIR(new));
+    for (size_t i = 0; i < it->notes.count; i++)
+        say("%s: %s", it->new_name, it->notes.item[i]);
+    const struct patch sum = join(it);
+    return sum.added || sum.removed || sum.binary ? viewer_open(viewer, &it->old, &it->new) : 0;
 }
 
 /* It is of a `change`, or else of a `file` that waits. */
-static void show_comparison(struct showing *showing, const struct change *change,
-                            const struct waiting_file *file, const struct comparison *it)
+static int show_comparison(struct showing *showing, const struct change *change,
+                           const struct waiting_file *file, const struct comparison *it)
 {
     const struct flags *flags = showing->flags;
     if (!it->patches[0].head.size && !it->patches[1].head.size && !it->notes.count)
-        return;
+        return 0;
     showing->files++;
     showing->added += join(it).added;
     showing->removed += join(it).removed;
     showing->incomplete += it->incomplete;
     showing->unappliable += git_refuses(it->old_name) || git_refuses(it->new_name);
+    if (flags->tool)
+        return open_in_tool(&showing->viewer, it);
     if (flags->json)
         print_json(change, file, it, !flags->stat);
     else if (flags->stat)
         print_stat(it);
     else
         print_patches(it);
+    return 0;
 }
 
 static int show_change(struct showing *showing, struct review *review, const struct change *change)
@@ -150,10 +157,9 @@ static int show_change(struct showing *showing, struct review *review, const str
     if (!bar)
         TRY(comparison_make(review, change, showing->project, flags->binary && !flags->stat, &it));
     bar = bar ? bar : sight_bars_content(change); /* The user may just have replaced the file. */
-    if (bar && !is_directory(change))
+    if (bar && !change_is_directory(change))
         comparison_withhold(change, showing->project, bar, &it);
-    show_comparison(showing, change, NULL, &it);
-    return 0;
+    return show_comparison(showing, change, NULL, &it);
 }
 
 static int show_waiting(struct showing *showing, const struct waiting_file *file)
@@ -161,8 +167,7 @@ static int show_waiting(struct showing *showing, const struct waiting_file *file
     const struct flags *flags = showing->flags;
     AUTO_COMPARISON struct comparison it = {0};
     TRY(comparison_of_waiting(file, showing->project, flags->binary && !flags->stat, &it));
-    show_comparison(showing, NULL, file, &it);
-    return 0;
+    return show_comparison(showing, NULL, file, &it);
 }
 
 static int show_changes(struct showing *showing, struct subject *subject)
@@ -170,7 +175,8 @@ static int show_changes(struct showing *showing, struct subject *subject)
     for (size_t i = 0; i < subject->review.count && !ferror(stdout); i++) {
         const struct change *change = &subject->review.changes[i];
         if (!change->selected || !change->kind || change_is_old_name(change) ||
-            waiting_explains(&subject->waiting, change))
+            waiting_explains(&subject->waiting, change) ||
+            overview_is_folded(showing->overview, change))
             continue;
         if (is_left_out(showing, subject, change))
             showing->in_git++;
@@ -198,21 +204,37 @@ static int show_json(struct showing *showing, struct subject *subject)
 
 static int show_text(struct showing *showing, struct subject *subject)
 {
-    pager_start();
+    const struct flags *flags = showing->flags;
+    const struct overview *overview = showing->overview;
+    size_t listed = 0;
+    if (!flags->tool)
+        viewer_start_pager(&subject->context);
+    if (overview->folds && !flags->stat) {
+        listed = overview_print_sources(overview, false);
+        listed += overview_print_folded(overview);
+        if (listed)
+            putchar('\n');
+    }
     int result = show_changes(showing, subject);
-    if (showing->flags->stat && showing->files)
+    result = flags->tool && result == -ECANCELED ? 0 : result;
+    if (flags->stat && showing->files)
         print_line("%zu file%s changed, %zu line%s added, %zu removed", showing->files,
                    plural(showing->files), showing->added, plural(showing->added),
                    showing->removed);
-    pager_stop();
+    if (flags->stat)
+        listed = overview_print_folded(overview);
+    if (!flags->tool)
+        pager_stop();
     fflush(stdout);
     AUTO_FREE char *label = context_label(&subject->context);
     if (showing->in_git)
         say("left out %zu change%s in .git (name it after \"--\" to see them)", showing->in_git,
             plural(showing->in_git));
-    else if (!showing->files && result == 0)
-        say("%s has no changes to files", label);
-    if (showing->unappliable && !showing->flags->stat)
+    else if (!showing->files && !listed && result == 0)
+        say("%s has no changes to files%s", label,
+            flags->no_ignored || flags->exclude_count ? " that are not left out" : "");
+    overview_say_earlier(overview, flags, "diff");
+    if (showing->unappliable && !flags->stat && !overview->folds)
         say("git apply will refuse %zu path%s in .git or outside %s (name the others after \"--\")",
             showing->unappliable, plural(showing->unappliable), showing->project);
     return result;
@@ -221,18 +243,15 @@ static int show_text(struct showing *showing, struct subject *subject)
 static int show(const struct flags *flags)
 {
     AUTO_SUBJECT struct subject subject = SUBJECT_INIT;
-    AUTO_PLAN struct plan plan = {0};
     TRY(subject_open(flags->context, false, &subject));
     close_at(&subject.keeper);
     TRY(subject_review(&subject, &flags->selection, (struct scope){0}));
-    const char *top =
-        context_load_plan(&subject.context, &plan) < 0 ? NULL : launch_work_tree(&plan);
-    const char *started = subject.context.directory;
-    struct showing showing = {.flags = flags,
-                              .project = top ? top
-                                         : path_is_clean(started) && sight_has_name(started)
-                                             ? started
-                                             : "/"};
+    AUTO_OVERVIEW struct overview overview = overview_make(&subject, flags);
+    struct showing showing = {
+        .flags = flags,
+        .overview = &overview,
+        .project = overview.project,
+        .viewer = {&subject.context, flags->tool, .asks = !flags->yes && isatty(STDIN_FILENO)}};
     exposed_paths(&subject.context, &showing.exposed);
     const int result = (flags->json ? show_json : show_text)(&showing, &subject);
     strings_free(&showing.exposed);
@@ -247,8 +266,16 @@ int command_diff(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
-    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_FORM | TAKES_SINCE | TAKES_TO,
+    if (!flags_parse(argv,
+                     TAKES_CONTEXT | TAKES_PATHS | TAKES_FORM | TAKES_SINCE | TAKES_TO |
+                         TAKES_SIEVE | TAKES_ALL | TAKES_YES,
                      &flags))
         return EXIT_USAGE;
+    /* For an agent this process is the user's, outside the context. */
+    if (flags.tool && (sight_context() || flags.json || flags.stat)) {
+        say(sight_context() ? "--tool does not work inside a context (pipe the patch into it)"
+                            : "--tool goes with neither --json nor --stat");
+        return EXIT_USAGE;
+    }
     return show(&flags) < 0 ? report_failure() : EXIT_SUCCESS;
 }

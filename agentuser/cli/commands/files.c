@@ -2,54 +2,40 @@
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/family_each.h"
-#include "client/subject.h"
+#include "cli/overview.h"
 #include "report/changes.h"
 #include "report/guarded.h"
 #include "terminal/output.h"
 
-static void add_note(struct buf *notes, bool applies, const char *note)
+static void print_json(const struct overview *overview)
 {
-    if (applies)
-        buf_printf(notes, "%s%s", notes->size ? ", " : "  (", note);
-}
-
-static void print_change(const struct change *change)
-{
-    AUTO_FREE char *names = change_names(change);
-    AUTO_BUF struct buf notes = {0};
-    add_note(&notes, change->kind == CHANGE_RENAMED && change_is_also_modified(change), "modified");
-    add_note(&notes, change_is_outdated(change), "changed since");
-    add_note(&notes, change_has_user_version(change), "you changed it in between");
-    add_note(&notes, change_is_unsaved(change),
-             change_is_exempt(change) ? "exempt" : "not revertible");
-    add_note(&notes, change->hidden || change->problem, "cannot be checked");
-    buf_text(&notes, notes.size ? ")" : "");
-    print_line("%-8s  %-6s  %s%s", change_word(change->kind), change->tagged ? "tagged" : "-",
-               names, notes.data);
-}
-
-static void print_changes(const struct subject *subject, bool json)
-{
-    size_t count = waiting_count_selected(&subject->waiting);
+    const struct subject *subject = overview->subject;
+    json_open(NULL, '{');
+    history_json(&subject->history);
+    json_open("files", '[');
     for (size_t i = 0; i < subject->review.count; i++) {
-        const struct change *change = &subject->review.changes[i];
-        if (!change->selected || !change_is_listed(change) ||
-            waiting_explains(&subject->waiting, change))
+        if (!overview_lists(overview, &subject->review.changes[i]))
             continue;
-        count++;
-        if (json) {
-            json_open(NULL, '{');
-            change_json(change);
-            json_close('}');
-        } else {
-            print_change(change);
-        }
+        json_open(NULL, '{');
+        change_json(&subject->review.changes[i]);
+        json_close('}');
     }
-    if (!json)
-        waiting_print(&subject->waiting, NULL);
-    AUTO_FREE char *label = context_label(&subject->context);
-    if (!count && !json)
-        say("%s has no changes", label);
+    json_close(']');
+    waiting_json(&subject->waiting);
+    json_close('}');
+}
+
+static void print_text(const struct overview *overview, const struct flags *flags)
+{
+    const struct context *context = &overview->subject->context;
+    AUTO_FREE char *label = context_label(context);
+    size_t count = overview_print_sources(overview, true);
+    count += overview_print_folded(overview);
+    fflush(stdout);
+    if (!count)
+        say("%s has no changes%s", label,
+            flags->no_ignored || flags->exclude_count ? " that are not left out" : "");
+    overview_say_earlier(overview, flags, "files");
 }
 
 static int list_files(const struct flags *flags)
@@ -58,17 +44,11 @@ static int list_files(const struct flags *flags)
     if (subject_open(flags->context, false, &subject) < 0 ||
         subject_review(&subject, &flags->selection, (struct scope){0}) < 0)
         return report_failure();
-    if (flags->json) {
-        json_open(NULL, '{');
-        history_json(&subject.history);
-        json_open("files", '[');
-    }
-    print_changes(&subject, flags->json);
-    if (flags->json) {
-        json_close(']');
-        waiting_json(&subject.waiting);
-        json_close('}');
-    }
+    AUTO_OVERVIEW struct overview overview = overview_make(&subject, flags);
+    if (flags->json)
+        print_json(&overview);
+    else
+        print_text(&overview, flags);
     return EXIT_SUCCESS;
 }
 
@@ -76,7 +56,8 @@ int command_files(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
-    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_SINCE, &flags))
+    if (!flags_parse(argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_SINCE | TAKES_SIEVE | TAKES_ALL,
+                     &flags))
         return EXIT_USAGE;
     return family_each(&flags, FAMILY_LOOK, list_files);
 }
