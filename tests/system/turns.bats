@@ -74,6 +74,15 @@ changed_lines() {
     assert_equal "$(turns)" '1 commit 0 0 0'
 }
 
+@test "a turn's size leaves out what was ignored before the run" {
+    user_sh 'echo built >.gitignore'
+    make_repository
+    agent_sh "$PROMPT"'prompt one; mkdir built; seq 9 >built/a; echo b >>.gitignore
+        prompt two; seq 3 >b; seq 9 >built/brief; prompt three; rm built/brief'
+    assert_equal "$(turns)" '1 one 1 1 0, 2 two 1 3 0, 3 three 0 0 0'
+    assert_equal "$(as_user agentuser turns --json | jq -c '[.turns[].ignored]')" '[2,1,1]'
+}
+
 @test "a hook's mark is silent and succeeds on any input, and its label is short and stays text" {
     run agent -q -- sh -c "$PROMPT"'set -e
         prompt "$(printf "  red\033[31m\n\nline")"; echo >a
@@ -83,7 +92,7 @@ changed_lines() {
         agentuser turns --mark <&-; echo >e'
     assert_status 0
     assert_equal "$(grep -v 'level\|Landlock' <<<"$output")" ''
-    assert_equal "$(as_user agentuser turns | sed '1d; s/.* -0  *//')" 'red\x1b[31m line
+    assert_equal "$(as_user agentuser turns | sed '1d; s/.*1 file +1\( -0\)\?  *//')" 'red\x1b[31m line
 word word word word word word word word word word word word...
 -
 plain ?

@@ -8,8 +8,9 @@
 #include "client/prompts.h"
 #include "client/sight.h"
 #include "report/changes.h"
-#include "report/comparison.h"
 #include "report/guarded.h"
+#include "report/line_counts.h"
+#include "report/outline.h"
 #include "store/lookup.h"
 #include "terminal/output.h"
 
@@ -17,47 +18,70 @@
 #include <unistd.h>
 
 struct size {
-    size_t files, added, removed;
-    size_t in_git; /* git's own, which are not among `files` */
+    size_t paths[SORT_IGNORED + 1];
+    struct line_count lines; /* of the sources */
 };
 
-static void add_lines(struct size *size, const struct comparison *it)
+static struct outline outline_of(struct subject *subject)
 {
-    for (size_t i = 0; i < COUNT(it->patches); i++) {
-        size->added += it->patches[i].added;
-        size->removed += it->patches[i].removed;
-    }
+    return outline_make(&subject->review, NULL, sight_context() ? sight_has_content : NULL);
 }
 
-static int add_change(struct size *size, struct review *review, const struct change *change)
+/* To sort a turn's changes by themselves takes another reading of the journal. So that is done only
+ * if it has one that the context as a `whole` lacks. */
+static enum sort sort_of(const struct outline *whole, struct subject *part, struct outline *own,
+                         const struct change *change)
 {
-    AUTO_COMPARISON struct comparison it = {0};
-    size->files++;
-    if (!sight_bars_content(change))
-        TRY(comparison_make(review, change, "/", false, &it));
-    add_lines(size, &it);
-    return 0;
+    const struct change *same = review_find(whole->review, change->track->path);
+    if (same && same->kind == change->kind && change->kind != CHANGE_RENAMED)
+        return outline_sort(whole, same);
+    if (!own->items)
+        *own = outline_of(part);
+    return outline_sort(own, change);
 }
 
-static int measure(struct subject *subject, const struct turn *turn, struct size *ret)
+static int measure(const struct outline *whole, struct subject *part, const struct turn *turn,
+                   struct size *ret)
 {
-    CLEANUP(strings_free) struct strings exposed = {0};
-    review_free(&subject->review);
-    history_free(&subject->history);
-    TRY(subject_review(subject, &(struct selection){0},
+    AUTO_OUTLINE struct outline own = {0};
+    struct count_budget budget = LISTING_BUDGET;
+    review_free(&part->review);
+    history_free(&part->history);
+    TRY(subject_review(part, &(struct selection){0},
                        (struct scope){turn->since, .until = turn->until}));
-    exposed_paths(&subject->context, &exposed);
-    for (size_t i = 0; i < subject->review.count; i++) {
-        const struct change *change = &subject->review.changes[i];
-        if (!change_is_listed(change) || waiting_explains(&subject->waiting, change))
+    for (size_t i = 0; i < part->review.count; i++) {
+        const struct change *change = &part->review.changes[i];
+        if (!change_is_listed(change) || waiting_explains(&part->waiting, change))
             continue;
-        if (change_is_gits_own(&subject->context, &exposed, change))
-            ret->in_git++;
-        else
-            TRY(add_change(ret, &subject->review, change));
+        const enum sort sort = sort_of(whole, part, &own, change);
+        ret->paths[sort]++;
+        if (sort == SORT_SOURCE && !sight_bars_content(change))
+            line_count_add(&ret->lines, line_count_of(&part->review, change, &budget));
     }
-    ret->files += waiting_count_selected(&subject->waiting);
+    ret->paths[SORT_SOURCE] += waiting_count_selected(&part->waiting);
     return 0;
+}
+
+static int measure_all(struct subject *subject, const struct turns *list, struct size *ret)
+{
+    AUTO_SUBJECT struct subject part = SUBJECT_INIT;
+    TRY(context_find(subject->context.uuid, &part.context));
+    TRY(subject_review(subject, &(struct selection){0}, (struct scope){0}));
+    AUTO_OUTLINE struct outline whole = outline_of(subject);
+    for (size_t i = 0; i < list->count; i++)
+        TRY(measure(&whole, &part, &list->item[i], &ret[i]));
+    return 0;
+}
+
+static char *size_in_words(const struct size *size)
+{
+    const size_t files = size->paths[SORT_SOURCE], ignored = size->paths[SORT_IGNORED];
+    AUTO_FREE char *lines = line_count_text(size->lines, " ", "");
+    if (!files && ignored)
+        return xprintf("%zu ignored", ignored);
+    if (!files && size->paths[SORT_GIT])
+        return xstrdup("only git");
+    return xprintf("%zu file%s%s", files, plural(files), lines);
 }
 
 static void print_json(size_t number, const struct turn *turn, const struct size *size)
@@ -67,10 +91,11 @@ static void print_json(size_t number, const struct turn *turn, const struct size
     json_number("time", turn->time / NANOSECONDS);
     json_text("prompt", *turn->prompt ? turn->prompt : NULL);
     json_text("checkpoint", *turn->checkpoint ? turn->checkpoint : NULL);
-    json_number("files", (int64_t)size->files);
-    json_number("added", (int64_t)size->added);
-    json_number("removed", (int64_t)size->removed);
-    json_number("in_git", (int64_t)size->in_git);
+    json_number("files", (int64_t)size->paths[SORT_SOURCE]);
+    json_number("added", (int64_t)size->lines.added);
+    json_number("removed", (int64_t)size->lines.removed);
+    json_number("ignored", (int64_t)size->paths[SORT_IGNORED]);
+    json_number("in_git", (int64_t)size->paths[SORT_GIT]);
     json_close('}');
 }
 
@@ -78,10 +103,7 @@ static void print_json(size_t number, const struct turn *turn, const struct size
 static void print_text(size_t number, const struct turn *turn, const struct size *size)
 {
     AUTO_FREE char *time = local_time(turn->time);
-    AUTO_FREE char *what = !size->files && size->in_git
-                               ? xstrdup("only git")
-                               : xprintf("%zu file%s +%zu -%zu", size->files, plural(size->files),
-                                         size->added, size->removed);
+    AUTO_FREE char *what = size_in_words(size);
     AUTO_BUF struct buf words = {0};
     buf_text(&words, turn->prompt);
     if (*turn->checkpoint)
@@ -96,8 +118,7 @@ static int list_turns(const struct flags *flags)
     TRY(subject_open(flags->context, false, &subject));
     TRY(turns_load(&subject.context, &list));
     AUTO_FREE struct size *sizes = xcalloc(list.count, sizeof *sizes);
-    for (size_t i = 0; i < list.count; i++)
-        TRY(measure(&subject, &list.item[i], &sizes[i]));
+    TRY(measure_all(&subject, &list, sizes));
     AUTO_FREE char *label = context_label(&subject.context);
     AUTO_FREE char *any_time = local_time(0);
     if (flags->json) {
