@@ -93,6 +93,8 @@ static bool take_words(char **argv, unsigned accepted, struct flags *ret)
         {"dry-run", TAKES_DRY_RUN, .given = &ret->dry_run},
         {"yes", TAKES_YES, 'y', .given = &ret->yes},
         {"force", TAKES_FORCE, .given = &ret->selection.force},
+        {"merge", TAKES_TO, .given = &ret->merge},
+        {"patch", TAKES_TO, 'p', .given = &ret->patch},
         {"work-tree", TAKES_FORCE, .given = &ret->work_tree},
         {"keep-times", TAKES_FORCE, .given = &ret->selection.keep_times},
         {"all", TAKES_ALL, 'a', .given = &ret->all},

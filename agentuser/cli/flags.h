@@ -11,8 +11,8 @@ enum {
     TAKES_YES = 16,
     TAKES_FORCE = 32, /* and --work-tree, --keep-times */
     TAKES_ALL = 64,
-    TAKES_TO = 128,        /* and --turn */
-    TAKES_SINCE = 256,     /* the same */
+    TAKES_TO = 128,        /* and --turn, --merge, --patch */
+    TAKES_SINCE = 256,     /* and --turn */
     TAKES_FORM = 512,      /* --stat, --binary, --tool */
     TAKES_SIEVE = 1 << 24, /* --no-ignored, --exclude */
     TAKES_NAME = 1024,     /* --name, --list */
@@ -31,7 +31,7 @@ struct right {
 };
 
 struct flags {
-    bool json, dry_run, yes, all, stat, binary, list, follow, wait, work_tree;
+    bool json, dry_run, yes, all, stat, binary, list, follow, wait, work_tree, merge, patch;
     const char *context, *name, *older_than, *answer, *number, *exec;
     struct selection selection; /* its paths are what follows "--" */
     bool no_ignored;

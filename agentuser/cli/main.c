@@ -48,7 +48,9 @@ static const char diff_help[] = SINCE_HELP FOLD_HELP
     "      --tool COMMAND       open each file in a diff tool, such as vimdiff\n"
     "  -y, --yes                do not ask before each of those\n";
 static const char revert_help[] =
-    "      --to CHECKPOINT      only what came after that checkpoint\n" REDO_HELP;
+    "      --to CHECKPOINT      only what came after that checkpoint\n"
+    "      --merge              take out only the agent's lines where others wrote too\n"
+    "  -p, --patch              ask about each hunk, as git add -p does\n" REDO_HELP;
 static const char revoke_help[] =
     "      --write PATH         go back to before the grant, or else make it read-only\n"
     "      --read PATH          hide it\n";
@@ -83,7 +85,7 @@ static const struct command commands[] = {
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,
      "[CONTEXT] [--to CHECKPOINT] [--dry-run] [--yes] [--force] [--work-tree]\n"
-     "       [--keep-times] [--json] [-- PATH...]",
+     "       [--merge] [--patch] [--keep-times] [--json] [-- PATH...]",
      "undo a context's changes", revert_help},
     {"redo", command_redo,
      "[CONTEXT] [--dry-run] [--yes] [--force] [--work-tree] [--keep-times] [--json]",

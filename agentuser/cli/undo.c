@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/pick.h"
 #include "history/apply.h"
 #include "history/archive.h"
 #include "history/choose.h"
@@ -21,6 +22,11 @@
 
 enum { PREVIEW_LINES = 40 };
 
+static bool is_yes(const char *answer)
+{
+    return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0;
+}
+
 static int confirm(const struct undoing *undoing, bool redo)
 {
     if (!isatty(STDIN_FILENO))
@@ -32,8 +38,26 @@ static int confirm(const struct undoing *undoing, bool redo)
         xprintf("%s %zu change%s? [y/N] ", redo ? "Redo" : "Revert", due, plural(due));
     char answer[ANSWER_SIZE];
     TRY(prompt_ask(question, true, answer));
-    if (strcasecmp(answer, "y") != 0 && strcasecmp(answer, "yes") != 0)
-        return fail(ECANCELED, "nothing was changed");
+    return is_yes(answer) ? 0 : fail(ECANCELED, "nothing was changed");
+}
+
+static int offer_merges(struct undoing *undoing)
+{
+    const struct merges *merges = &undoing->merges;
+    const size_t count = merges_count_offers(merges);
+    char answer[ANSWER_SIZE];
+    if (!count || !isatty(STDIN_FILENO))
+        return 0;
+    for (size_t i = 0; i < merges->count; i++) {
+        AUTO_FREE char *name = short_path(merges->item[i].at->track->path);
+        if (merge_is_offer(&merges->item[i]))
+            say("%s was changed since, but not in the agent's lines", name);
+    }
+    AUTO_FREE char *question = xprintf(
+        "Merge %zu file%s, taking out only the agent's lines? [y/N] ", count, plural(count));
+    TRY(prompt_ask(question, true, answer));
+    if (is_yes(answer))
+        merges_accept(undoing->review, merges, true);
     return 0;
 }
 
@@ -100,8 +124,21 @@ static void find_conflicts(struct review *review, struct databases *databases)
 static int plan(struct undoing *undoing, const struct subject *subject, const struct flags *flags)
 {
     struct review *review = undoing->review;
+    undoing->merging = flags->merge || flags->patch;
+    const bool may_merge =
+        !review->history->scope.redo && (undoing->merging || !review->options.force);
+    if (may_merge)
+        TRY(merges_locate(review, &subject->paths));
     TRY(whole_prepare(review, &subject->paths, &undoing->databases));
-    repositories_select(review, flags->work_tree, &undoing->repositories);
+    repositories_select(review, flags->work_tree || flags->patch, &undoing->repositories);
+    if (may_merge)
+        merges_find(review, &undoing->databases, &undoing->merges);
+    if (undoing->merging)
+        merges_accept(review, &undoing->merges, false);
+    else if (!flags->yes && !flags->dry_run)
+        TRY(offer_merges(undoing));
+    if (flags->patch)
+        pick_changes(undoing);
     repositories_read(&undoing->repositories);
     find_conflicts(review, &undoing->databases);
     repositories_decide(&undoing->repositories);
@@ -121,6 +158,7 @@ static void undoing_free(struct undoing *undoing)
 {
     repositories_free(&undoing->repositories);
     databases_free(&undoing->databases);
+    merges_free(&undoing->merges);
 }
 
 /* Returns whether any change is left. */
@@ -142,7 +180,7 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
     if (!flags->json)
         undoing_preview(&undoing, flags->dry_run ? SIZE_MAX : PREVIEW_LINES);
     shortage_say(&undoing.room);
-    if (any_due && !flags->dry_run && !flags->yes) {
+    if (any_due && !flags->dry_run && !flags->yes && !flags->patch) {
         TRY(confirm(&undoing, scope.redo));
         find_conflicts(review, &undoing.databases); /* the answer may have taken long */
     }
@@ -160,6 +198,8 @@ static int carry_out(struct subject *subject, const struct flags *flags, struct 
     }
     if (flags->json)
         undoing_print_json(&undoing, flags->dry_run);
+    else if (flags->patch && !any_due && undoing.was_asked && !undoing_count(&undoing, false).left)
+        say("nothing was picked, so nothing was changed");
     else
         undoing_say_outcome(&undoing, flags->dry_run);
     return undoing_count(&undoing, false).left > 0;

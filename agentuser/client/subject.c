@@ -132,6 +132,7 @@ int subject_review(struct subject *subject, const struct selection *selection, s
         TRY(checkpoint_find(&subject->context, selection->checkpoint, &scope.since));
     if (selection->turns)
         TRY(turns_find(&subject->context, selection->turns, &scope));
+    scope.is_turns = selection->turns;
     archive_catch_up(subject->context.store,
                      subject->frozen || !context_is_live(&subject->context, NULL));
     TRY(history_load(&subject->context, scope, &subject->history));

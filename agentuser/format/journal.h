@@ -63,6 +63,11 @@ enum entry_flag {
     /* FOUND, with ENTRY_NAMELESS: handing back an orphan's file moved its ctime from `blob` to
      * `time`. It says nothing else. */
     ENTRY_RETURNED = 512,
+    /* With ENTRY_UNDO: the revert takes out only some lines, so the result holds others' work. */
+    ENTRY_MERGED = 1024,
+    /* A revert's FOUND, with ENTRY_NAMELESS: the text of `path` goes on at the path that `node` has
+     * as its target. Without ENTRY_MERGED, someone else had moved it. It says nothing else. */
+    ENTRY_MOVED = 2048,
 };
 
 enum mark_kind {

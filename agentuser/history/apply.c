@@ -8,6 +8,7 @@
 #include "history/scan.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 enum { BATCH = 256, FIRST_TIGHT_BATCH = 8 };
@@ -300,8 +301,15 @@ static int run(struct work *work)
     struct writer *writer = &work->restorer.writer;
     note_vacant(&work->restorer, false);
     const struct scope scope = review->history->scope;
+    AUTO_FREE char *marks = xprintf("%" PRId64 "-%" PRId64, scope.since, scope.until);
     add_mark(writer, scope.redo ? MARK_REDO : MARK_REVERT,
-             review->options.force && !scope.since ? REVERT_FORCED : "");
+             scope.redo              ? ""
+             : scope.since           ? marks
+             : review->options.force ? REVERT_FORCED
+                                     : "");
+    for (const struct change *it = review->changes; it < review->changes + review->count; it++)
+        if (it->moved_from && it->accepted && change_is_due(it))
+            restore_note_moved(&work->restorer, it->moved_from, it, false);
     note_given_up(&work->restorer);
     const struct applying *more = work->applying;
     TRY(more->begin ? more->begin(more->data, &work->restorer) : 0);

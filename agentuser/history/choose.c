@@ -40,6 +40,17 @@ void choose_one(struct change *change)
         next->selected = true;
 }
 
+void choose_not(struct change *change)
+{
+    change->selected = false;
+    if (change->from)
+        change->from->selected = false;
+    for (struct change *above = change->parent; above && change->kind && change->present->node.mode;
+         above = above->parent)
+        if (above->kind && !above->want->node.mode)
+            above->selected = false;
+}
+
 static bool is_below(const struct review *review, size_t index, const char *top)
 {
     return index < review->count && path_below(top, review->changes[index].track->path);
@@ -123,7 +134,7 @@ static void leave_changed(struct review *review)
             continue;
         if (change_is_exempt(change))
             change->problem = PROBLEM_EXEMPT;
-        else if (change->changed_since && !review->options.force)
+        else if (change->changed_since && !change->accepted && !review->options.force)
             change->problem = PROBLEM_CHANGED;
         else if (change->unsaved)
             change->problem = change->corrupt ? PROBLEM_CORRUPT : PROBLEM_UNSAVED;

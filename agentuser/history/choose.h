@@ -9,6 +9,8 @@ bool choose_knows(const struct review *review, const char *path);
 void choose_paths(struct review *review, const struct strings *paths);
 /* Selects one change, with both ends of its renames. */
 void choose_one(struct change *change);
+/* Takes one out of the selection, with the directories that could not go while it stays. */
+void choose_not(struct change *change);
 /* Adds the directories that the selection needs, and gives a problem to each change in it that
  * cannot be taken back. Call it again after leaving more. */
 void choose_revertible(struct review *review);

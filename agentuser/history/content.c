@@ -48,6 +48,10 @@ int content_read(struct review *review, const struct change *change, const struc
         buf_add(out, version->node.extra, version->node.extra_size);
         return 0;
     }
+    if (version->bytes) {
+        buf_add(out, version->bytes, (size_t)version->node.size);
+        return 0;
+    }
     if (version->node.size > CONTENT_LIMIT)
         return -EFBIG;
     const struct history *history = review->history;

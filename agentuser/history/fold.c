@@ -1,6 +1,7 @@
 #include "history/fold.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "history/gitdir.h"
 #include "history/scan.h"
@@ -207,6 +208,35 @@ static void take_keep(struct track *track)
         (struct track){.path = track->path, .left = track->left, .made = track->made, .kept = true};
 }
 
+bool scope_covers(struct scope scope, const struct revert_mark *revert)
+{
+    return revert ? revert->since >= scope.since && (!scope.until || revert->until <= scope.until)
+                  : !scope.since;
+}
+
+/* They come and go as in scan_marks. */
+static void take_revert_mark(struct history *history, const struct entry *mark, int64_t offset)
+{
+    const struct revert_mark *latest = history->revert;
+    if (mark->flags == MARK_DONE && history->redoing && latest &&
+        strcmp(mark->path, DONE_IN_PART) != 0)
+        history->revert = latest->earlier;
+    if (mark->flags == MARK_REVERT) {
+        struct revert_mark *revert = pool_take(&history->index.pool, sizeof *revert);
+        char *end;
+        revert->since = strtoll(mark->path, &end, 10);
+        revert->until = *end == '-' ? strtoll(end + 1, NULL, 10) : 0;
+        revert->until = revert->until ? revert->until : offset;
+        const bool goes_on = latest && history->unfinished && !history->redoing;
+        revert->earlier = goes_on ? latest->earlier : latest;
+        history->revert =
+            goes_on && latest->since == revert->since && latest->until == revert->until ? latest
+                                                                                        : revert;
+    }
+    if (mark->flags == MARK_REVERT || mark->flags == MARK_REDO || mark->flags == MARK_DONE)
+        history->redoing = mark->flags == MARK_REDO;
+}
+
 static void take_mark(struct history *history, const struct entry *mark)
 {
     history->index.epoch++;
@@ -324,6 +354,52 @@ static void take_returned(struct history *history, const struct entry *entry)
     inode->returned = returned;
 }
 
+static struct passage *add_passage(struct history *history, struct track *track,
+                                   const struct version *version, enum author author,
+                                   int64_t offset)
+{
+    struct passage *passage = pool_take(&history->index.pool, sizeof *passage);
+    struct passage *last = TAKE(track->trail_end, passage);
+    *passage = (struct passage){track, version, .offset = offset, .author = author,
+                                .is_new = !last || !last->version->node.mode};
+    *(last ? &last->next : &track->trail) = passage;
+    if (author == AUTHOR_REVERT || author == AUTHOR_REDO)
+        passage->revert = history->revert;
+    struct passage *earlier = version->inode ? TAKE(version->inode->passage, passage) : NULL;
+    if (earlier)
+        earlier->onward = passage;
+    return passage;
+}
+
+/* `busy` is the spell whose writer was still at work on the path, or NULL. */
+static void take_passage(struct history *history, struct track *track, const struct entry *entry,
+                         const struct version *seen, const struct spell *busy, int64_t offset)
+{
+    const bool before = entry->kind == ENTRY_BEFORE, merged = entry->flags & ENTRY_MERGED;
+    const bool is_same = seen == (track->trail_end ? track->trail_end->version : &no_file);
+    if (entry->kind == ENTRY_SAVED || S_ISDIR(seen->node.mode) ||
+        (is_same && !(merged && before && seen->node.mode)))
+        return;
+    const struct spell *spell = !before ? history->spell : is_same ? NULL : busy;
+    const enum author author = !spell             ? AUTHOR_OTHER
+                               : !spell->undo     ? AUTHOR_AGENT
+                               : history->redoing ? AUTHOR_REDO
+                                                  : AUTHOR_REVERT;
+    add_passage(history, track, seen, author, offset)->merged = merged;
+    history->merged |= merged;
+}
+
+static void take_moved(struct history *history, const struct entry *entry, int64_t offset)
+{
+    struct track *track = history_track(history, entry->path, strlen(entry->path));
+    AUTO_FREE char *to =
+        xmemdup(entry->node.extra ? entry->node.extra : "", entry->node.extra_size);
+    if (path_is_clean(to))
+        add_passage(history, track, &no_file,
+                    entry->flags & ENTRY_MERGED ? AUTHOR_REVERT : AUTHOR_OTHER, offset)
+            ->to = history_track(history, to, strlen(to));
+}
+
 const struct version *history_take(struct history *history, const struct entry *entry,
                                    int64_t offset)
 {
@@ -332,11 +408,16 @@ const struct version *history_take(struct history *history, const struct entry *
     else if (history->doubt == INT64_MAX)
         history->doubt = entry->time;
     if (entry->kind == ENTRY_MARK) {
+        take_revert_mark(history, entry, offset);
         take_mark(history, entry);
         return &no_file;
     }
     if (entry->flags & ENTRY_RETURNED) {
         take_returned(history, entry);
+        return &no_file;
+    }
+    if (entry->flags & ENTRY_MOVED) {
+        take_moved(history, entry, offset);
         return &no_file;
     }
     if (entry->flags & ENTRY_NAMELESS)
@@ -361,6 +442,10 @@ const struct version *history_take(struct history *history, const struct entry *
     const struct version *seen =
         version_index_add(&history->index, entry, offset, track_left(track), busy);
     bool counts = offset >= history->scope.since;
+    take_passage(history, track, entry, seen, busy ? track_unsettled(track) : NULL, offset);
+    if (history->scope.is_turns && entry->flags & ENTRY_UNDO && !track->base &&
+        !scope_covers(history->scope, history->revert))
+        counts = false;
     if (entry->kind != ENTRY_SAVED && !is_ignored(history, entry, offset))
         take_change(history, track, entry, seen, counts);
     return seen;
@@ -408,6 +493,14 @@ static void rewind_inode(struct inode *inode, const struct inode *then)
     inode->writer = then->writer;
 }
 
+static bool was_being_reverted(const struct history *history, const struct track *track)
+{
+    return history->unfinished && !history->redoing && history->revert &&
+           scope_covers(history->scope, history->revert) &&
+           ((track->unsettled && track->unsettled->undo) ||
+            (track->trail_end && track->trail_end->revert == history->revert));
+}
+
 static void rewind_to_end(const struct loader *loader)
 {
     struct history *history = loader->history;
@@ -418,7 +511,16 @@ static void rewind_to_end(const struct loader *loader)
     for (size_t i = 0; i < history->track_count; i++) {
         struct track *track = history->tracks[i];
         const bool kept_later = track->kept_at > history->scope.until;
+        const struct track last = *track;
         *track = i < loader->track_count ? loader->tracks[i] : (struct track){.path = track->path};
+        track->trail = last.trail;
+        track->trail_end = last.trail_end;
+        if (was_being_reverted(history, &last)) {
+            track->left = last.left;
+            track->unsettled = last.unsettled;
+            track->restored = last.restored;
+            track->resumed = true;
+        }
         if (kept_later)
             take_keep(track);
     }

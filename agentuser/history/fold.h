@@ -10,8 +10,32 @@ struct spell {
     bool undo;
 };
 
+/* A revert that is not redone yet, and the marks between which it took changes back. */
+struct revert_mark {
+    int64_t since, until;
+    const struct revert_mark *earlier;
+};
+
+enum author { AUTHOR_OTHER, AUTHOR_AGENT, AUTHOR_REVERT, AUTHOR_REDO };
+
+/* A state that a path has held, whatever the scope. */
+struct passage {
+    struct track *track;
+    const struct version *version;
+    struct passage *next, *onward;    /* of the same path, and of the same file */
+    struct track *to;                 /* as in ENTRY_MOVED */
+    const struct revert_mark *revert; /* that made it, or whose redo did */
+    int64_t offset;
+    unsigned char author;
+    bool merged;
+    bool is_new;  /* the path held nothing before */
+    bool claimed; /* by the lineage of another path */
+};
+
 struct track {
     const char *path;
+    struct passage *trail, *trail_end; /* since it was last kept */
+    struct track *found;               /* where history/moved.h has found its file */
     /* The baseline, and the user's latest version since; NULL if no change to it counts. */
     const struct version *first, *base;
     const struct version *left;
@@ -26,6 +50,7 @@ struct track {
     bool aside;                    /* a revert has left it to git */
     bool made;                     /* the agent made it, whatever came of that */
     bool kept;
+    bool resumed;  /* a revert of the scope was killed at it, so it is as that left it */
     bool restored; /* `left` is a revert's or a redo's work */
     bool disowned; /* and is the user's own version, put back */
     bool forced;   /* or the work of a revert that went past the user's versions */
@@ -49,6 +74,7 @@ struct scope {
     /* The offset of a later mark, or 0. Tracks are then as they were at that mark, so what followed
      * looks like someone else's work; but all its versions are in the index, and its keeps hold. */
     int64_t until;
+    bool is_turns; /* what a revert of other changes did is no change of its own */
 };
 
 enum { DAMAGE_NAMED = 8 };
@@ -62,7 +88,10 @@ struct history {
     size_t track_count;
     struct moment *moments;
     size_t moment_count;
-    struct spell *spell, *run; /* the current one, and the agent's if it is live */
+    struct spell *spell, *run;        /* the current one, and the agent's if it is live */
+    const struct revert_mark *revert; /* the latest, or NULL */
+    bool redoing;                     /* a redo came after that */
+    bool merged;                      /* any revert has merged a file */
     bool live;
     bool forced;     /* the last revert or redo was a REVERT_FORCED */
     bool unfinished; /* the last revert or redo was killed */
@@ -81,6 +110,9 @@ NEVER_NULL const struct version *history_take(struct history *history, const str
                                               int64_t offset);
 /* The track of the first `length` bytes of `path`, added if it is new. */
 NEVER_NULL struct track *history_track(struct history *history, const char *path, size_t length);
+
+/* Whether that revert, which may be NULL, took back no more than is in the scope. */
+bool scope_covers(struct scope scope, const struct revert_mark *revert);
 
 /* The track of a path, or NULL. */
 const struct track *history_find(const struct history *history, const char *path);

@@ -6,18 +6,34 @@
 #include "history/choose.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 const struct version *restore_note(struct restorer *restorer, enum entry_kind kind,
                                    const struct change *change, const struct node *node,
                                    int64_t blob)
 {
+    const unsigned merged = !change_is_merged(change) ? 0
+                            : change->track->base     ? ENTRY_MERGED
+                                                      : ENTRY_MERGED | ENTRY_ASIDE;
     const struct entry entry = {.kind = kind,
-                                .flags = ENTRY_UNDO,
+                                .flags = ENTRY_UNDO | merged,
                                 .path = change->track->path,
                                 .node = *node,
                                 .blob = blob};
     return writer_add(&restorer->writer, entry);
+}
+
+void restore_note_moved(struct restorer *restorer, const struct change *from,
+                        const struct change *to, bool by_revert)
+{
+    const char *target = to->track->path;
+    const struct entry entry = {
+        .kind = ENTRY_FOUND,
+        .flags = ENTRY_UNDO | ENTRY_NAMELESS | ENTRY_MOVED | (by_revert ? ENTRY_MERGED : 0),
+        .path = from->track->path,
+        .node = {.mode = S_IFLNK, .extra = target, .extra_size = strlen(target)}};
+    writer_add(&restorer->writer, entry);
 }
 
 void restore_report(struct change *change, int result)
@@ -34,7 +50,9 @@ void restore_report(struct change *change, int result)
 bool restore_recheck(struct restorer *restorer, struct change *change, struct node *ret)
 {
     restore_report(change, review_look(restorer->review, change, ret));
-    if (!change->problem && change->changed_since && !restorer->review->options.force)
+    const struct node *seen = change->accepted ? &change->accepted->node : NULL;
+    if (!change->problem && (seen ? !same_inode(seen, ret) || !same_state(seen, ret)
+                                  : change->changed_since && !restorer->review->options.force))
         change->problem = PROBLEM_CHANGED;
     return !change->problem;
 }
@@ -121,6 +139,8 @@ int act_clear(struct restorer *restorer, const struct step *step)
     /* A redo can link to the name that stays, whose link count is thus as it was. */
     if (result == 0 && before->inode && before->inode->stayer)
         saved_versions_drop_links(&restorer->review->versions, before->inode);
+    if (result == 0 && step->change->kind == CHANGE_RENAMED && change_is_merged(step->change))
+        restore_note_moved(restorer, step->change, step->change->from, true);
     const struct version *after = result < 0 ? before : &no_file;
     settle(restorer, step->change, &after->node, after);
     return result;
@@ -130,8 +150,11 @@ int restore_dress(struct restorer *restorer, struct change *change, const struct
 {
     struct dir_entry place;
     struct node node;
+    struct node wanted = want->node;
+    if (want->bytes)
+        wanted.atime = wanted.mtime = time_now();
     TRY(seek(restorer, change, &place));
-    int result = dir_entry_dress(place, &want->node, &node, &restorer->extra);
+    int result = dir_entry_dress(place, &wanted, &node, &restorer->extra);
     if ((node.mode & S_IFMT) == (want->node.mode & S_IFMT))
         settle(restorer, change, &node, want);
     if (result == 0 && want->inode) {

@@ -26,6 +26,9 @@ struct step {
 NEVER_NULL const struct version *restore_note(struct restorer *restorer, enum entry_kind kind,
                                               const struct change *change, const struct node *node,
                                               int64_t blob);
+/* Notes that a merged file goes on under another name. */
+void restore_note_moved(struct restorer *restorer, const struct change *from,
+                        const struct change *to, bool by_revert);
 /* Gives the change the problem that goes with -errno, if `result` is one. */
 void restore_report(struct change *change, int result);
 /* Looks again, since time has passed. If the change must be left now, it gets its problem. */

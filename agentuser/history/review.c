@@ -88,8 +88,8 @@ int review_look(struct review *review, struct change *change, struct node *ret)
     if (!in_time)
         read_digest(review, change, ret);
     change->present = version_index_match(&review->history->index, ret, left, in_time);
-    change->changed_since =
-        track->disowned || (!in_time && !(left && still_holds(change->present, left)));
+    change->changed_since = track->disowned || change->mixed ||
+                            (!in_time && !(left && still_holds(change->present, left)));
     return 0;
 }
 
@@ -205,6 +205,7 @@ bool change_is_in_place(const struct change *change)
 {
     const struct version *want = change->want, *present = change->present;
     return (S_ISDIR(want->node.mode) && S_ISDIR(present->node.mode)) ||
+           (want->bytes && S_ISREG(present->node.mode)) ||
            (want->inode && want->inode == present->inode);
 }
 
@@ -250,8 +251,8 @@ static bool is_unsaved(const struct review *review, struct change *change)
     if (!S_ISREG(want->node.mode))
         return (S_ISBLK(want->node.mode) || S_ISCHR(want->node.mode)) &&
                !change_is_in_place(change);
-    if (!want->inode)
-        return true;
+    if (!want->inode || want->bytes)
+        return !want->bytes;
     if (holds_content(change, want) || (change->to && holds_content(change->to, want)) ||
         (want->inode->stayer && holds_content(want->inode->stayer, want)))
         return false;
@@ -274,6 +275,84 @@ void review_untie(const struct review *review, struct change *change)
     to->from = NULL;
     if (to->kind == CHANGE_RENAMED)
         to->kind = CHANGE_CREATED;
+}
+
+static void want_version(struct review *review, struct change *change, const struct version *want)
+{
+    look_once(review, change);
+    if (change->parent)
+        look_once(review, change->parent);
+    change->left = change->left ? change->left : change->present;
+    change->want = want;
+    change->user_version = change->copied = false;
+    change->precious = true;
+    change->kind = !want->node.mode           ? CHANGE_CREATED
+                   : !change->left->node.mode ? CHANGE_DELETED
+                                              : CHANGE_MODIFIED;
+}
+
+void review_take_result(struct review *review, struct change *origin, struct change *at,
+                        const struct replay *replay, bool renamed)
+{
+    struct change *home = renamed ? origin : at;
+    if (origin != at && origin->to) {
+        origin->to->kind = CHANGE_NONE;
+        TAKE_PTR(origin->to)->from = NULL;
+    }
+    origin->kind = CHANGE_NONE;
+    want_version(review, home, replay->result);
+    if (renamed) {
+        want_version(review, at, &no_file);
+        origin->left = &no_file;
+        origin->kind = CHANGE_DELETED;
+        origin->to = at;
+        at->kind = CHANGE_RENAMED;
+        at->from = origin;
+        at->unsaved = false;
+    } else if (replay->is_spent) {
+        at->kind = CHANGE_NONE;
+    }
+    home->unsaved = home->kind && is_unsaved(review, home);
+}
+
+void review_trace_all(const struct review *review, int64_t until)
+{
+    for (size_t i = 0; i < review->count; i++)
+        free(lineage_trace(review->history, review->changes[i].track, until).states);
+}
+
+/* After a merge, the baseline lacks lines of others that the file has. What remains of the scope's
+ * work is what a replay would take out. */
+static void rebase_merged(struct review *review, struct change *origin)
+{
+    struct history *history = review->history;
+    const struct review_options *options = &review->options;
+    AUTO_LINEAGE struct lineage lineage =
+        lineage_trace(history, origin->track, history->scope.until);
+    if (lineage.at->resumed && !options->past) {
+        lineage_free(&lineage);
+        lineage = lineage_trace(history, origin->track, 0);
+    }
+    struct change *at = lineage.merged ? review_find(review, lineage.at->path) : NULL;
+    if (!at || lineage.is_part)
+        return;
+    look_once(review, at);
+    struct lineage_state now = lineage.states[lineage.count - 1];
+    if (track_unsettled(at->track) && !at->changed_since)
+        now = (struct lineage_state){at->present, .ours = true};
+    struct replay replay = replay_make(history, &review->versions, &lineage, now);
+    overlaps_free(&replay.overlaps);
+    const bool is_done = replay.is_spent && !lineage.renamed;
+    if (replay.verdict == VERDICT_CLEAN && (!options->force || is_done)) {
+        at->left = now.version;
+        replay.is_spent |=
+            at->changed_since && !options->past && versions_are_alike(replay.result, at->present);
+        review_take_result(review, origin, at, &replay, lineage.renamed);
+    } else if (at->kind &&
+               (replay.verdict == VERDICT_CLEAN ? !versions_are_alike(replay.result, origin->want)
+                                                : origin->want->offset < lineage.merged)) {
+        at->mixed = at->changed_since = true;
+    }
 }
 
 static int compare_tracks(const void *a, const void *b, void *skip)
@@ -338,7 +417,25 @@ int review_make(struct history *history, struct review_options options, struct r
             change->corrupt = change->unsaved && saved_versions_is_damaged(change->want);
         }
     }
+    if (!history->merged || history->scope.redo)
+        return 0;
+    review_trace_all(ret, history->scope.until);
+    for (size_t i = 0; i < ret->count; i++)
+        if (ret->changes[i].want)
+            rebase_merged(ret, &ret->changes[i]);
     return 0;
+}
+
+int review_again(struct review *review)
+{
+    struct history *history = review->history;
+    const struct review_options options = review->options;
+    for (size_t i = 0; i < history->index.version_count; i++) {
+        struct inode *inode = history->index.versions[i]->inode;
+        inode->stayer = inode->leavers = NULL;
+    }
+    review_free(review);
+    return review_make(history, options, review);
 }
 
 size_t review_first_from(const struct review *review, const char *path)
@@ -377,6 +474,12 @@ void review_free(struct review *review)
     cursor_free(&review->cursor);
     free(review->changes);
     *review = (struct review){0};
+}
+
+bool change_is_merged(const struct change *change)
+{
+    const struct change *source = change->kind == CHANGE_RENAMED ? change->from : change;
+    return change->accepted || (source->want && source->want->bytes);
 }
 
 bool change_is_exempt(const struct change *change)

@@ -1,8 +1,7 @@
 /* Holds a history against the disk: what changed, and who changed it last. It changes nothing. */
 #pragma once
 
-#include "history/fold.h"
-#include "history/saved_versions.h"
+#include "history/replay.h"
 
 enum change_kind {
     CHANGE_NONE,
@@ -39,12 +38,18 @@ struct change {
     struct change *parent;         /* the nearest above it */
     struct change *to, *from;      /* where the file that it wants went; and the reverse */
     struct change *next_leaver;
+    /* See history/merges.h. */
+    const struct merge *merge;
+    const struct version *accepted; /* what is there, if the revert has taken account of it */
+    struct change *moved_from;      /* the name that someone else took its file from */
     const char *detail; /* the problem in words, from the version index's pool; or NULL */
     unsigned removed;   /* for any one pass to count a directory's names in */
     short error;
     unsigned char kind, problem;
     bool changed_since : 1;
     bool user_version : 1; /* `want` is what the user made of it between two changes */
+    bool mixed : 1;        /* since a merge, it holds others' lines that `want` lacks */
+    bool in_unit : 1;      /* it is a database's */
     bool tagged : 1;
     bool unsaved : 1;
     bool copied : 1;  /* only the copy of the agent's version has what it wants */
@@ -91,6 +96,15 @@ int review_make(struct history *history, struct review_options options, struct r
 void review_free(struct review *review);
 #define AUTO_REVIEW CLEANUP(review_free)
 
+/* Makes it anew, with the tracks that were added and nothing selected. Fails with a message. */
+int review_again(struct review *review);
+/* Traces each track's lineage, so that the next trace of any knows whether it `is_part`. */
+void review_trace_all(const struct review *review, int64_t until);
+/* Makes the changes at the two ends of a lineage want the result of its replay: under the first
+ * name if it is to be `renamed` back, else under the last. */
+void review_take_result(struct review *review, struct change *origin, struct change *at,
+                        const struct replay *replay, bool renamed);
+
 /* Looks at the path anew, and sets `present`, `changed_since`, `tagged` and `hidden`. The node's
  * xattrs hold until the next look. -errno, with no message. */
 int review_look(struct review *review, struct change *change, struct node *ret);
@@ -107,6 +121,8 @@ struct change *review_next_below(const struct review *review, const char *top,
 bool path_is_among(const struct strings *tops, const char *path);
 /* Whether its present file can be made into the wanted one where it is. */
 bool change_is_in_place(const struct change *change);
+/* Whether its revert takes out only some of a file's lines, or must heed others' that are there. */
+bool change_is_merged(const struct change *change);
 /* Whether its old version is missing because of a no-undo pattern. */
 bool change_is_exempt(const struct change *change);
 /* Whether it is the old name of a CHANGE_RENAMED. Its own kind is CHANGE_DELETED. */

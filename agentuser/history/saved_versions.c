@@ -95,8 +95,11 @@ bool saved_versions_find(const struct saved_versions *versions, const struct ver
 int saved_versions_open_kept(const struct saved_versions *versions, const struct version *version)
 {
     AUTO_BUF struct buf bytes = {0};
-    TRY(sums_read_kept(&versions->index->sums, versions->store, version->content->digest,
-                       version->node.size, &bytes));
+    if (version->bytes)
+        buf_add(&bytes, version->bytes, (size_t)version->node.size);
+    else
+        TRY(sums_read_kept(&versions->index->sums, versions->store, version->content->digest,
+                           version->node.size, &bytes));
     AUTO_CLOSE int fd = or_errno(memfd_create("kept", MFD_CLOEXEC));
     TRY(fd);
     TRY(write_all(fd, bytes.data, bytes.size));

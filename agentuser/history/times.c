@@ -276,7 +276,7 @@ static bool needs_new_time(struct chooser *chooser, const struct change *change)
 {
     struct review *review = chooser->review;
     const char *path = change->track->path;
-    if (!change->want)
+    if (!change->want || change->want->bytes) /* What a merge writes is new anyway. */
         return false;
     /* A revert that was killed has put it back, and what it had seen of it is lost. */
     const bool is_owed = review->history->unfinished && change->selected && !change->kind &&

@@ -12,6 +12,7 @@ struct version {
     const struct version *content;
     struct digest digest; /* of the bytes, in the version that stands for them */
     int64_t offset;       /* of its entry in the journal */
+    const char *bytes;    /* of one that a merge has composed, which has no entry */
     bool fresh;           /* its time is a revert's, and stands for any */
 };
 
@@ -42,6 +43,7 @@ struct inode {
     struct track *origin;               /* the first path whose baseline it is */
     struct track *writer;               /* the path through which it was last changed */
     const struct track *last_name;      /* the same, past the scope's end too; or NULL */
+    struct passage *passage;            /* its latest */
     struct change *stayer, *leavers;    /* the review's: which names hold it now */
     int64_t began;                      /* the time of its first entry */
     unsigned open_epoch : 31;           /* since then its bytes may change with no SAVED; or 0 */

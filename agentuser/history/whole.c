@@ -262,20 +262,6 @@ static bool add_tracks(struct review *review, const struct database *database)
     return any;
 }
 
-static int review_again(struct review *review, const struct strings *paths)
-{
-    struct history *history = review->history;
-    const struct review_options options = review->options;
-    for (size_t i = 0; i < history->index.version_count; i++) {
-        struct inode *inode = history->index.versions[i]->inode;
-        inode->stayer = inode->leavers = NULL;
-    }
-    review_free(review);
-    TRY(review_make(history, options, review));
-    choose_paths(review, paths);
-    return 0;
-}
-
 int whole_prepare(struct review *review, const struct strings *paths, struct databases *ret)
 {
     bool more_tracks = false;
@@ -285,7 +271,8 @@ int whole_prepare(struct review *review, const struct strings *paths, struct dat
         more_tracks |= add_tracks(review, database);
     if (more_tracks) {
         databases_free(ret);
-        TRY(review_again(review, paths));
+        TRY(review_again(review));
+        choose_paths(review, paths);
         databases_find(review, ret);
         whole_select(ret);
     }

@@ -5,6 +5,7 @@
 #include "report/git_lines.h"
 #include "report/guarded.h"
 #include "report/line_counts.h"
+#include "report/merging.h"
 #include "report/shortage.h"
 #include "terminal/output.h"
 
@@ -72,7 +73,8 @@ bool undoing_makes_way(const struct undoing *undoing)
 
 static const char *action_word(const struct change *change)
 {
-    return change->kind == CHANGE_CREATED   ? "remove"
+    return merging_word(change)             ? merging_word(change)
+           : change->kind == CHANGE_CREATED ? "remove"
            : change->kind == CHANGE_RENAMED ? "unrename"
                                             : "restore";
 }
@@ -117,7 +119,8 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
         if (!is_shown(change) || change_at_fault(change)->problem ||
             (change->folded && !change->given_up))
             continue;
-        const char *note = change->given_up ? "  (for good: there is no room to save it)"
+        const char *note = merging_note(change) ? merging_note(change)
+                           : change->given_up   ? "  (for good: there is no room to save it)"
                            : change_is_outdated(change) && change_has_user_version(change)
                                ? "  (over a later change, to your version from between two "
                                  "changes; --force again goes further)"
@@ -152,10 +155,8 @@ void undoing_say_conflicts(const struct undoing *undoing, const char *verb)
     git_lines_say_conflicts(&undoing->repositories, verb);
     for (size_t i = 0; i < review->count; i++) {
         const struct change *change = &review->changes[i];
-        if (is_conflict(change) && !change->folded) {
-            AUTO_FREE char *names = change_names(change);
-            say("conflict: %s %s: %s", verb, names, problem_text(change_at_fault(change)));
-        }
+        if (is_conflict(change) && !change->folded)
+            merging_say_conflict(change, verb, undoing->merging);
     }
 }
 
@@ -179,6 +180,7 @@ void undoing_print_json(const struct undoing *undoing, bool dry_run)
         change_json(&review->changes[i]);
         json_bool("given_up", review->changes[i].given_up);
         problem_json(change_at_fault(&review->changes[i]));
+        merging_json(&review->changes[i]);
         json_close('}');
     }
     json_close(']');

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "history/keep_waiting.h"
+#include "history/merges.h"
 #include "history/room.h"
 #include "history/whole.h"
 #include "repository/repositories.h"
@@ -13,6 +14,9 @@ struct undoing {
     struct databases databases;
     struct repositories repositories;
     struct room room;
+    struct merges merges;
+    bool was_asked;   /* the user could pick from the changes */
+    bool merging;     /* that was asked for */
     bool has_earlier; /* a redo, and there is a revert before the one that it takes back */
 };
 

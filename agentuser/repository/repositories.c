@@ -37,28 +37,16 @@ static bool is_named(const struct repository *repository)
     return false;
 }
 
-/* A directory that is to go cannot while this stays in it. */
-static void deselect(struct change *change)
-{
-    change->selected = false;
-    if (change->from)
-        change->from->selected = false;
-    for (struct change *above = change->parent; above && change->kind && change->present->node.mode;
-         above = above->parent)
-        if (above->kind && !above->want->node.mode)
-            above->selected = false;
-}
-
 static void select_wholly(struct repository *repository, bool selected)
 {
     const struct review *review = repository->review;
     repository->selected = selected;
     for (struct change *it = NULL; (it = review_next_below(review, COMMON_DIR(repository), it));)
-        (selected ? choose_one : deselect)(it);
+        (selected ? choose_one : choose_not)(it);
     for (size_t i = 0; i < repository->checkout_count; i++) {
         struct change *pointer = pointer_of(repository, &repository->checkouts[i]);
         if (pointer)
-            (selected ? choose_one : deselect)(pointer);
+            (selected ? choose_one : choose_not)(pointer);
     }
 }
 
@@ -73,7 +61,7 @@ static void deselect_made(struct repository *repository)
             continue;
         checkout->is_left = true;
         for (struct change *it = NULL; (it = review_next_below(repository->review, top, it));)
-            deselect(it);
+            choose_not(it);
     }
 }
 

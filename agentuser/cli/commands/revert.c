@@ -21,5 +21,9 @@ int command_revert(int argc, char **argv)
             argv, TAKES_CONTEXT | TAKES_PATHS | TAKES_DRY_RUN | TAKES_YES | TAKES_FORCE | TAKES_TO,
             &flags))
         return EXIT_USAGE;
+    if (flags.patch && flags.json) {
+        say("--patch asks questions, so it has no --json (use --merge, with paths or --turn)");
+        return EXIT_USAGE;
+    }
     return family_each(&flags, FAMILY_REVERT, revert);
 }
