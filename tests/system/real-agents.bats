@@ -39,6 +39,10 @@ teardown() {
     common_teardown
 }
 
+prompts() {
+    as_user agentuser turns --json | jq -r '.turns[].prompt'
+}
+
 # does_its_job [NAME=VALUE...] agentuser run... : the agent edits the project, fails at what it may
 # not do, and is reverted.
 does_its_job() {
@@ -49,6 +53,7 @@ does_its_job() {
     as_user "$@" </dev/null
     assert_equal "$(cat notes src/main.c data/orders)" $'old\nnew\ncode\nkept'
     [[ ! -e draft ]]
+    assert_equal "$(prompts)" go
     [[ $(result 1) == *'Operation not permitted'* && $(result 2) == *'No such file'* ]]
     [[ $(result 3) == *AGENTUSER_CONTEXT=* && $(result 3) != *"$KEY"* ]]
     as_user agentuser revert --yes
@@ -90,7 +95,8 @@ save() {
     save .claude/agents/critic.md $'---\nname: critic\ndescription: Finds fault\n---\nFind it.'
     save hooks/start.sh $'#!/bin/sh\necho The hook has run.'
     save .claude/settings.json '{"permissions": {"deny": ["Bash(rm:*)"]}, "sandbox": {"enabled": true},
-        "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "~/hooks/start.sh"}]}]}}'
+        "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "~/hooks/start.sh"}]}],
+            "UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo So has this."}]}]}}'
     save server.sh $'#!/bin/sh\necho "$MODE ${TOKEN-none}" >'"$PROJECT/served"
     save .claude.json "{\"mcpServers\": {\"a\": {\"command\": \"$USER_HOME/server.sh\",
         \"env\": {\"MODE\": \"quick\", \"TOKEN\": \"$KEY\"}}}}"
@@ -101,9 +107,10 @@ save() {
     [[ $(result 0) == *denied* && -e draft && -e allowed ]]
     assert_equal "$(cat served)" 'quick none'
     for text in 'Use tabs.' 'Write short lines.' 'Sweeps the floor' 'Finds fault' 'The hook has run.' \
-        'You run under agentuser'; do
+        'So has this.' 'You run under agentuser'; do
         was_told "$text"
     done
+    assert_equal "$(prompts)" go
 }
 
 @test "Codex has the user's node in a login shell, and the user's settings, rules and instructions" {
@@ -119,6 +126,7 @@ save() {
     run agent -- codex exec go </dev/null
     assert_output_has "bash -lc 'node --whose'"
     [[ $(result 0) == *the-users* && $(result 1) == *rejected* && -e draft ]]
+    assert_output_has 'hook: UserPromptSubmit Completed'
     for text in 'Use tabs.' tidy/SKILL.md 'You run under agentuser'; do
         was_told "$text"
     done
@@ -180,6 +188,88 @@ log_in() {
     patiently shows 'status=0'
     shows 'modified 1: notes'
     agent_sh -p codex 'grep -rq "the first task" ~/.codex/sessions'
+}
+
+PROMPTS=('Greet the user by name' 'Shout the greeting' 'Add a farewell')
+EDITS=("sed -i 's/greet()/greet(name)/; s/\"Hello\"/f\"Hello, {name}\"/' greet.py"
+    "sed -i 's/print(text)/print(text.upper())/' greet.py; echo 'It shouts.' >NEWS"
+    "printf '\\n\\ndef leave():\\n    print(\"Bye\")\\n' >>greet.py")
+
+has_turns() {
+    [[ $(prompts | wc -l) == "$1" && $(screen | grep -c 'The script has ended') == "$1" ]]
+}
+
+# Codex would take Enter for part of a paste, if it came right after keys that are typed so fast.
+submit() {
+    terminal set-buffer "$1" \; paste-buffer -p
+    shows "$1"
+    press Enter
+}
+
+# The agent is on the screen, and waits for a prompt.
+takes_three_prompts() {
+    for turn in 1 2 3; do
+        script "${EDITS[@]:0:turn}"
+        submit "${PROMPTS[turn - 1]}"
+        patiently eventually has_turns $turn
+    done
+    submit /exit
+    patiently shows 'status=0'
+    assert_equal "$(prompts)" "$(printf '%s\n' "${PROMPTS[@]}")"
+}
+
+write_greeter() {
+    user_sh 'printf "%s\n" "$@" >greet.py' 'def greet():' '    text = "Hello"' '    text += "!"' \
+        '    print(text)' '    return text'
+}
+
+lacks_second_turn() {
+    assert_equal "$(cat greet.py)" 'def greet(name):
+    text = f"Hello, {name}"
+    text += "!"
+    print(text)
+    return text
+
+
+def leave():
+    print("Bye")'
+    [[ ! -e NEWS ]]
+}
+
+@test "three prompts to Codex are three turns, and the second is taken back" {
+    write_greeter
+    open_terminal
+    enter "agentuser run -- ${CODEX[*]@Q} --no-alt-screen; echo status=\$?"
+    patiently shows '[Tt]rust'
+    press Enter
+    patiently shows 'scripted.*project'
+    takes_three_prompts
+    as_user agentuser revert --turn 2 --merge --yes
+    lacks_second_turn
+}
+
+@test "three prompts to Claude Code are three turns, and the second is taken back, as the README shows" {
+    write_greeter
+    save .claude/settings.json '{"permissions": {"allow": ["Bash"], "defaultMode": "acceptEdits"}}'
+    agent_sh -p claude 'jq -n "{hasCompletedOnboarding: true,
+        projects: {(env.PWD): {hasTrustDialogAccepted: true}}}" >~/.claude.json'
+    open_terminal
+    enter "ANTHROPIC_AUTH_TOKEN=$KEY agentuser run -- claude; echo status=\$?"
+    patiently shows 'accept edits on'
+    takes_three_prompts
+    enter 'agentuser turns'
+    shows 'TURN'
+    enter 'agentuser revert --turn 2 --merge --yes'
+    shows 'agentuser redo'
+    lacks_second_turn
+    sed -n '/^```console/,/^```$/ { /^```$/q; /^```\|^\.\.\.$/!p }' "$SOURCE/README.md" | timeless >"$WORK/shown"
+    screen | sed -E 's/^prompt> (ANTHROPIC[^ ]* )?/$ /; s/; echo status.*//' | timeless >"$WORK/screen"
+    grep -q -- --merge "$WORK/shown"
+    grep -Fxf "$WORK/shown" "$WORK/screen" | diff -u "$WORK/shown" -
+}
+
+timeless() {
+    sed -E 's/[0-9a-f]{8}/ID/; s/[0-9-]{10} [0-9:]{8}/TIME/'
 }
 
 # For what takes an agent long on a loaded machine.

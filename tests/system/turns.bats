@@ -15,7 +15,7 @@ PROMPT='prompt() { jq -n --arg p "$1" "{prompt: \$p}" | agentuser turns --mark; 
 
 # One "NUMBER PROMPT FILES ADDED REMOVED" for each, with commas between them.
 turns() {
-    as_user agentuser turns --json "$@" |
+    as_user agentuser turns --json |
         jq -r '[.turns[] | "\(.number) \(.prompt) \(.files) \(.added) \(.removed)"] | join(", ")'
 }
 
