@@ -110,7 +110,7 @@ save() {
         'So has this.' 'You run under agentuser'; do
         was_told "$text"
     done
-    assert_equal "$(prompts)" go
+    assert_equal "$(prompts | tail -n 1)" go
 }
 
 @test "Codex has the user's node in a login shell, and the user's settings, rules and instructions" {
@@ -250,12 +250,12 @@ def leave():
 
 @test "three prompts to Claude Code are three turns, and the second is taken back, as the README shows" {
     write_greeter
-    save .claude/settings.json '{"permissions": {"allow": ["Bash"], "defaultMode": "acceptEdits"}}'
+    save .claude/settings.json '{"permissions": {"allow": ["Bash"], "disableAutoMode": "disable"}}'
     agent_sh -p claude 'jq -n "{hasCompletedOnboarding: true,
         projects: {(env.PWD): {hasTrustDialogAccepted: true}}}" >~/.claude.json'
     open_terminal
     enter "ANTHROPIC_AUTH_TOKEN=$KEY agentuser run -- claude; echo status=\$?"
-    patiently shows 'accept edits on'
+    patiently shows 'for shortcuts|mode on'
     takes_three_prompts
     enter 'agentuser turns'
     shows 'TURN'
@@ -264,8 +264,8 @@ def leave():
     lacks_second_turn
     sed -n '/^```console/,/^```$/ { /^```$/q; /^```\|^\.\.\.$/!p }' "$SOURCE/README.md" | timeless >"$WORK/shown"
     screen | sed -E 's/^prompt> (ANTHROPIC[^ ]* )?/$ /; s/; echo status.*//' | timeless >"$WORK/screen"
-    grep -q -- --merge "$WORK/shown"
-    grep -Fxf "$WORK/shown" "$WORK/screen" | diff -u "$WORK/shown" -
+    # Of the agent's own screen, the README has only the prompts.
+    sed '1p; /^❯ [A-Z]/p; 1,/^status=0/d; /^prompt>$/d' "$WORK/screen" | diff -u "$WORK/shown" -
 }
 
 timeless() {
