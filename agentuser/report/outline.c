@@ -2,11 +2,13 @@
 
 #include "base/path.h"
 #include "guard/match.h"
+#include "history/gitdir.h"
 #include "report/changes.h"
 #include "report/guarded.h"
 #include "report/ignored.h"
 #include "terminal/output.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* More ignored files, or more ignored directories, than this in one directory share a line. */
@@ -31,15 +33,36 @@ struct sorting {
     const struct strings *named;
 };
 
+/* A guarded name on the way to where the run started guards nothing, as in ~/.codex/worktrees. */
+static bool is_guarded(const struct sorting *sorting, const char *path, unsigned mode)
+{
+    const char *started = sorting->context->directory;
+    size_t shared = 0;
+    for (size_t i = 0; path[i] && (i == 0 || path[i - 1] == started[i - 1]); i++)
+        shared = path[i] == '/' && (started[i] == '/' || !started[i]) ? i : shared;
+    return path_is_among(&sorting->exposed, path) ||
+           (!S_ISDIR(mode) && guards_match(&sorting->guards, path, shared, mode));
+}
+
 static size_t top_of(struct sorting *sorting, const struct change *change)
 {
     const char *path = change->track->path;
     const unsigned old = change->want->node.mode, mode = change->left->node.mode ?: old;
     const size_t top = ignored_top(&sorting->ignored, path, change_is_directory(change), old != 0);
-    return top && !path_is_among(&sorting->exposed, path) &&
-                   (S_ISDIR(mode) || !guards_match(&sorting->guards, path, 0, mode))
-               ? top
-               : 0;
+    return top && !is_guarded(sorting, path, mode) ? top : 0;
+}
+
+/* Whether git does not write such a file in its daily work. `name` is relative to a .git. */
+static bool is_foreign(const struct change *change, const char *name)
+{
+    static const char *const known[] = {"modules", "worktrees", "config", "description",
+                                        "hooks/*.sample"};
+    if (change_is_directory(change) || gitdir_role(name) != GIT_PLAIN)
+        return false;
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (fnmatch(known[i], name, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+            return false;
+    return change->kind != CHANGE_CREATED || strcmp(name, "info/exclude") != 0;
 }
 
 /* The length of the .git directory whose bookkeeping it is, or 0. */
@@ -49,6 +72,8 @@ static size_t git_top_of(const struct sorting *sorting, const struct change *cha
     if (!inside && !(strcmp(path_name(path), ".git") == 0 && change_is_directory(change)))
         return 0;
     const size_t size = inside ? (size_t)(inside - path) + strlen("/.git") : strlen(path);
+    if (inside && is_foreign(change, path + size + 1))
+        return 0;
     if (change_is_gits_own(sorting->context, &sorting->exposed, change))
         return size;
     /* Where a project had none, all of it is guarded, but only what may run waits or is exposed. */

@@ -116,7 +116,11 @@ static void tell_branch(struct repository *repository, const struct git_item *it
     const size_t added = moved ? list_range(repository, item->value, item->base, limit, &commits)
                                : list_new(repository, item->value, limit, &commits);
     const size_t dropped = list_range(repository, item->base, item->value, 0, &commits);
-    buf_printf(&line, "%s%s", item->base ? "" : "new ", name);
+    buf_printf(&line, "%s%s",
+               chapter_of(item) == HEADS ? "detached "
+               : item->base              ? ""
+                                         : "new ",
+               name);
     if (added)
         buf_printf(&line, ": %zu%s commit%s", added, added < MOST_COUNTED ? "" : " or more",
                    added == 1 ? "" : "s");

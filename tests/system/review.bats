@@ -96,11 +96,11 @@ to undo: agentuser revert job'
     agent_sh 'echo "*" | tee -a .gitignore .git/info/exclude >src/.gitignore
         git rm -q --cached src/a out/tracked out/empty; git init -q src; agentuser checkpoint
         echo 2 | tee src/a src/b out/tracked out/empty out/added >out/junk; mv src/moved out/
-        git add -f out/added; mkdir node_modules; echo 2 >node_modules/x'
+        git add -f out/added; mkdir node_modules; echo 2 | tee node_modules/x >src/.git/x.js'
     later='node_modules/x out/added out/empty out/moved out/tracked'
-    assert_equal "$(sources)" ".gitignore $later src/.gitignore src/a src/b"
-    assert_equal "$(sources --since 1)" "$later src/a src/b"
-    assert_equal "$(sources --turn 2)" "$later src/a src/b"
+    assert_equal "$(sources)" ".git/info/exclude .gitignore $later src/.git/x.js src/.gitignore src/a src/b"
+    assert_equal "$(sources --since 1)" "$later src/.git/x.js src/a src/b"
+    assert_equal "$(sources --turn 2)" "$later src/.git/x.js src/a src/b"
 }
 
 @test "nor can a later context, but the user can" {
@@ -122,6 +122,14 @@ to undo: agentuser revert job'
         assert_output_has out/.envrc
         assert_output_lacks out/junk
     done
+}
+
+@test "a guarded name above the project does not keep it from folding" {
+    user_sh 'mkdir -p .codex/tree; echo out >.codex/tree/.gitignore'
+    cd .codex/tree
+    run summary_of 'mkdir out; touch out/a'
+    assert_output_has $'ignored: out/ (2 created)\nto undo'
+    assert_output_lacks out/a
 }
 
 @test "a project that the agent makes folds what tools make, and nothing by the agent's rules" {
