@@ -137,7 +137,9 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
             continue;
         }
         AUTO_FREE char *names = change_names(change);
-        AUTO_FREE char *lines = for_person ? describe_lines(review, change, &budget) : xstrdup("");
+        AUTO_FREE char *lines = for_person && !merging_note(change)
+                                    ? describe_lines(review, change, &budget)
+                                    : xstrdup("");
         print_line("%-8s  %s%s%s", action_word(change), names, lines, note);
     }
     waiting_print(undoing->waiting, review->history->scope.redo ? "restore" : "drop", false);
