@@ -72,7 +72,7 @@ struct lineage lineage_trace(const struct history *history, struct track *track,
     bool others_moved = false;
     for (; it && !is_written(scope, it); it = it->next)
         last = it;
-    if (!it || track->first == &unknown_file)
+    if (!it || track->first == &unknown_file || (track->first && S_ISDIR(track->first->node.mode)))
         return lineage;
     lineage.is_part = it->claimed;
     PUSH(lineage.states, lineage.count)->version = last ? last->version : &no_file;

@@ -16,6 +16,8 @@ struct replayer {
     struct lineage_state *states;
     size_t count;
     enum encoding encoding;
+    struct version now;
+    struct buf now_bytes;
     const struct version *oldest;
     struct buf earlier; /* that and what the scope found, which tell the order of deleted lines */
     struct buf text;    /* the result so far */
@@ -25,6 +27,7 @@ struct replayer {
 static void replayer_free(struct replayer *replayer)
 {
     free(replayer->states);
+    buf_free(&replayer->now_bytes);
     buf_free(&replayer->earlier);
     buf_free(&replayer->text);
 }
@@ -199,11 +202,13 @@ static enum verdict play_all(struct replayer *replayer, const struct version **r
 /* With its digest, by which it is known as an earlier state. */
 static const struct version *read_now(struct replayer *replayer, const struct version *now)
 {
-    AUTO_BUF struct buf bytes = {0};
-    return S_ISREG(now->node.mode) && now->node.size <= LARGEST_MERGED &&
-                   read_one(replayer, now, &bytes)
-               ? version_compose(replayer->history, &now->node, &bytes)
-               : now;
+    struct buf *bytes = &replayer->now_bytes;
+    if (!S_ISREG(now->node.mode) || now->node.size > LARGEST_MERGED ||
+        !read_one(replayer, now, bytes))
+        return now;
+    replayer->now = (struct version){now->node, .content = &replayer->now, .bytes = bytes->data,
+                                     .digest = digest_bytes(bytes->data, bytes->size)};
+    return &replayer->now;
 }
 
 struct replay replay_make(struct history *history, const struct saved_versions *versions,

@@ -495,7 +495,8 @@ bool change_is_old_name(const struct change *change)
 
 bool change_is_also_modified(const struct change *change)
 {
-    return !same_state(&change->from->want->node, &change->left->node);
+    const struct version *want = change->from->want;
+    return !same_state(&want->node, &change->left->node) && !same_version(want, change->left);
 }
 
 bool change_is_listed(const struct change *change)

@@ -34,6 +34,8 @@ const char *merging_note(const struct change *change)
 {
     if (change->given_up)
         return NULL;
+    if (change->accepted && change->moved_from)
+        return "  (found under this new name)";
     if (change_is_merged(change))
         return source_of(change)->want->bytes && change->kind != CHANGE_MODIFIED
                    ? "  (with the others' lines)"
