@@ -215,6 +215,9 @@ static bool clash(const struct merger *merger, struct hunk *our, struct hunk *th
     }
     if (same_place && !our->old_count)
         return share_a_line(merger, our, their);
+    /* They took the two lines beside the place. With more, the place itself is gone. */
+    if (!our->old_count && their->old_count == 2 && !their->new_count)
+        return false;
     return our->old_start < end_of(their) && their->old_start < end_of(our) &&
            (our->new_count || their->new_count) && !slide_before(merger, our, their);
 }
