@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/subject.h"
 #include "policy/marks.h"
+#include "report/changers.h"
 #include "report/changes.h"
 #include "terminal/output.h"
 #include "xattr-tools/tag.h"
@@ -28,6 +29,7 @@ struct origin {
     int64_t created;
     const struct context *context; /* NULL if its record is gone */
     const struct change *change;   /* NULL if the journal does not know this path */
+    struct changers changers;
 };
 
 static void load_records(struct records *records, const char *uuid)
@@ -80,6 +82,10 @@ static void print_json(const struct origin *origin)
         json_bool("changed_since", change_is_outdated(origin->change));
     else
         json_text("changed_since", NULL);
+    json_open("changed_by", '[');
+    for (size_t i = 0; i < origin->changers.count; i++)
+        json_text(NULL, origin->changers.item[i].context->uuid);
+    json_close(']');
     json_close('}');
 }
 
@@ -96,12 +102,39 @@ static void print_context(const struct context *context)
         print_line("%s", command.data);
 }
 
+static void find_changers(const struct past *past, const char *path, struct changers *ret)
+{
+    AUTO_PRESENT struct present file = {0};
+    AUTO_STEPS struct steps steps = {0};
+    if (present_read(path, false, &file) == 0)
+        ancestry_of_file(past, &file, &steps);
+    changers_of(past, &steps, ret);
+}
+
+/* Their names and where to learn more, to be freed. */
+static char *point_to_changers(const struct origin *origin)
+{
+    AUTO_FREE char *names = changers_text(&origin->changers), *word = shell_path(origin->path);
+    return xprintf("%s (see agentuser list -- %s, and agentuser blame)", names, word);
+}
+
+/* Whether a context other than the tag's has changed it. */
+static bool has_other_changers(const struct origin *origin)
+{
+    const struct changers *list = &origin->changers;
+    return list->count > 1 || (list->count && strcmp(list->item->context->uuid, origin->tag) != 0);
+}
+
 static void print_text(const struct origin *origin)
 {
     AUTO_FREE char *created = local_time(origin->created);
     print_line("%s", origin->path);
     if (*origin->mark)
         print_line("  marked:        a reader keeps these hosts: %s", mark_hosts(origin->mark));
+    if (has_other_changers(origin)) {
+        AUTO_FREE char *pointer = point_to_changers(origin);
+        print_line("  changed by:    %s", pointer);
+    }
     if (!*origin->tag)
         return;
     print_line("  context:       %s", origin->tag);
@@ -117,14 +150,24 @@ static void print_text(const struct origin *origin)
                                                         : "you have no record of this context");
 }
 
-static int describe(const char *path, bool json, struct records *records)
+static void origin_free(struct origin *origin)
 {
-    struct origin origin = {.path = path};
+    changers_free(&origin->changers);
+}
+
+static int describe(const char *path, bool json, const struct past *past, struct records *records)
+{
+    CLEANUP(origin_free) struct origin origin = {.path = path};
     struct node node = {0};
     AUTO_CLOSE int fd = tool_open(path, O_NOFOLLOW);
     TRY(fd);
     int result = tag_get(fd, origin.tag);
     const bool marked = getxattr(FD_NAME(fd), MARK_XATTR, origin.mark, sizeof origin.mark - 1) > 0;
+    find_changers(past, path, &origin.changers);
+    if (result == -ENODATA && !marked && origin.changers.count) {
+        AUTO_FREE char *pointer = point_to_changers(&origin);
+        return fail(result, "%s has no tag, but was changed by %s", path, pointer);
+    }
     if (result == -ENODATA && !marked)
         return fail(result, "%s has no tag", path);
     if (result == 0 || result == -ENODATA)
@@ -145,13 +188,15 @@ static int describe(const char *path, bool json, struct records *records)
 int tool_get(const struct order *order)
 {
     struct records records = {.subject = SUBJECT_INIT};
+    AUTO_PAST struct past past = {0};
     int status = EXIT_SUCCESS;
+    (void)past_load(&past); /* A tag can be read without any records. */
     if (order->json) {
         json_open(NULL, '{');
         json_open("files", '[');
     }
     for (char **path = order->paths; *path; path++)
-        if (describe(*path, order->json, &records) < 0)
+        if (describe(*path, order->json, &past, &records) < 0)
             status = report_failure();
     if (order->json) {
         json_close(']');

@@ -71,7 +71,9 @@ static void offer(const struct flag *all, size_t count, unsigned accepted, struc
 
 static void say_not_taken(const char *command, const char *word, unsigned accepted)
 {
-    if (accepted & TAKES_PATHS && *word != '-')
+    if (accepted & TAKES_PATHS && !(accepted & TAKES_CONTEXT) && *word != '-')
+        say("%s does not take \"%s\" (put \"--\" before paths)", command, word);
+    else if (accepted & TAKES_PATHS && *word != '-')
         say("%s takes one context, so not \"%s\" (put \"--\" before paths)", command, word);
     else
         say("%s does not take \"%s\" (try agentuser %s --help)", command, word, command);
@@ -133,6 +135,8 @@ static bool take_words(char **argv, unsigned accepted, struct flags *ret)
         } else if (code == OPTION_DASHES && accepted & TAKES_PATHS) {
             ret->selection.paths = reader.next;
             break;
+        } else if (code == OPTION_OPERAND && accepted & TAKES_FILE && !ret->file) {
+            ret->file = reader.word;
         } else if (code == OPTION_OPERAND && accepted & (NEEDS_CONTEXT | TAKES_CONTEXT) &&
                    !ret->context) {
             ret->context = reader.word;

@@ -20,6 +20,7 @@ enum {
     TAKES_RIGHTS = 4096, /* --read, --write */
     TAKES_FOLLOW = 8192,
     TAKES_ANSWER = 16384, /* --list, --wait, --answer, --number, --exec */
+    TAKES_FILE = 1 << 20, /* one, before or after "--" */
 };
 
 enum { MOST_EXCLUDES = 256 };
@@ -33,6 +34,7 @@ struct right {
 struct flags {
     bool json, dry_run, yes, all, stat, binary, list, follow, wait, work_tree, merge, patch;
     const char *context, *name, *older_than, *answer, *number, *exec;
+    const char *file;
     struct selection selection; /* its paths are what follows "--" */
     bool no_ignored;
     const char *tool, *excludes[MOST_EXCLUDES];

@@ -69,7 +69,8 @@ static const struct command commands[] = {
     {"destroy", command_destroy, "CONTEXT [--json]", "end a live context now", NULL},
     {"gc", command_gc, "[--dry-run] [--older-than AGE] [--json]",
      "end expired and orphaned contexts, and prune old history", gc_help},
-    {"list", command_list, "[--all] [--json]", "list contexts", list_help},
+    {"list", command_list, "[--all] [--json] [-- PATH...]",
+     "list contexts, or those that changed a path", list_help},
     {"files", command_files,
      "[CONTEXT] [--since CHECKPOINT | --turn N[..M]] [--all] [--no-ignored]\n"
      "       [--exclude PATTERN] [--json] [-- PATH...]",
@@ -81,6 +82,7 @@ static const struct command commands[] = {
      "show a context's changes as a patch", diff_help},
     {"turns", command_turns, "[CONTEXT] [--json]", "list what a context changed prompt by prompt",
      "      --mark               for an agent's hook: begin a turn, with the prompt on stdin\n"},
+    {"blame", command_blame, "FILE [--json]", "show which context and turn wrote each line", NULL},
     {"checkpoint", command_checkpoint, "[CONTEXT] [--name NAME | --list] [--json]",
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,

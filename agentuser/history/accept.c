@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/walk.h"
 #include "history/durable.h"
+#include "history/prints.h"
 #include "history/scan.h"
 #include "history/shared.h"
 #include "history/writer.h"
@@ -95,6 +96,7 @@ int history_accept(struct review *review)
     TRY(write_keeps(review, &writer));
     /* Or a power cut could cost both the old version and the one that is kept. */
     TRY(durable_review(review));
+    prints_preserve(review->history->context);
     TRY(drop_saved(review));
     drop_left(review->history);
     shared_prune(review->history->context->store);

@@ -560,14 +560,19 @@ static void take_in_other_names(struct history *history)
     }
 }
 
-int history_load(const struct context *context, struct scope scope, struct history *ret)
+int history_begin(const struct context *context, struct scope scope, struct history *ret)
 {
     *ret = (struct history){.context = context,
                             .scope = scope,
                             .by_path = MAP_OF(struct track *),
                             .live = context_is_live(context, NULL)};
     version_index_init(&ret->index);
-    TRY(sums_load(context->store, &ret->index.sums));
+    return sums_load(context->store, &ret->index.sums);
+}
+
+int history_load(const struct context *context, struct scope scope, struct history *ret)
+{
+    TRY(history_begin(context, scope, ret));
     struct loader loader = {.history = ret};
     const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = &loader};
     int result = scan_journal(context->store, &scan);

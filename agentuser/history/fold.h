@@ -102,6 +102,8 @@ struct history {
 
 /* Damaged lines are counted and passed over. Fails with a message; free it all the same. */
 int history_load(const struct context *context, struct scope scope, struct history *ret);
+/* An empty one, for a caller that reads the journal itself. Likewise. */
+int history_begin(const struct context *context, struct scope scope, struct history *ret);
 void history_free(struct history *history);
 #define AUTO_HISTORY CLEANUP(history_free)
 

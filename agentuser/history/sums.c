@@ -180,13 +180,24 @@ struct digest sums_of_result(const struct sums *sums, const struct entry *entry)
     return look_up(&sums->entries, number_key(entry->time, entry->node.inode));
 }
 
+int64_t sums_place(const struct sums *sums, struct digest digest)
+{
+    const int64_t *place = map_get(&sums->places, hash_bytes(0, &digest, sizeof digest));
+    return place ? *place : NOT_KEPT;
+}
+
 int sums_read_kept(const struct sums *sums, const char *store, struct digest digest, int64_t size,
                    struct buf *out)
 {
-    const int64_t *place = map_get(&sums->places, hash_bytes(0, &digest, sizeof digest));
-    if (!place || size < 0)
+    return sums_read_place(store, sums_place(sums, digest), digest, size, out);
+}
+
+int sums_read_place(const char *store, int64_t place, struct digest digest, int64_t size,
+                    struct buf *out)
+{
+    if (place == NOT_KEPT || size < 0)
         return -ENODATA;
-    AUTO_FREE char *path = *place == KEPT_APART
+    AUTO_FREE char *path = place == KEPT_APART
                                ? xprintf("%s/" LEFT_NAME "/%s", store, digest_name(digest).text)
                                : path_join(store, PACK_NAME);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
@@ -194,7 +205,7 @@ int sums_read_kept(const struct sums *sums, const char *store, struct digest dig
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_size < size)
         return -ENODATA;
     char *bytes = buf_reserve(out, (size_t)size);
-    const bool sound = pread(fd, bytes, (size_t)size, *place < 0 ? 0 : *place) == size &&
+    const bool sound = pread(fd, bytes, (size_t)size, place < 0 ? 0 : place) == size &&
                        digest_equals(digest_bytes(bytes, (size_t)size), digest);
     buf_cut(out, out->size + (sound ? (size_t)size : 0));
     return sound ? 0 : -ENODATA;

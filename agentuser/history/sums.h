@@ -59,6 +59,11 @@ void sums_learn(struct sums *sums, const char *store, const struct node *node,
 struct digest sums_of_blob(const struct sums *sums, int64_t blob);
 struct digest sums_of_file(const struct sums *sums, const struct node *node);
 struct digest sums_of_result(const struct sums *sums, const struct entry *entry);
+/* Where the bytes that have this digest are kept. */
+int64_t sums_place(const struct sums *sums, struct digest digest);
 /* Appends the kept bytes that have this digest. -ENODATA if they are not there, or damaged. */
 int sums_read_kept(const struct sums *sums, const char *store, struct digest digest, int64_t size,
                    struct buf *out);
+/* The same, with their place known. */
+int sums_read_place(const char *store, int64_t place, struct digest digest, int64_t size,
+                    struct buf *out);

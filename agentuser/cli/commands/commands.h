@@ -18,6 +18,7 @@ int command_files(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_turns(int argc, char **argv);
 int command_turns_inside(int argc, char **argv);
+int command_blame(int argc, char **argv);
 int command_checkpoint(int argc, char **argv);
 int command_grant(int argc, char **argv);
 int command_revoke(int argc, char **argv);

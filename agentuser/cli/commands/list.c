@@ -7,6 +7,7 @@
 #include "client/keeper.h"
 #include "history/prune.h"
 #include "history/shared.h"
+#include "report/changers.h"
 #include "store/active.h"
 #include "store/lookup.h"
 #include "terminal/output.h"
@@ -15,6 +16,7 @@
 #include <time.h>
 
 #define ROW "%-*s  %-8s  %-16s  %7s  %6s  %-*s  %s"
+#define CHANGER_ROW "%-*s  %-8s  %-16s  %-8s  %s"
 enum { COMMAND_WIDTH = 60, DIRECTORY_WIDTH = 40, INDENT = 2 };
 
 struct row {
@@ -26,13 +28,18 @@ struct row {
     struct remains remains;
 };
 
-/* A context whose journal cannot be read is reported, and listed all the same. */
-static bool fill_row(const struct context *context, struct row *ret)
+static void fill_state(const struct context *context, struct row *ret)
 {
     *ret = (struct row){.context = context, .state = "ended"};
     ret->live = context_is_live(context, &ret->account);
     if (ret->live)
         ret->state = keeper_is_alive(&ret->account) ? "live" : "orphaned";
+}
+
+/* A context whose journal cannot be read is reported, and listed all the same. */
+static bool fill_row(const struct context *context, struct row *ret)
+{
+    fill_state(context, ret);
     if (history_remains(context, &ret->remains) == 0)
         return true;
     ret->remains.damaged = true;
@@ -40,10 +47,9 @@ static bool fill_row(const struct context *context, struct row *ret)
     return false;
 }
 
-static void print_json(const struct row *row)
+static void context_json(const struct row *row)
 {
     const struct context *context = row->context;
-    json_open(NULL, '{');
     json_text("context", context->uuid);
     json_text("name", context->name);
     json_text("parent", context->parent);
@@ -60,9 +66,15 @@ static void print_json(const struct row *row)
     for (size_t i = 0; i < context->command.count; i++)
         json_text(NULL, context->command.item[i]);
     json_close(']');
+}
+
+static void print_json(const struct row *row)
+{
+    json_open(NULL, '{');
+    context_json(row);
     json_number("changes", (int64_t)row->remains.changes);
     json_bool("can_redo", row->remains.redo);
-    json_number("size", shared_room(context->store));
+    json_number("size", shared_room(row->context->store));
     json_close('}');
 }
 
@@ -71,15 +83,19 @@ static char *directory_of(const struct context *context)
     return path_is_clean(context->directory) ? short_path(context->directory) : xstrdup("-");
 }
 
-static void print_row(const struct row *row, int label_width, int directory_width)
+static char *minute_of(int64_t time)
 {
-    const struct context *context = row->context;
-    char started[32] = "";
-    time_t seconds = (time_t)(context->started / NANOSECONDS);
+    char text[32] = "";
+    const time_t seconds = (time_t)(time / NANOSECONDS);
     struct tm local;
     if (localtime_r(&seconds, &local))
-        strftime(started, sizeof started, "%Y-%m-%d %H:%M", &local);
-    AUTO_BUF struct buf command = {0};
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &local);
+    return xstrdup(text);
+}
+
+static char *command_of(const struct context *context)
+{
+    struct buf command = {0};
     buf_text(&command, "");
     for (size_t i = 0; i < context->command.count; i++)
         buf_printf(&command, "%s%s", i ? " " : "", context->command.item[i]);
@@ -87,6 +103,13 @@ static void print_row(const struct row *row, int label_width, int directory_widt
         buf_cut(&command, COMMAND_WIDTH);
         buf_text(&command, "...");
     }
+    return command.data;
+}
+
+static void print_row(const struct row *row, int label_width, int directory_width)
+{
+    const struct context *context = row->context;
+    AUTO_FREE char *started = minute_of(context->started), *command = command_of(context);
     AUTO_FREE char *name = context_label(context);
     AUTO_FREE char *label = xprintf("%*s%s", INDENT * row->depth, "", name);
     AUTO_FREE char *changes = xprintf("%zu", row->remains.changes);
@@ -94,7 +117,7 @@ static void print_row(const struct row *row, int label_width, int directory_widt
     AUTO_FREE char *size = size_text(shared_room(context->store));
     bool reverted = !row->live && !row->remains.changes && row->remains.redo;
     print_line(ROW, label_width, label, reverted ? "reverted" : row->state, started, changes, size,
-               directory_width, directory, command.data);
+               directory_width, directory, command);
 }
 
 static void print_table(const struct row *rows, size_t count)
@@ -149,14 +172,85 @@ static void note_spent(const struct row *rows, size_t count)
     active_note_spent(spent, found);
 }
 
+static void print_changer_json(const struct changer *changer)
+{
+    struct row row;
+    fill_state(changer->context, &row);
+    json_open(NULL, '{');
+    context_json(&row);
+    json_number("changed", changer->time / NANOSECONDS);
+    json_open("turns", '[');
+    for (size_t i = 0; i < changer->turn_count; i++)
+        json_number(NULL, changer->turns[i]);
+    json_close(']');
+    json_bool("kept", changer->kept);
+    json_bool("reverted", changer->reverted);
+    json_close('}');
+}
+
+static void print_changers(const struct changers *list)
+{
+    int width = SHORT_UUID;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->item[i].context->name;
+        width = name && (int)strlen(name) > width ? (int)strlen(name) : width;
+    }
+    if (list->count)
+        print_line(CHANGER_ROW, width, "CONTEXT", "STATE", "CHANGED", "TURNS", "COMMAND");
+    else
+        say("no context in your history changed that");
+    for (size_t i = 0; i < list->count; i++) {
+        const struct changer *changer = &list->item[i];
+        struct row row;
+        fill_state(changer->context, &row);
+        AUTO_FREE char *label = context_label(row.context), *command = command_of(row.context);
+        AUTO_FREE char *changed = minute_of(changer->time), *turns = changer_turns(changer);
+        const char *fate = changer->reverted ? "reverted" : changer->kept ? "kept" : row.state;
+        print_line(CHANGER_ROW, width, label, row.live ? row.state : fate, changed, turns, command);
+    }
+}
+
+static int list_changers(const struct flags *flags)
+{
+    AUTO_PAST struct past past = {0};
+    AUTO_STEPS struct steps steps = {0};
+    AUTO_CHANGERS struct changers list = {0};
+    AUTO_PRESENT struct present top = {0};
+    if (past_load(&past) < 0)
+        return report_failure();
+    for (char **typed = flags->selection.paths; *typed; typed++) {
+        /* A symlink stands for itself, and for what it leads to. */
+        for (int follow = 0; follow == 0 || (follow == 1 && top.state.type == S_IFLNK); follow++) {
+            present_free(&top);
+            if (present_read(*typed, follow, &top) < 0)
+                return report_failure();
+            ancestry_of_path(&past, &top, &steps);
+        }
+    }
+    changers_of(&past, &steps, &list);
+    if (flags->json) {
+        json_open(NULL, '{');
+        json_open("contexts", '[');
+        for (size_t i = 0; i < list.count; i++)
+            print_changer_json(&list.item[i]);
+        json_close(']');
+        json_close('}');
+    } else {
+        print_changers(&list);
+    }
+    return say_gaps(&past, top.path) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int command_list(int argc, char **argv)
 {
     (void)argc;
     struct flags flags;
     struct context *all;
     size_t count, shown = 0;
-    if (!flags_parse(argv, TAKES_ALL, &flags))
+    if (!flags_parse(argv, TAKES_ALL | TAKES_PATHS, &flags))
         return EXIT_USAGE;
+    if (flags.selection.paths)
+        return list_changers(&flags);
     if ((flags.all ? context_list(&all, &count) : active_list(&all, &count)) < 0)
         return report_failure();
     AUTO_FREE struct row *rows = xcalloc(count, sizeof *rows);
