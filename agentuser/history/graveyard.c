@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Letters and digits in a run of lines that is taken to be no coincidence. */
-enum { TELLING_WEIGHT = 20 };
+enum { TELLING_WEIGHT = FULL_WEIGHT };
 
 /* Each run of lost lines lies between its two neighbours, which have the number 0. */
 struct grave {

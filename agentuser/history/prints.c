@@ -25,7 +25,7 @@ void print_of_text(const char *bytes, size_t size, struct buf *out)
         at += length + 1;
         length -= length && line[length - 1] == '\r'; /* a new line end makes no new author */
         unsigned weight = 0;
-        for (size_t i = 0; i < length && weight < MASK; i++) {
+        for (size_t i = 0; i < length && weight < FULL_WEIGHT; i++) {
             const unsigned byte = (unsigned char)line[i];
             weight += ((byte | 0x20) - 'a' < 26) | (byte - '0' < 10) | (byte > 0x7f);
         }

@@ -7,11 +7,11 @@
 
 #include "history/edits.h"
 
-enum { PRINT_SIZE = 8, LARGEST_PRINTED = 16 << 20 };
+enum { PRINT_SIZE = 8, FULL_WEIGHT = 20, LARGEST_PRINTED = 16 << 20 };
 
 /* Appends the print of a text. */
 void print_of_text(const char *bytes, size_t size, struct buf *out);
-/* How many letters and digits a line has, up to 63. */
+/* How many letters and digits a line has, up to FULL_WEIGHT. */
 unsigned print_weight(const char *print);
 /* Appends the print of a regular file that an edit names. False if the store does not have it. */
 bool print_of_state(const struct edits *edits, const struct file_state *state, struct buf *out);

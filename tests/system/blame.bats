@@ -133,6 +133,23 @@ make_repository() {
     [[ ${lines[1]} == q\ *reverted* ]]
 }
 
+@test "a merge takes out one turn's lines, and a redo gives them back to it" {
+    me 'seq 20 >f'
+    act p 'sed -i s/^2$/two/ f; agentuser checkpoint; sed -i s/^9$/nine/ f; agentuser checkpoint
+        sed -i s/^15$/fifteen/ f'
+    me 'sed -i s/^5$/mine/ f'
+    act q 'echo end >>f; mv f g'
+    as_user agentuser revert -y --merge --turn 2 p
+    blames g 'two=p.1 fifteen=p.3 end=q.1'
+    as_user agentuser redo -y p
+    blames g 'two=p.1 nine=p.2 fifteen=p.3 end=q.1'
+    as_user agentuser revert -y --merge p
+    me 'sed -i s/^12$/later/ g'
+    blames g 'end=q.1'
+    as_user agentuser redo -y --force p
+    blames g 'two=p.1 nine=p.2 fifteen=p.3 end=q.1'
+}
+
 @test "blame outlasts keep, and ends with gc" {
     me 'seq 2000 >f'
     act p 'sed -i s/^2$/two/ f'
