@@ -199,7 +199,8 @@ static int serve_agent(const struct command *command, int argc, char **argv)
     const struct agents_command *own = find_agents_command(command->name);
     if (own)
         return own->run(argc, argv);
-    const bool futile = command->run == command_create || command->run == command_doctor;
+    const bool futile = command->run == command_create || command->run == command_doctor ||
+                        command->run == command_blame;
     const int status = futile ? EXIT_FAILURE : command->run(argc, argv);
     if (status == EXIT_FAILURE)
         say_failure("%s is for use outside a context (leave this one, or use another terminal)",

@@ -130,7 +130,7 @@ static bool follow_name(const struct past *past, struct trail *trail, struct ste
             return true;
         }
         *PUSH(out->item, out->count) = step;
-        *trail = (struct trail){trail->name, step.edit->time, &step.edit->before, step.edits};
+        *trail = (struct trail){trail->name, step.edit->since, &step.edit->before, step.edits};
         if (step.edit->from) {
             trail->name = edits_name(step.edits, step.edit->from);
             return true;
@@ -303,7 +303,7 @@ void ancestry_of_path(const struct past *past, const struct present *top, struct
                     continue;
                 *PUSH(out->item, out->count) = step;
                 if (step.edit->from && !is_file)
-                    note_name(&sweep, edits_name(edits, step.edit->from), step.edit->time);
+                    note_name(&sweep, edits_name(edits, step.edit->from), step.edit->since);
             }
     }
     map_clear(&sweep.ids);

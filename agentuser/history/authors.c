@@ -217,7 +217,8 @@ struct credit *authors_of(const struct present *file, const struct steps *ancest
 {
     size_t count;
     AUTO_FREE struct stage *stages = make_stages(file, ancestry, &count);
-    struct replay replay = {.file = file, .yard = GRAVEYARD_INIT};
+    struct replay replay = {
+        .file = file, .text = traced_copy(&(struct traced){0}), .yard = GRAVEYARD_INIT};
     PUSH(replay.lines, replay.line_count)->author.kind = BY_UNKNOWN; /* no line has number 0 */
     for (size_t i = 0; i < count; i++) {
         struct stage *stage = &stages[i];

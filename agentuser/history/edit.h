@@ -23,7 +23,7 @@ enum edit_flag {
 
 struct edit {
     struct file_state before, after;
-    int64_t time; /* when it began */
+    int64_t time, since; /* when it began at `path`; and at `from`, or the same */
     /* Offsets among the names. If `from` is not 0 the file came from there, where it was `before`.
      */
     uint32_t path, from;

@@ -18,7 +18,7 @@ enum { EDITS_VERSION = 1, MAPPED_ABOVE = 64 << 10 };
 
 /* All that a cache must agree with. */
 struct origin {
-    char format[16];
+    char format[16], release[48]; /* another may count turns otherwise */
     int64_t version, record_size;
     int64_t journal[2], sums[2]; /* size and time */
 };
@@ -40,7 +40,8 @@ static void stamp(const char *store, const char *name, int64_t ret[2])
 
 static struct origin origin_of(const char *store)
 {
-    struct origin origin = {"agentuser-edits", EDITS_VERSION, .record_size = sizeof(struct edit)};
+    struct origin origin = {"agentuser-edits", VERSION, EDITS_VERSION,
+                            .record_size = sizeof(struct edit)};
     stamp(store, JOURNAL_NAME, origin.journal);
     stamp(store, SUMS_NAME, origin.sums);
     return origin;
@@ -74,7 +75,7 @@ static bool read_cache(struct edits *edits)
     if (size <= MAPPED_ABOVE)
         return read(fd, buf_reserve(&edits->bytes, size), size) == status.st_size &&
                adopt(edits, &origin, edits->bytes.data, size);
-    void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     if (mapping == MAP_FAILED)
         return false;
     edits->mapping = mapping;

@@ -12,7 +12,7 @@ struct draft {
     const struct track *track, *from;
     const struct version *before, *after;
     const struct version *removed; /* what the path last held, if it holds nothing */
-    int64_t time, offset;
+    int64_t time, since, offset;
     int64_t tried; /* the time of its latest BEFORE */
     int64_t made;  /* that time, if a file was then made at the path itself, as git does */
     size_t locks;  /* how many the maker had seen */
@@ -65,7 +65,8 @@ static struct draft *begin(struct maker *maker, struct draft first)
     draft->marks = maker->marks;
     draft->runs = maker->runs;
     draft->damage = maker->damage;
-    *PUSH(maker->drafts, maker->count) = *slot_of(&maker->latest, first.track) = draft;
+    maker->drafts = array_grow(maker->drafts, maker->count, sizeof(struct draft *));
+    maker->drafts[maker->count++] = *slot_of(&maker->latest, first.track) = draft;
     return draft;
 }
 
@@ -89,9 +90,13 @@ static struct draft *take_move(struct maker *maker, struct draft *draft, struct 
         (source->track->first == &no_file && !source->from && draft->after->node.mode))
         return draft;
     moved.from = source->from ? source->from : source->track;
+    moved.since = source->from ? source->since : source->time;
+    moved.time = draft->tried > draft->time ? draft->tried : draft->time;
     moved.track = draft->track;
-    if (moved.from == moved.track)
+    if (moved.from == moved.track) {
         moved.from = NULL;
+        moved.time = moved.since;
+    }
     draft->after = draft->before;
     draft->unsettled = false;
     return begin(maker, moved);
@@ -234,7 +239,7 @@ static void follow_copies(struct maker *maker)
             continue;
         draft->before = (*source)->before;
         draft->from = (*source)->from ? (*source)->from : (*source)->track;
-        draft->time = draft->time < (*source)->time ? draft->time : (*source)->time;
+        draft->since = (*source)->from ? (*source)->since : (*source)->time;
     }
 }
 
@@ -288,6 +293,7 @@ static int write_edits(const struct maker *maker, struct buf *edits, struct buf 
         const struct edit edit = {.before = state_of(sums, draft->before),
                                   .after = state_of(sums, after),
                                   .time = draft->time,
+                                  .since = draft->from ? draft->since : draft->time,
                                   .path = add_name(names, draft->track),
                                   .from = add_name(names, draft->from),
                                   .turn = (uint32_t)turns_at(&turns, draft->offset),

@@ -69,6 +69,13 @@ make_repository() {
     lists 'p q r s' h
     lists 'p q r s' e
     lists 'p q' d/f
+    act swapper 'mv h t; mv e/f.bak h; mv t e/f.bak'
+    blames h ''
+    blames e/f.bak 'two=p.1 four=q.1 six=q.1'
+    as_user agentuser revert -y swapper
+    blames h 'two=p.1 four=q.1 six=q.1'
+    run act asker 'agentuser blame h'
+    assert_output_has 'blame is for use outside a context'
 }
 
 @test "lines are followed through the user's renames" {
