@@ -83,12 +83,13 @@ static bool read_cache(struct edits *edits)
     return adopt(edits, &origin, mapping, size);
 }
 
-int edits_load(const struct context *context, struct edits *ret)
+static int load(const struct context *context, bool catch_up, struct edits *ret)
 {
     *ret = (struct edits){.context = context};
     if (read_cache(ret))
         return 0;
-    archive_catch_up(context->store, false);
+    if (catch_up)
+        archive_catch_up(context->store, false);
     struct header header = {.origin = origin_of(context->store)};
     AUTO_BUF struct buf names = {0};
     bool damaged;
@@ -102,6 +103,11 @@ int edits_load(const struct context *context, struct edits *ret)
     adopt(ret, &header.origin, ret->bytes.data, ret->bytes.size);
     (void)store_replace_file(context->store, EDITS_NAME, &ret->bytes); /* or it is made again */
     return 0;
+}
+
+int edits_load(const struct context *context, struct edits *ret)
+{
+    return load(context, false, ret);
 }
 
 void edits_free(struct edits *edits)
@@ -118,7 +124,7 @@ int past_load(struct past *ret)
     TRY(context_list(&ret->contexts, &ret->count));
     ret->edits = xcalloc(ret->count, sizeof *ret->edits);
     for (size_t i = 0; i < ret->count; i++)
-        if (edits_load(&ret->contexts[i], &ret->edits[i]) < 0)
+        if (load(&ret->contexts[i], true, &ret->edits[i]) < 0)
             strings_add(&ret->failures, failure());
     return 0;
 }

@@ -18,7 +18,7 @@ struct edits {
     size_t mapped;
 };
 
-/* Free it even if this fails. */
+/* For a context whose sums are up to date (history/archive.h). Free it even if this fails. */
 int edits_load(const struct context *context, struct edits *ret);
 void edits_free(struct edits *edits);
 #define AUTO_EDITS CLEANUP(edits_free)
