@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/walk.h"
 #include "format/helper.h"
+#include "format/nscd.h"
 #include "root/account/processes.h"
 #include "root/mount/view.h"
 #include "root/self/child.h"
@@ -188,6 +189,7 @@ int account_allocate(struct keeper *keeper)
         TRY(take_uid(keeper));
     }
     int result = publish(account);
+    nscd_forget_accounts();
     return result < 0 ? fail(result, "cannot make the account in " STATE_DIR ": %m") : 0;
 }
 
@@ -211,5 +213,7 @@ int account_withdraw(const struct account *account, const struct ledger_content 
     for (const struct item *it = content->items; it < content->items + content->count; it++)
         if (it->kind == ITEM_SCRATCH)
             TRY(in_child(run_usher_to_clear, &(struct leavings){account->uid, (char *)it->path}));
-    return unpublish(account);
+    TRY(unpublish(account));
+    nscd_forget_accounts();
+    return 0;
 }
