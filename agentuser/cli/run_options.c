@@ -17,6 +17,7 @@ const char request_help[] =
     "      --hide PATH          it sees nothing there; also a pattern, such as '*.tfvars'\n"
     "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
     "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
+    "      --device PATH        it may open this device of yours, such as /dev/dri for a GPU\n"
     "      --no-files           inside a context: the child gets only the zones that you name\n"
     "      --env NAME[=VALUE]   pass on or set a variable\n"
     "      --name NAME          name the context\n"
@@ -36,6 +37,7 @@ enum {
     SETTING,
     NET,
     PUBLISH,
+    SERVICE,
     ENV,
     NAME,
     CONTEXT,
@@ -56,6 +58,7 @@ static const struct option options[] = {
     {"hide", required_argument, NULL, ZONE},
     {"net", required_argument, NULL, NET},
     {"publish", required_argument, NULL, PUBLISH},
+    {"device", required_argument, NULL, SERVICE},
     {"env", required_argument, NULL, ENV},
     {"name", required_argument, NULL, NAME},
     {"context", required_argument, NULL, CONTEXT},
@@ -81,6 +84,12 @@ static int set(struct request *request, const char *option, const char *section,
         return fail(EINVAL, "%s: %s", origin, failure());
     request->shapes_plan |= strcmp(section, "environment") != 0;
     return 0;
+}
+
+static int allow_service(struct request *request, const char *option, const char *value)
+{
+    AUTO_FREE char *name = xprintf("%s %s", option, value);
+    return set(request, option, "services", "allow", name);
 }
 
 static int set_once(const char **field, const char *option, const char *value)
@@ -111,6 +120,8 @@ static int take_option(struct request *request, int code, const char *name, cons
         return set(request, name, "network", net_key(request, value), value);
     case PUBLISH:
         return set(request, name, "network", name, value);
+    case SERVICE:
+        return allow_service(request, name, value);
     case ENV:
         return set(request, name, "environment", strchr(value, '=') ? "set" : "allow", value);
     case NO_UNDO:

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/record.h"
+#include "format/service.h"
 
 #include <string.h>
 
@@ -64,6 +65,8 @@ bool plan_needs_namespaces(const struct plan *plan)
     bool needed = plan->own_network || plan->exec != EXEC_ALLOW;
     for (size_t i = 0; i < plan->zone_count; i++)
         needed |= plan->zones[i].flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+    for (size_t i = 0; i < plan->services.count; i++)
+        needed |= service_argument(plan->services.item[i], "device") != NULL;
     return needed;
 }
 
@@ -80,6 +83,8 @@ void plan_write(const struct plan *plan, struct buf *out)
         record_add(out, "home-at", "s", plan->home_at);
     for (size_t i = 0; i < plan->caches.count; i++)
         record_add(out, "cache", "s", plan->caches.item[i]);
+    for (size_t i = 0; i < plan->services.count; i++)
+        record_add(out, "service", "s", plan->services.item[i]);
     if (plan->program)
         record_add(out, "program", "s", plan->program);
     for (size_t i = 0; i < plan->zone_count; i++) {
@@ -173,6 +178,8 @@ static int read_record(const struct record *record, struct plan *plan)
         plan->home_at = xstrdup(text);
     else if (record_is(record, "cache") && plan->caches.count < PLAN_PATTERNS)
         strings_add(&plan->caches, text);
+    else if (record_is(record, "service") && plan->services.count < PLAN_PATTERNS)
+        strings_add(&plan->services, text);
     else if (record_is(record, "program") && !plan->program)
         plan->program = xstrdup(text);
     else if (record_is(record, "no-undo") && plan->no_undo.count < PLAN_PATTERNS)
@@ -209,6 +216,7 @@ void plan_free(struct plan *plan)
     free(plan->home);
     free(plan->home_at);
     strings_free(&plan->caches);
+    strings_free(&plan->services);
     free(plan->program);
     strings_free(&plan->lent);
     strings_free(&plan->no_undo);

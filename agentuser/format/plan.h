@@ -58,6 +58,7 @@ struct plan {
     /* What nobody misses in the account's home: fnmatch patterns. One that begins with a slash
      * matches from the top of that home; any other, any part of a path there. */
     struct strings caches;
+    struct strings services; /* by name, as format/service.h has them */
     struct limits limits;
     bool own_network;    /* a network namespace with only its loopback */
     enum exec_rule exec; /* for files that the agent can write */

@@ -7,6 +7,7 @@
 #include "policy/commands.h"
 #include "policy/credentials.h"
 #include "policy/hosts.h"
+#include "policy/services.h"
 #include "policy/wildcard.h"
 
 #include <string.h>
@@ -313,6 +314,16 @@ static int add_term(const struct assignment *change)
     return 0;
 }
 
+static int add_service(const struct assignment *change)
+{
+    const char *ruling = change->key->name;
+    AUTO_FREE char *name = NULL;
+    TRY(service_parse(change->value, ruling_parse(ruling) == RULING_DENY, change->source->base,
+                      &name));
+    terms_add(&change->profile->terms, SERVICES, ruling, name, change->source->origin);
+    return 0;
+}
+
 static int check_ruling(const char *value)
 {
     return ruling_parse(value) < 0 ? fail(EINVAL, "\"%s\" is not allow, ask or deny", value) : 0;
@@ -398,6 +409,9 @@ static const struct profile_key keys[] = {
     TERM("commands", "allow", commands_check_pattern),
     TERM("commands", "ask", commands_check_pattern),
     TERM("commands", "deny", commands_check_pattern),
+    {SERVICES, "allow", add_service, 0, {0}, NULL},
+    {SERVICES, "ask", add_service, 0, {0}, NULL},
+    {SERVICES, "deny", add_service, 0, {0}, NULL},
     TERM("always", "host", NULL),
     TERM("always", "credential", NULL),
     TERM("always", "command", NULL),

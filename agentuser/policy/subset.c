@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "policy/hosts.h"
+#include "policy/services.h"
 #include "policy/zones.h"
 
 #include <string.h>
@@ -26,12 +27,14 @@ bool subset_takes(const char *section, const char *key)
 {
     return (strcmp(section, "paths") == 0 && zone_kind_parse(key) >= 0) ||
            (strcmp(section, "profile") == 0 && strcmp(key, "ttl") == 0) ||
+           (strcmp(section, SERVICES) == 0 && strcmp(key, "allow") == 0) ||
            (strcmp(section, "network") == 0 && strcmp(key, "hosts") == 0);
 }
 
 int subset_terms(const struct terms *parent, const struct wishes *wishes, struct terms *ret)
 {
     const struct term *hosts = terms_last(&wishes->options.terms, "network", "hosts");
+    TRY(services_within(&wishes->options.terms, parent));
     for (size_t i = 0; i < parent->count; i++) {
         const struct term *it = &parent->item[i];
         const bool is_parents_own =
@@ -146,6 +149,8 @@ int subset_plan(const struct plan *parent, int64_t time_left, const struct wishe
         strings_add(&ret->no_undo, parent->no_undo.item[i]);
     for (size_t i = 0; i < parent->caches.count; i++)
         strings_add(&ret->caches, parent->caches.item[i]);
+    for (size_t i = 0; i < parent->services.count; i++)
+        strings_add(&ret->services, parent->services.item[i]);
     return narrow_zones(parent, wishes, ret);
 }
 

@@ -4,6 +4,7 @@
 #include "policy/commands.h"
 #include "policy/credentials.h"
 #include "policy/hosts.h"
+#include "policy/services.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -67,6 +68,18 @@ int explain_credential(const struct launch *launch, const char *variable, bool j
         if (strcmp(all.item[i].variable, variable) == 0)
             it = (struct finding){it.topic, variable, all.item[i].ruling, all.item[i].rule, NULL};
     print_finding(launch, &it, json);
+    return 0;
+}
+
+int explain_service(const struct launch *launch, const char *typed, bool json)
+{
+    AUTO_FREE char *name = NULL;
+    TRY(service_parse(typed, false, NULL, &name));
+    const struct term *term = services_find(&launch->terms, name);
+    print_finding(launch,
+                  &(struct finding){"service", name, services_ruling(&launch->terms, name),
+                                    term ? term->origin : NULL, "none names it"},
+                  json);
     return 0;
 }
 

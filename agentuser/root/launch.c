@@ -80,6 +80,8 @@ static int audit_start(const struct keeper *keeper)
               "uid=%u level=%s warden=%s expires=%jd program=%.256s", account->uid,
               keeper->basic ? "basic" : "full", keeper->watched ? "yes" : "no",
               (intmax_t)account->expires, keeper->plan->program ? keeper->plan->program : ""));
+    for (size_t i = 0; i < keeper->plan->services.count; i++)
+        TRY(audit(account, "service", keeper->plan->services.item[i], "given"));
     for (size_t i = 0; i < keeper->zones.count; i++) {
         const struct open_zone *zone = keeper->zones.item[i];
         if (!zone->internal)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/reply.h"
+#include "format/service.h"
 #include "root/account/login.h"
 #include "root/end.h"
 #include "root/launch.h"
@@ -79,6 +80,9 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
     if (timer_create(CLOCK_REALTIME, &term, &deadline) < 0)
         return fail(errno, "cannot make a timer: %m (raise ulimit -i)");
     TRY(admin_config_admit(config, &keeper->who.owner));
+    for (size_t i = 0; i < plan->services.count; i++)
+        if (service_is_listed(&config->denied, plan->services.item[i]))
+            return fail(EPERM, "%s: the administrator forbids that", plan->services.item[i]);
     contexts_end(keeper->connection, &keeper->who.owner, (struct ending){0});
     return launch(keeper, request->fd[0]);
 }

@@ -12,6 +12,7 @@
 #include "survey/keys.h"
 #include "survey/marked.h"
 #include "survey/presets.h"
+#include "survey/services.h"
 #include "survey/stand_ins.h"
 #include "survey/survey.h"
 #include "survey/tool_launch.h"
@@ -188,6 +189,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
         [RULING_ALLOW] = EXEC_ALLOW, [RULING_ASK] = EXEC_ASK, [RULING_DENY] = EXEC_DENY};
     ret->plan.exec = exec_rules[terms_ruling(&ret->terms, "exec", RULING_ALLOW)];
     ret->profile = TAKE_PTR(profile.name);
+    TRY(services_settle(&user, ret));
     add_all(&ret->notices, &survey.notices);
     add_all(&ret->notices, &outcome.notices);
     add_all(&ret->guarded, &outcome.guarded);

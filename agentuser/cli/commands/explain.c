@@ -238,7 +238,7 @@ static int explain(struct start *start, const char *typed)
 }
 
 struct topics {
-    const char *host, *credential;
+    const char *host, *credential, *service;
     char **command;
     bool children;
 };
@@ -246,10 +246,11 @@ struct topics {
 /* Takes the topics' options out of the arguments, --command with all that follows. */
 static int take_topics(char **argv, struct topics *ret)
 {
-    enum { HOST = OPTION_OWN, CREDENTIAL, CHILDREN, COMMAND };
+    enum { HOST = OPTION_OWN, CREDENTIAL, SERVICE, CHILDREN, COMMAND };
     static const struct option options[] = {
         {"host", required_argument, NULL, HOST},
         {"credential", required_argument, NULL, CREDENTIAL},
+        {"service", required_argument, NULL, SERVICE},
         {"children", no_argument, NULL, CHILDREN},
         {"command", no_argument, NULL, COMMAND},
         {0},
@@ -265,6 +266,8 @@ static int take_topics(char **argv, struct topics *ret)
             ret->host = reader.value;
         else if (code == CREDENTIAL && reader.value)
             ret->credential = reader.value;
+        else if (code == SERVICE && reader.value)
+            ret->service = reader.value;
         else
             *kept++ = reader.word;
         while (code == OPTION_DASHES && *reader.next)
@@ -280,6 +283,8 @@ static int explain_topic(const struct launch *launch, const struct topics *topic
         return explain_host(launch, topic->host, json);
     if (topic->credential)
         return explain_credential(launch, topic->credential, json);
+    if (topic->service)
+        return explain_service(launch, topic->service, json);
     if (topic->command)
         explain_command(launch, topic->command, json);
     else
@@ -305,7 +310,8 @@ static int explain_zones(bool json)
 
 static int count_topics(const struct topics *topics)
 {
-    return !!topics->host + !!topics->credential + !!topics->command + topics->children;
+    return !!topics->host + !!topics->credential + !!topics->service + !!topics->command +
+           topics->children;
 }
 
 /* The options of run would describe another context, and have us read a profile. */
@@ -336,7 +342,7 @@ static int explain_for_agent(int argc, char **argv)
     if (is_wrong || operands + count_topics(&topics) > 1 || (path && !*path) ||
         (sight_context() && !has_topic)) {
         say("inside a context, explain takes --json and at most one of PATH, --host HOST, "
-            "--credential NAME, --children and --command ARG...");
+            "--credential NAME, --service NAME, --children and --command ARG...");
         return EXIT_USAGE;
     }
     if (has_topic && !sight_context())
@@ -369,7 +375,8 @@ int command_explain(int argc, char **argv)
                    ? report_failure()
                    : EXIT_SUCCESS;
     if (!path || !*path || start.request.operands[1] || named) {
-        say("explain takes one path, --host HOST, --credential NAME, --children or --command "
+        say("explain takes one path, --host HOST, --credential NAME, --service NAME, --children or "
+            "--command "
             "ARG... (try agentuser explain --help)");
         return EXIT_USAGE;
     }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/text.h"
+#include "format/service.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -57,10 +58,11 @@ static int take_line(const struct ini_line *line, void *data)
     struct admin_config *config = data;
     if (!line->key) {
         bool known = !strcmp(line->section, "access") || !strcmp(line->section, "accounts") ||
-                     !strcmp(line->section, "paths");
+                     !strcmp(line->section, "paths") || !strcmp(line->section, "services");
         if (known && !*line->label)
             return 0;
-        return fail(EINVAL, "unknown section [%s] (use access, accounts or paths)", line->section);
+        return fail(EINVAL, "unknown section [%s] (use access, accounts, paths or services)",
+                    line->section);
     }
     AUTO_FREE char *key = xprintf("%s.%s", line->section, line->key);
     const bool is_groups = strcmp(key, "access.groups") == 0;
@@ -79,6 +81,8 @@ static int take_line(const struct ini_line *line, void *data)
         return parse_duration(line->value, &config->longest_ttl);
     if (strcmp(key, "paths.hide") == 0)
         return take_hidden(config, line->value);
+    if (strcmp(key, "services.deny") == 0)
+        return service_pattern_add(&config->denied, line->value);
     return fail(EINVAL, "unknown key \"%s\" in [%s] (see agentuser.conf(5))", line->key,
                 line->section);
 }
@@ -146,4 +150,5 @@ void admin_config_free(struct admin_config *config)
     strings_free(&config->users);
     strings_free(&config->groups);
     strings_free(&config->hidden);
+    strings_free(&config->denied);
 }

@@ -13,7 +13,7 @@ struct admin_config {
     bool groups_given, authenticate;
     uid_t first_uid, last_uid;
     int64_t per_user, longest_ttl;
-    struct strings hidden;
+    struct strings hidden, denied; /* paths, and patterns of services */
 };
 
 /* The defaults, if there is no file. Fails with a message. */

@@ -1,0 +1,89 @@
+#include "survey/services.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "policy/services.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Root decides. This is for --dry-run, and to pick from a directory. */
+static int check_device(const struct found *found)
+{
+    if (found->error)
+        return fail(found->error, "%s: %m", found->path);
+    if (!S_ISCHR(found->mode) && !S_ISBLK(found->mode))
+        return fail(ENODEV, "%s is not a device (for a file, use --read or --write)", found->path);
+    if (!disk_allows(found->path, R_OK) && !disk_allows(found->path, W_OK))
+        return fail(EACCES, "you may not open %s yourself (join its group, and log in again)",
+                    found->path);
+    return 0;
+}
+
+static void add_line(const struct term *line, const char *path, struct terms *out)
+{
+    AUTO_FREE char *name = xprintf("%.*s %s", (int)strcspn(line->value, " "), line->value, path);
+    terms_add(out, line->section, line->key, name, line->origin);
+}
+
+static int add_devices(const struct term *line, const struct found *found, struct terms *out)
+{
+    if (found->error || !S_ISDIR(found->mode)) {
+        TRY(check_device(found));
+        add_line(line, found->path, out);
+        return 0;
+    }
+    /* These hold the user's terminals. */
+    if (strcmp(found->path, "/dev") == 0 || strcmp(found->path, "/dev/pts") == 0)
+        return fail(EINVAL, "%s is too much to lend (name a device, or a folder such as /dev/dri)",
+                    found->path);
+    CLEANUP(strings_free) struct strings names = {0};
+    const size_t before = out->count;
+    (void)disk_list(found->path, DT_CHR, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FOUND struct found inner = disk_find(found->path, names.item[i]);
+        if (check_device(&inner) == 0)
+            add_line(line, inner.path, out);
+    }
+    return out->count > before ? 0
+                               : fail(ENODEV, "%s holds no device that you may open", found->path);
+}
+
+static int settle_line(const struct user_dirs *user, const struct term *line, struct launch *launch)
+{
+    const char *space = strcmp(line->section, SERVICES) == 0 ? strchr(line->value, ' ') : NULL;
+    const bool is_device = space && service_argument(line->value, "device");
+    if (!space || space[1] == '*' || !(is_device || strchr(space, '/'))) {
+        terms_add(&launch->terms, line->section, line->key, line->value, line->origin);
+        return 0;
+    }
+    AUTO_FOUND struct found found = user_dirs_resolve(user, user->here, space + 1);
+    if (!is_device || ruling_parse(line->key) == RULING_DENY) {
+        add_line(line, found.path, &launch->terms);
+        return 0;
+    }
+    const int result = add_devices(line, &found, &launch->terms);
+    if (result == 0)
+        return 0;
+    if (*line->origin == '-')
+        return fail(result, "%s: %s", line->origin, failure());
+    /* One profile serves machines with and without the device. */
+    AUTO_FREE char *notice = xprintf("%s: skipped a device: %s", line->origin, failure());
+    strings_add(&launch->notices, notice);
+    return 0;
+}
+
+int services_settle(const struct user_dirs *user, struct launch *launch)
+{
+    if (!terms_have_section(&launch->terms, SERVICES))
+        return 0;
+    AUTO_TERMS struct terms typed = TAKE(launch->terms, (struct terms){0});
+    for (size_t i = 0; i < typed.count; i++)
+        TRY(settle_line(user, &typed.item[i], launch));
+    services_list(&launch->terms, &launch->plan.services);
+    if (launch->plan.services.count > PLAN_PATTERNS)
+        return fail(E2BIG, "a context has at most %d services (name fewer)", PLAN_PATTERNS);
+    return 0;
+}
