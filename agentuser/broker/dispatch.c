@@ -6,6 +6,7 @@
 #include "broker/ask/warden_link.h"
 #include "broker/children.h"
 #include "broker/keys/credentials.h"
+#include "broker/net/authorities.h"
 #include "broker/net/network.h"
 #include "broker/net/proxy.h"
 #include "broker/net/publish.h"
@@ -45,8 +46,13 @@ static const struct {
     int (*start)(struct broker *broker, struct strings *variables);
     void (*stop)(struct broker *broker);
 } services[] = {
-    {warden_link_start, NULL}, {proxy_start, stream_stop}, {publish_start, NULL},
-    {credentials_start, NULL}, {asker_start, NULL},        {provenance_start, provenance_stop},
+    {authorities_start, NULL},
+    {warden_link_start, NULL},
+    {proxy_start, stream_stop},
+    {publish_start, NULL},
+    {credentials_start, NULL},
+    {asker_start, NULL},
+    {provenance_start, provenance_stop},
     {NULL, children_stop}, /* last, so that children are gone before the rest stops */
 };
 

@@ -79,17 +79,17 @@ static void note_modes(struct comparison *comparison, const struct change *chang
         note(comparison, xprintf("its mode went from %04o to %04o", old & ALLPERMS, new &ALLPERMS));
 }
 
-static int make_patches(const struct side *old, const struct side *new, bool with_binary,
+static int make_patches(const struct side *old, const struct side *new, enum binary_form form,
                         struct patch *ret)
 {
     if ((old->mode & S_IFMT) == (new->mode &S_IFMT))
-        return old->mode ? patch_make(old, new, with_binary, ret) : 0;
-    TRY(patch_make(old, &(struct side){.name = old->name}, with_binary, &ret[0]));
-    return patch_make(&(struct side){.name = new->name}, new, with_binary, &ret[1]);
+        return old->mode ? patch_make(old, new, form, ret) : 0;
+    TRY(patch_make(old, &(struct side){.name = old->name}, form, &ret[0]));
+    return patch_make(&(struct side){.name = new->name}, new, form, &ret[1]);
 }
 
 int comparison_make(struct review *review, const struct change *change, const char *project,
-                    bool with_binary, struct comparison *ret)
+                    enum binary_form form, struct comparison *ret)
 {
     const struct change *source = change->kind == CHANGE_RENAMED ? change->from : change;
     ret->old_name = relative_name(project, source->track->path);
@@ -104,7 +104,7 @@ int comparison_make(struct review *review, const struct change *change, const ch
         error = read_left(review, change, &ret->new, ret);
     if (error < 0)
         note_unread(ret, change, error);
-    return error < 0 ? 0 : make_patches(&ret->old, &ret->new, with_binary, ret->patches);
+    return error < 0 ? 0 : make_patches(&ret->old, &ret->new, form, ret->patches);
 }
 
 void comparison_withhold(const struct change *change, const char *project, const char *why,
@@ -125,15 +125,15 @@ static struct side side_of(const char *name, const struct snapshot *file)
     return side;
 }
 
-int comparison_of_waiting(const struct waiting_file *file, const char *project, bool with_binary,
-                          struct comparison *ret)
+int comparison_of_waiting(const struct waiting_file *file, const char *project,
+                          enum binary_form form, struct comparison *ret)
 {
     ret->old_name = relative_name(project, file->path);
     ret->new_name = xstrdup(ret->old_name);
     strings_add(&ret->notes, "it would later run as you, and waits for keep");
     ret->old = side_of(ret->old_name, &file->base);
     ret->new = side_of(ret->new_name, &file->mine);
-    return make_patches(&ret->old, &ret->new, with_binary, ret->patches);
+    return make_patches(&ret->old, &ret->new, form, ret->patches);
 }
 
 void comparison_free(struct comparison *comparison)

@@ -15,12 +15,12 @@ struct comparison {
 
 /* Fills a zeroed comparison. Fails with a message. */
 int comparison_make(struct review *review, const struct change *change, const char *project,
-                    bool with_binary, struct comparison *ret);
+                    enum binary_form form, struct comparison *ret);
 /* Replaces what a comparison holds with the names, and a note of why that is all. */
 void comparison_withhold(const struct change *change, const char *project, const char *why,
                          struct comparison *ret);
 /* The same for a change to a guarded file that waits. */
-int comparison_of_waiting(const struct waiting_file *file, const char *project, bool with_binary,
-                          struct comparison *ret);
+int comparison_of_waiting(const struct waiting_file *file, const char *project,
+                          enum binary_form form, struct comparison *ret);
 void comparison_free(struct comparison *comparison);
 #define AUTO_COMPARISON CLEANUP(comparison_free)

@@ -107,7 +107,8 @@ static bool is_binary(const struct buf *bytes)
     return bytes->size && memchr(bytes->data, '\0', bytes->size);
 }
 
-int patch_make(const struct side *old, const struct side *new, bool with_binary, struct patch *ret)
+int patch_make(const struct side *old, const struct side *new, enum binary_form form,
+               struct patch *ret)
 {
     const size_t size = old->bytes.size;
     const bool same =
@@ -119,8 +120,8 @@ int patch_make(const struct side *old, const struct side *new, bool with_binary,
     if (same)
         return 0;
     ret->binary = is_binary(&old->bytes) || is_binary(&new->bytes);
-    if (ret->binary && with_binary)
-        return patch_add_binary(old, new, ret);
+    if (ret->binary && form != BINARY_LEFT_OUT)
+        return patch_add_binary(old, new, form, ret);
     add_name(&ret->head, ret->binary ? "Binary files " : "--- ", "a/", old);
     add_name(&ret->head, ret->binary ? " and " : "\n+++ ", "b/", new);
     buf_text(&ret->head, ret->binary ? " differ\n" : "\n");

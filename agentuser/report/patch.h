@@ -4,8 +4,9 @@
 #include "report/patch_parts.h"
 
 /* Fills a zeroed patch. The sides are of one type, or one is no file. A file with a NUL is binary,
- * and its content is given only `with_binary`. Fails with a message. */
-int patch_make(const struct side *old, const struct side *new, bool with_binary, struct patch *ret);
+ * and its content is given in that form. Fails with a message. */
+int patch_make(const struct side *old, const struct side *new, enum binary_form form,
+               struct patch *ret);
 void patch_free(struct patch *patch);
 #define AUTO_PATCH CLEANUP(patch_free)
 

@@ -2,13 +2,31 @@
 
 #include "base/error.h"
 #include "report/tool.h"
+#include "survey/git.h"
+#include "survey/gitconfig.h"
 
-enum { ID_DIGITS = 40, BLOCK_BYTES = 65535, ADLER_MODULUS = 65521, LINE_BYTES = 52 };
+#include <string.h>
 
-static int add_object_id(struct buf *out, const struct side *side)
+enum { BLOCK_BYTES = 65535, ADLER_MODULUS = 65521, LINE_BYTES = 52 };
+
+enum binary_form patch_binary_form(const char *directory)
 {
+    AUTO_USER_DIRS struct user_dirs user = {0};
+    AUTO_GIT_DIRS struct git_dirs repository = {0};
+    CLEANUP(strings_free) struct strings settings = {0};
+    if (user_dirs_find(&user) == 0 && git_find(&user, directory, &repository) &&
+        repository.common_dir)
+        gitconfig_read(&user, repository.common_dir, "config", repository.git_dir, &settings);
+    const char *format = gitconfig_get(&settings, "extensions.objectformat");
+    return format && strcasecmp(format, "sha256") == 0 ? BINARY_SHA256 : BINARY_SHA1;
+}
+
+static int add_object_id(struct buf *out, const struct side *side, enum binary_form form)
+{
+    char *program = form == BINARY_SHA256 ? "sha256sum" : "sha1sum";
+    const size_t digits = form == BINARY_SHA256 ? 64 : 40;
     if (!side->mode) {
-        buf_printf(out, "%0*d", ID_DIGITS, 0);
+        buf_printf(out, "%0*d", (int)digits, 0);
         return 0;
     }
     AUTO_BUF struct buf object = {0};
@@ -16,10 +34,10 @@ static int add_object_id(struct buf *out, const struct side *side)
     buf_printf(&object, "blob %zu%c", side->bytes.size, '\0');
     if (side->bytes.size)
         buf_add(&object, side->bytes.data, side->bytes.size);
-    TRY(tool_run((char *[]){"sha1sum", TOOL_FIRST, NULL}, &object, &(struct buf){0}, 0, &sum));
-    if (sum.size < ID_DIGITS)
-        return fail(EBADMSG, "sha1sum gave no sum");
-    buf_add(out, sum.data, ID_DIGITS);
+    TRY(tool_run((char *[]){program, TOOL_FIRST, NULL}, &object, &(struct buf){0}, 0, &sum));
+    if (sum.size < digits)
+        return fail(EBADMSG, "%s gave no sum", program);
+    buf_add(out, sum.data, digits);
     return 0;
 }
 
@@ -73,12 +91,13 @@ static void add_literal(struct buf *out, const struct buf *bytes)
     buf_text(out, "\n");
 }
 
-int patch_add_binary(const struct side *old, const struct side *new, struct patch *patch)
+int patch_add_binary(const struct side *old, const struct side *new, enum binary_form form,
+                     struct patch *patch)
 {
     buf_text(&patch->head, "index ");
-    TRY(add_object_id(&patch->head, old));
+    TRY(add_object_id(&patch->head, old, form));
     buf_text(&patch->head, "..");
-    TRY(add_object_id(&patch->head, new));
+    TRY(add_object_id(&patch->head, new, form));
     buf_text(&patch->head, "\nGIT binary patch\n");
     add_literal(&patch->hunks, &new->bytes);
     add_literal(&patch->hunks, &old->bytes);

@@ -9,6 +9,9 @@ struct side {
     struct buf bytes;
 };
 
+/* How a binary file's content is given: git checks it by the names of its repository's objects. */
+enum binary_form { BINARY_LEFT_OUT, BINARY_SHA1, BINARY_SHA256 };
+
 struct patch {
     struct buf head, hunks; /* both are empty if git would see no change */
     size_t added, removed;

@@ -19,8 +19,8 @@ static void check_http(const struct buf *input)
     if (request.tunnel)
         return;
     AUTO_BUF struct buf sent = {0};
-    buf_printf(&sent, "%s http://%s%s %s\r\n%s", request.method, request.authority, request.path,
-               request.version, request.fields.data);
+    buf_printf(&sent, "%s http%s://%s%s %s\r\n%s", request.method, request.secure ? "s" : "",
+               request.authority, request.path, request.version, request.fields.data);
     CHECK(http_parse_request(sent.data, sent.size, &again) == (int)sent.size);
     CHECK(strcmp(again.to.host, request.to.host) == 0 && again.body == request.body);
     CHECK(!strcasestr(request.fields.data, "\nhost:") && !strcasestr(sent.data, "\nproxy-"));

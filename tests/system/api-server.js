@@ -10,7 +10,18 @@ const api = https.createServer({key: fs.readFileSync('server.key'), cert: fs.rea
   (request, response) => {
     const {method, url, headers} = request, key = headers.authorization;
     see({method, url, headers, port: request.socket.remotePort});
+    // A connection that has gone stale ends at the next request, before or after its body.
+    if (request.socket.stale == 'early') return request.socket.destroy();
+    if (request.socket.stale) return request.resume().on('end', () => request.socket.destroy());
     switch (url) {
+    case '/v1/stale/early':
+    case '/v1/stale/late':
+      request.socket.stale = url.split('/').pop();
+      break;
+    case '/v1/slow':
+      return setTimeout(() => response.end('late'), 100);
+    case '/v1/never':
+      return response.on('close', () => see({closed: 'unanswered'}));
     case '/v1/mirror':
       return request.pipe(response);
     case '/v1/echo':

@@ -14,7 +14,7 @@ setup_file() {
     install -d $API
     for name in server stranger; do
         openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name \
-            -addext subjectAltName=IP:127.0.0.1 -keyout $API/$name.key -out $API/$name.crt 2>/dev/null
+            -addext subjectAltName=IP:127.0.0.1,DNS:api.test -keyout $API/$name.key -out $API/$name.crt 2>/dev/null
     done
     chmod 644 $API/*.crt
     node "$BATS_TEST_DIRNAME/api-server.js" $API >$API/log 2>&1 3>&- &
@@ -93,12 +93,12 @@ seen() {
     assert_equal "$(seen 'select(.url == "/v1/kept").port' | uniq | wc -l)" 1
 }
 
-@test "other paths, TRACE, upgrades and requests without the placeholder never reach the host" {
+@test "other paths, TRACE, WebSockets and requests without the placeholder never reach the host" {
     run with_key 'status() { call "$@" -o /dev/null -w "%{http_code} " --path-as-is; }
         status /moved; status /../x; status /%2e%2e%2fx; status 0; status /a -X TRACE
         status /a -H "Upgrade: websocket"; API_KEY=wrong status /a; API_KEY="pad$API_KEY" status /a
         status /a -X "no method"'
-    assert_equal "$output" '307 403 403 403 403 403 401 401 400 '
+    assert_equal "$output" '307 403 403 403 403 426 401 401 400 '
     assert_equal "$(seen .url)" /v1/moved
 }
 
@@ -111,6 +111,71 @@ seen() {
         assert_output_has 502
     done
     assert_equal "$(seen .url)" ''
+}
+
+@test "the user's own authorities are trusted, unless the agent could write them or ca= names others" {
+    local name
+    profile "allow = ${LINE% *}"
+    for name in SSL_CERT_FILE CURL_CA_BUNDLE; do
+        assert_equal "$(ALSO=$name=$API/server.crt with_key 'call /a')" fine
+    done
+    as_user cp $API/server.crt .
+    ALSO=SSL_CERT_FILE=server.crt run with_key 'call /b'
+    assert_output_has 'where an agent can write'
+    profile "allow = ${LINE/server.crt/stranger.crt}"
+    ALSO=SSL_CERT_FILE=$API/server.crt run with_key 'call /b'
+    assert_output_has certificate
+    assert_equal "$(seen .url | uniq)" /v1/a
+}
+
+@test "an offer of h2c is ignored" {
+    assert_equal "$(with_key 'call /mirror --http2 -d body')" body
+    assert_equal "$(seen '.headers | .upgrade // .["http2-settings"]')" ''
+}
+
+@test "a client that closes its sending side is answered, and one that closes both cancels" {
+    run with_key 'port=${API_URL##*:}
+        printf "GET /v1/%s HTTP/1.1\r\nx-api-key: $API_KEY\r\n\r\n" slow a |
+            socat -t 9 - TCP:127.0.0.1:${port%/*} | tr -d "\r" | grep -E "200|late|fine"
+        call /never -m 0.2 2>/dev/null || true
+        for _ in {1..200}; do grep -q unanswered '$API'/seen && exit; sleep 0.05; done; exit 1'
+    assert_status 0
+    assert_equal "${lines[*]}" 'HTTP/1.1 200 OK late HTTP/1.1 200 OK fine'
+}
+
+@test "a request that a stale connection lost is sent again, but not one that the host has read" {
+    cat >client.py <<'END'
+import http.client, os, sys
+link = http.client.HTTPConnection(os.environ["API_URL"].split("/")[2])
+for path, body in ("/v1/stale/" + sys.argv[1], b""), ("/v1/mirror", os.urandom(int(sys.argv[2]))):
+    link.request("POST", path, body, {"x-api-key": os.environ["API_KEY"]})
+    answer = link.getresponse().read()
+    print(answer == (body or b"fine") or answer[:200])
+END
+    assert_equal "$(with_key 'python3 client.py early 1000000')" $'True\nTrue'
+    assert_equal "$(seen .url | grep -c mirror)" 2
+    : >$API/seen
+    run with_key 'python3 client.py late 1000'
+    assert_output_has RemoteDisconnected
+    assert_equal "$(seen .url | grep -c mirror)" 1
+}
+
+@test "the proxy speaks verified TLS for a whole https:// URL, within the list of hosts" {
+    local get='get() { curl -sS -m 20 --noproxy "" --request-target "https://$1" "${@:2}" http://x/; }; '
+    local at=127.0.0.1:$PORT
+    ALSO=SSL_CERT_FILE=$API/server.crt run with_key --net "$at,localhost:$PORT" "$get
+        head -c 3000000 /dev/urandom >/tmp/big
+        get $at/v1/mirror -H Expect: --data-binary @/tmp/big | cmp - /tmp/big
+        get localhost:$PORT/b; get 127.0.0.1:$PROXY_PORT/b"
+    assert_status 0
+    assert_output_has "cannot speak TLS with localhost:$PORT"
+    assert_output_has "127.0.0.1:$PROXY_PORT was refused"
+    run with_key --net "$at" "$get get $at/b"
+    assert_output_has certificate
+    run as_user SSL_CERT_FILE=$API/server.crt https_proxy="127.0.0.1:$PROXY_PORT" \
+        agentuser run -q --net api.test -- bash -c "$get get api.test/a"
+    assert_equal "$output $(seen .tunnel)" "fine api.test:443"
+    assert_equal "$(seen .url)" $'/v1/mirror\n/a'
 }
 
 @test "a key comes from another variable, a hidden file or a command" {

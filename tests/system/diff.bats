@@ -33,6 +33,13 @@ tree_id() {
     assert_output_has '# private: its mode went from 0644 to 0600'
 }
 
+@test "git applies a binary patch in a SHA-256 repository" {
+    user_sh 'git init -q --object-format=sha256; printf "\0a" >blob; printf "\0b" >gone; cp -a . ../copy'
+    agent_sh 'printf c >>blob; rm gone; printf "\0d" >new'
+    user_sh 'agentuser diff --binary >../patch; cd ../copy; git apply ../patch'
+    assert_equal "$(tree_id ../copy)" "$(tree_id .)"
+}
+
 @test "a diff counts lines, names binary files, and flags what the user changed since" {
     user_sh 'seq 5 >a'
     agent_sh 'sed -i 2d a; echo 6 >>a; echo 7 >>a; printf "\0" >b; echo agent >c'

@@ -1,5 +1,5 @@
-// node model-server.js DIRECTORY: a scripted model behind OpenAI's and Anthropic's APIs, on the
-// loopback's ports 443 (with server.key and server.crt) and 8080. It has the agent run each line of
+// node model-server.js DIRECTORY: a scripted model behind OpenAI's, Anthropic's and Google's APIs,
+// on the loopback's ports 443 (with server.key and server.crt) and 8080. It has the agent run each line of
 // `script` in its shell, in turn. It writes `results`, and adds each request to `seen` and `bodies`.
 const fs = require('fs'), http = require('http'), https = require('https');
 process.chdir(process.argv[2]);
@@ -9,6 +9,7 @@ const SHELLS = {
   exec_command: (cmd) => ({cmd, yield_time_ms: 30000}),
   bash: (command) => ({command, description: 'A step'}),
   Bash: (command) => ({command}),
+  run_shell_command: (command) => ({command}),
 };
 
 // The next call of the shell tool, or nothing. A request for a title offers no tools.
@@ -48,6 +49,14 @@ function anthropic({tools, messages, model}, send) {
   send('message_stop', {});
 }
 
+function google({tools, contents}, send) {
+  const call = nextCall(tools?.flatMap((tool) => tool.functionDeclarations ?? []),
+    contents.flatMap((content) => content.parts).filter((part) => part.functionResponse)
+      .map((part) => Object.values(part.functionResponse.response).join('\n')));
+  const part = call ? {functionCall: {name: call.name, args: JSON.parse(call.input)}} : {text: LAST_WORDS};
+  send(null, {candidates: [{content: {role: 'model', parts: [part]}, finishReason: 'STOP'}]});
+}
+
 // What Codex's login gets for its code. It reads the tokens, but checks no signature.
 function tokens() {
   const claims = {exp: 4e9, 'https://api.openai.com/auth': {chatgpt_account_id: 'account'}};
@@ -59,17 +68,19 @@ function tokens() {
 async function serve(request, response) {
   const {method, headers} = request, path = request.url.split('?')[0], pieces = [];
   for await (const piece of request) pieces.push(piece);
-  const key = headers['x-api-key'] ?? headers.authorization;
+  const key = headers['x-api-key'] ?? headers['x-goog-api-key'] ?? headers.authorization;
   fs.appendFileSync('seen', JSON.stringify({method, host: headers.host, path, key}) + '\n');
   fs.appendFileSync('bodies', Buffer.concat(pieces));
   if (path == '/oauth/token')
     return response.writeHead(200, {'content-type': 'application/json'}).end(tokens());
-  const api = method == 'POST' && {'/v1/responses': openai, '/v1/messages': anthropic}[path];
+  const api = method == 'POST' && (path.endsWith(':streamGenerateContent')
+    ? google : {'/v1/responses': openai, '/v1/messages': anthropic}[path]);
   // 426 tells Codex to do without WebSockets.
   if (!api) return response.writeHead(headers.upgrade ? 426 : 404).end();
   response.writeHead(200, {'content-type': 'text/event-stream'});
   api(JSON.parse(Buffer.concat(pieces)), (type, event) =>
-    response.write(`event: ${type}\ndata: ${JSON.stringify({type, ...event})}\n\n`));
+    response.write(type ? `event: ${type}\ndata: ${JSON.stringify({type, ...event})}\n\n`
+      : `data: ${JSON.stringify(event)}\n\n`));
   response.end();
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Codex, Claude Code and opencode as npm has them, under their shipped profiles, with a scripted
-# model. tests/agents/install fetches them.
+# Codex, Claude Code, Gemini CLI and opencode as npm has them, under their shipped profiles, with a
+# scripted model. tests/agents/install fetches them.
 # shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
 
 load helpers
@@ -76,6 +76,16 @@ does_its_job() {
     does_its_job ANTHROPIC_API_KEY=$KEY OPENCODE_PERMISSION='{"*": "allow"}' \
         agentuser run --protect data --net none -- opencode run go
     assert_equal "$(posts)" "api.anthropic.com/v1/messages $KEY"
+}
+
+@test "Gemini CLI does the same offline, with a key that it cannot read and the user's instructions" {
+    save .gemini/GEMINI.md 'Use tabs.'
+    does_its_job GEMINI_API_KEY=$KEY GEMINI_CLI_TRUST_WORKSPACE=true \
+        agentuser run --protect data --net none -- gemini -m scripted -p go --approval-mode=yolo
+    assert_equal "$(posts)" \
+        "generativelanguage.googleapis.com/v1beta/models/scripted:streamGenerateContent $KEY"
+    was_told 'Use tabs.'
+    was_told 'You run under agentuser'
 }
 
 # What the agent has sent to the model.

@@ -112,8 +112,6 @@ static int check_request(const struct http_request *request, const struct creden
     for (size_t i = 0; i < COUNT(methods); i++)
         if (strcmp(request->method, methods[i]) == 0)
             return fail(EPERM, "%s is not forwarded", methods[i]);
-    if (http_header(request, "upgrade"))
-        return fail(EPERM, "an upgrade is not forwarded (use plain HTTP/1.1)");
     if (!url_path_is_below(credential->prefix, request->target))
         return fail(EPERM, "it is only for paths below %s%s/, with no \"..\"", credential->site,
                     credential->prefix);
@@ -161,6 +159,13 @@ static bool serve_request(struct broker *broker, struct http_client *client, int
         client_refuse(client, got == -E2BIG ? 431 : 400, failure());
     if (got <= 0)
         return false;
+    /* On this status alone Codex turns to plain HTTP at once. Any other upgrade is only an offer.
+     */
+    const char *upgrade = http_header(&request, "upgrade");
+    if (upgrade && strcasestr(upgrade, "websocket")) {
+        client_refuse(client, 426, "a WebSocket is not forwarded (use plain HTTP)");
+        return false;
+    }
     struct passage passage;
     const struct held_key *key = identify(broker->keyring, &request, &passage);
     if (!key) {

@@ -2,15 +2,19 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "broker/keys/libcurl.h"
+#include "broker/net/authorities.h"
 
 #include <fnmatch.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum { PIECE = 64 << 10, CONNECT_SECONDS = 30, TICK_MS = 500, LINGER_READS = 64 };
+/* The largest body that can be sent again, and the most that TLS and HTTP/2 say in parting. */
+enum { LARGEST_KEPT = 8 << 20, FAREWELL_BYTES = 128 };
 
 struct transfer {
     struct http_client *client;
@@ -18,22 +22,28 @@ struct transfer {
     const struct passage *passage;
     CURL *curl;
     struct buf head, held; /* of the response, and not sent yet */
+    struct buf kept;       /* the request's body so far, while `keeps` */
+    size_t given;          /* of that, in this attempt */
+    curl_off_t size;       /* of the whole body, or -1 */
     int status;
-    bool paused, head_sent, chunked, gone;
+    bool uploads, keeps, paused, probed, head_sent, chunked, gone;
     const char *bad_body;
 };
 
 bool client_read(struct http_client *client, int milliseconds)
 {
+    if (client->ended)
+        return false;
     const bool room = client->in.size < HTTP_HEAD_LIMIT;
-    struct pollfd watch = {.fd = client->fd, .events = room ? POLLIN : POLLRDHUP};
+    struct pollfd watch = {.fd = client->fd, .events = room ? POLLIN : 0};
     if (poll(&watch, 1, milliseconds) <= 0)
         return true;
     char piece[PIECE];
     const ssize_t got = room ? read(client->fd, piece, sizeof piece) : 0;
     if (got > 0)
         buf_add(&client->in, piece, (size_t)got);
-    return got > 0;
+    client->ended = got <= 0;
+    return !client->ended;
 }
 
 void client_refuse(struct http_client *client, int status, const char *text)
@@ -42,7 +52,7 @@ void client_refuse(struct http_client *client, int status, const char *text)
     AUTO_FREE char *answer = xprintf("HTTP/1.1 %d Refused\r\nContent-Type: text/plain\r\n"
                                      "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
                                      status, strlen(body), body);
-    write_all(client->fd, answer, strlen(answer));
+    write_all(client->fd, answer + client->ahead, strlen(answer) - client->ahead);
 }
 
 void client_finish(struct http_client *client)
@@ -66,8 +76,9 @@ static bool is_among(const char *name, const char *const *patterns)
     return *patterns != NULL;
 }
 
-static const char *const of_one_hop[] = {"connection", "keep-alive", "proxy-*",           "te",
-                                         "trailer",    "upgrade",    "transfer-encoding", NULL};
+static const char *const of_one_hop[] = {
+    "connection", "keep-alive",        "proxy-*",        "te", "trailer",
+    "upgrade",    "transfer-encoding", "http2-settings", NULL};
 /* Some servers let these stand for the host, the path or the method. */
 static const char *const overrides[] = {"host",
                                         "forwarded",
@@ -116,14 +127,40 @@ static size_t give_body(char *out, size_t size, size_t count, void *data)
 {
     struct transfer *it = data;
     const size_t room = size * count;
+    if (it->given < it->kept.size) {
+        const size_t left = it->kept.size - it->given, part = left < room ? left : room;
+        memcpy(out, it->kept.data + it->given, part);
+        it->given += part;
+        return part;
+    }
     const int got =
         http_take_body(&it->request->body, &it->client->in, out, room > PIECE ? PIECE : (int)room);
     if (got < 0) {
         it->bad_body = "the request's chunks are malformed";
         return CURL_READFUNC_ABORT;
     }
+    it->keeps &= it->kept.size + (size_t)got <= LARGEST_KEPT;
+    if (it->keeps) {
+        buf_add(&it->kept, out, (size_t)got);
+        it->given = it->kept.size;
+    }
+    if (it->client->upload == UPLOAD_NONE)
+        it->client->upload = UPLOAD_BEGUN;
     it->paused = got == 0 && it->request->body.state != BODY_DONE;
     return it->paused ? CURL_READFUNC_PAUSE : (size_t)got;
+}
+
+/* What the host's kernel has not acknowledged, the host cannot have read. */
+static int close_socket(void *data, curl_socket_t fd)
+{
+    struct http_client *client = data;
+    int unacknowledged = 0;
+    if (client->upload == UPLOAD_BEGUN)
+        client->upload =
+            ioctl(fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > FAREWELL_BYTES
+                ? UPLOAD_LOST
+                : UPLOAD_ARRIVED;
+    return close(fd);
 }
 
 static bool send_bytes(struct transfer *it, const char *bytes, size_t size)
@@ -144,6 +181,7 @@ static bool send_head(struct transfer *it)
                it->request->close ? "Connection: close\r\n" : "");
     mask_key(&it->head, it->passage->key);
     it->head_sent = true;
+    buf_shift(&it->head, TAKE(it->client->ahead, 0));
     return send_bytes(it, it->head.data, it->head.size);
 }
 
@@ -197,35 +235,44 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *data)
     return it->head_sent && send_held(it, mask_key(&it->held, it->passage->key)) ? size * count : 0;
 }
 
-/* True on failure, so that these chain with ||. */
-#define SET(option, value) (libcurl.easy_setopt(it->curl, CURLOPT_##option, value) != CURLE_OK)
-
 static bool set_target(struct transfer *it, const struct curl_slist *headers)
 {
     const struct passage *passage = it->passage;
     AUTO_FREE char *url = xprintf("%s%s", passage->credential->site, it->request->target);
-    struct curl_blob ca = {(void *)passage->ca, passage->ca ? strlen(passage->ca) : 0,
-                           CURL_BLOB_COPY};
-    return !(SET(URL, url) || SET(PATH_AS_IS, 1L) || SET(FOLLOWLOCATION, 0L) ||
-             SET(SSL_VERIFYPEER, 1L) || SET(SSL_VERIFYHOST, 2L) ||
-             SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
-             (passage->ca && (SET(CAINFO_BLOB, &ca) || SET(CAINFO, NULL) || SET(CAPATH, NULL))) ||
-             SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) || SET(TCP_KEEPALIVE, 1L) ||
-             SET(NOSIGNAL, 1L) || SET(HTTPHEADER, headers) ||
-             SET(HEADEROPT, (long)CURLHEADER_SEPARATE) || SET(SUPPRESS_CONNECT_HEADERS, 1L));
+    return !(SET(it->curl, URL, url) || SET(it->curl, PATH_AS_IS, 1L) ||
+             SET(it->curl, FOLLOWLOCATION, 0L) || !authorities_apply(it->curl, passage->ca) ||
+             SET(it->curl, CLOSESOCKETFUNCTION, close_socket) ||
+             SET(it->curl, CLOSESOCKETDATA, it->client) ||
+             SET(it->curl, CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
+             SET(it->curl, TCP_KEEPALIVE, 1L) || SET(it->curl, NOSIGNAL, 1L) ||
+             SET(it->curl, HTTPHEADER, headers) ||
+             SET(it->curl, HEADEROPT, (long)CURLHEADER_SEPARATE) ||
+             SET(it->curl, SUPPRESS_CONNECT_HEADERS, 1L));
 }
 
 static bool set_streams(struct transfer *it)
 {
     const struct http_request *request = it->request;
-    const curl_off_t size = request->sized ? (curl_off_t)request->body.left : -1;
     const bool head = strcmp(request->method, "HEAD") == 0;
-    const bool upload = !head && (request->sized || request->body.state != BODY_DONE);
-    return !(
-        (head && SET(NOBODY, 1L)) || (upload && (SET(UPLOAD, 1L) || SET(INFILESIZE_LARGE, size))) ||
-        SET(CUSTOMREQUEST, request->method) || SET(ACCEPT_ENCODING, "identity") ||
-        SET(READFUNCTION, give_body) || SET(READDATA, it) || SET(HEADERFUNCTION, take_header) ||
-        SET(HEADERDATA, it) || SET(WRITEFUNCTION, take_body) || SET(WRITEDATA, it));
+    return !((head && SET(it->curl, NOBODY, 1L)) ||
+             (!head && it->uploads &&
+              (SET(it->curl, UPLOAD, 1L) || SET(it->curl, INFILESIZE_LARGE, it->size))) ||
+             SET(it->curl, CUSTOMREQUEST, request->method) ||
+             SET(it->curl, ACCEPT_ENCODING, "identity") || SET(it->curl, READFUNCTION, give_body) ||
+             SET(it->curl, READDATA, it) || SET(it->curl, HEADERFUNCTION, take_header) ||
+             SET(it->curl, HEADERDATA, it) || SET(it->curl, WRITEFUNCTION, take_body) ||
+             SET(it->curl, WRITEDATA, it));
+}
+
+/* For a client that will send no more. Only a write tells whether it has closed one way or both, so
+ * it gets a byte that is right whatever follows: the H of HTTP, or a zero before a chunk's size. */
+static bool still_listens(struct transfer *it)
+{
+    if (!TAKE(it->probed, true) && (!it->head_sent || it->chunked)) {
+        it->client->ahead = !it->head_sent;
+        send_bytes(it, it->head_sent ? "0" : "H", 1);
+    }
+    return !it->gone && poll(&(struct pollfd){.fd = it->client->fd}, 1, 0) == 0;
 }
 
 /* Works until the answer is complete or either side has gone. */
@@ -239,8 +286,9 @@ static CURLcode drive(struct transfer *it)
         }
         struct curl_waitfd watch = {.fd = client->fd, .events = CURL_WAIT_POLLIN};
         const size_t before = client->in.size;
-        libcurl.multi_poll(client->connections, &watch, before < HTTP_HEAD_LIMIT, TICK_MS, NULL);
-        if (!client_read(client, 0)) {
+        libcurl.multi_poll(client->connections, &watch, !client->ended && before < HTTP_HEAD_LIMIT,
+                           TICK_MS, NULL);
+        if (!client_read(client, 0) && (it->paused || !still_listens(it))) {
             it->gone = true;
             return CURLE_ABORTED_BY_CALLBACK;
         }
@@ -259,6 +307,9 @@ static CURLcode perform(struct transfer *it)
     CURLcode code = CURLE_FAILED_INIT;
     if (!client->connections)
         client->connections = libcurl.multi_init();
+    client->upload = UPLOAD_NONE;
+    it->given = 0;
+    it->paused = false;
     it->curl = libcurl.easy_init();
     if (client->connections && it->curl && make_headers(it, &headers) && set_target(it, headers) &&
         set_streams(it) && libcurl.multi_add_handle(client->connections, it->curl) == CURLM_OK) {
@@ -270,22 +321,42 @@ static CURLcode perform(struct transfer *it)
     return code;
 }
 
+/* Whether a connection ended with no answer, after a body went into it. libcurl itself sends again
+ * only what has no body. */
+static bool is_stale(const struct transfer *it, CURLcode code)
+{
+    return !it->status &&
+           (code == CURLE_SEND_FAIL_REWIND || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR);
+}
+
 int forward(struct http_client *client, struct http_request *request, const struct passage *passage)
 {
     static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n", last_chunk[] = "0\r\n\r\n";
-    struct transfer it = {.client = client, .request = request, .passage = passage};
+    struct transfer it = {.client = client,
+                          .request = request,
+                          .passage = passage,
+                          .size = request->sized ? (curl_off_t)request->body.left : -1,
+                          .uploads = request->sized || request->body.state != BODY_DONE,
+                          .keeps = client->connections != NULL};
     if (libcurl_load() < 0) {
         client_refuse(client, 502, failure());
         return -EIO;
     }
     if (http_header(request, "expect") && !request->old)
         send_bytes(&it, go_on, strlen(go_on));
-    const CURLcode code = perform(&it);
+    CURLcode code = perform(&it);
+    if (is_stale(&it, code) && it.keeps &&
+        (client->upload == UPLOAD_LOST || request->body.state != BODY_DONE))
+        code = perform(&it);
+    /* The host may have acted on it. The client sees what we saw, and decides as it would outside.
+     */
+    it.gone |= code == CURLE_SEND_FAIL_REWIND;
     /* An answer that broke off gets no last chunk, so the agent can tell. */
     const bool whole = code == CURLE_OK && it.head_sent && send_held(&it, it.held.size) &&
                        (!it.chunked || send_bytes(&it, last_chunk, strlen(last_chunk)));
     buf_free(&it.head);
     buf_free(&it.held);
+    buf_free(&it.kept);
     if (it.head_sent || it.gone)
         return whole && !request->close && request->body.state == BODY_DONE;
     if (it.bad_body) {
@@ -296,7 +367,7 @@ int forward(struct http_client *client, struct http_request *request, const stru
     const int result =
         fail(EIO, "cannot use %s at %s: %s%s", passage->credential->variable,
              passage->credential->site, libcurl.easy_strerror(code ? code : CURLE_GOT_NOTHING),
-             code == CURLE_PEER_FAILED_VERIFICATION ? " (ca= names a private authority)" : "");
+             passage->ca ? "" : authorities_hint(code));
     client_refuse(client, 502, failure());
     return result;
 }

@@ -1,5 +1,5 @@
 /* Carries one request of the agent's to a credential's host with the real key, and streams the
- * answer back without it. The only user of libcurl. */
+ * answer back without it. */
 #pragma once
 
 #include "broker/net/http.h"
@@ -10,8 +10,12 @@ struct http_client {
     int fd;
     struct buf in;     /* read, but not yet used */
     void *connections; /* those to hosts, which are kept for its next request */
+    bool ended;        /* it will send no more, but may still listen */
+    size_t ahead;      /* so many bytes of the next answer's head are sent already */
+    /* What became of the connection that a request's body went into. */
+    enum { UPLOAD_NONE, UPLOAD_BEGUN, UPLOAD_ARRIVED, UPLOAD_LOST } upload;
 };
-/* Waits that long for more input. False if the client has hung up. */
+/* Waits that long for more input. False if the client will send no more. */
 bool client_read(struct http_client *client, int milliseconds);
 /* Answers with an error of our own, after which the connection is to be closed. */
 void client_refuse(struct http_client *client, int status, const char *text);

@@ -5,6 +5,7 @@
 #include "broker/net/network.h"
 #include "broker/net/route.h"
 #include "broker/net/stream.h"
+#include "broker/net/tls.h"
 
 #include <string.h>
 
@@ -84,27 +85,35 @@ static void refuse(struct visit *visit, int error)
         buf_cut(&visit->in, 0);
 }
 
-static int pass_on_head(const struct route *route, const struct proxy_request *request)
+static void add_head(struct buf *out, const struct route *route,
+                     const struct proxy_request *request)
 {
-    AUTO_FREE char *head = xprintf(
-        "%s %s%s%s %s\r\n%s%s", request->method, route->to_proxy ? "http://" : "",
-        route->to_proxy ? request->authority : "", request->path, request->version,
-        route->to_proxy && route->login.size ? route->login.data : "", request->fields.data);
-    return stream_write(route->fd, head, strlen(head));
+    buf_printf(out, "%s %s%s%s %s\r\n%s%s", request->method, route->to_proxy ? "http://" : "",
+               route->to_proxy ? request->authority : "", request->path, request->version,
+               route->to_proxy && route->login.size ? route->login.data : "", request->fields.data);
 }
 
-static int relay(const struct visit *visit, const struct route *route,
+static int relay(const struct visit *visit, const struct route *route, const struct tls *tls,
                  const struct proxy_request *request)
 {
     const int64_t limit = request->tunnel ? -1 : request->body;
     size_t early = visit->in.size - visit->used;
     early = limit >= 0 && (int64_t)early > limit ? (size_t)limit : early;
-    TRY(visit->socks      ? answer_socks(visit->client, SOCKS_DONE)
-        : request->tunnel ? stream_write(visit->client, ESTABLISHED, strlen(ESTABLISHED))
-                          : pass_on_head(route, request));
-    TRY(stream_write(route->fd, visit->in.data + visit->used, early));
+    const int64_t rest = limit < 0 ? -1 : limit - (int64_t)early;
+    AUTO_BUF struct buf out = {0};
+    if (request->tunnel)
+        TRY(visit->socks ? answer_socks(visit->client, SOCKS_DONE)
+                         : stream_write(visit->client, ESTABLISHED, strlen(ESTABLISHED)));
+    else
+        add_head(&out, route, request);
+    buf_add(&out, visit->in.data + visit->used, early);
+    if (request->secure) {
+        tls_join(tls, visit->client, &out, rest);
+        return 0;
+    }
+    TRY(stream_write(route->fd, out.data, out.size));
     TRY(stream_write(visit->client, route->early.data, route->early.size));
-    stream_join(visit->client, route->fd, limit < 0 ? -1 : limit - (int64_t)early);
+    stream_join(visit->client, route->fd, rest);
     return 0;
 }
 
@@ -120,6 +129,7 @@ static void serve(const struct stream_service *service, int client)
     CLEANUP(visit_free) struct visit visit = {client, .deadline = stream_deadline(STREAM_PATIENCE)};
     AUTO_PROXY_REQUEST struct proxy_request request = {0};
     CLEANUP(route_close) struct route route = {service->broker, .fd = -1};
+    CLEANUP(tls_close) struct tls tls = {0};
     if (stream_read(client, &visit.in, visit.deadline) <= 0 || !visit.in.data)
         return;
     visit.socks = *visit.in.data == SOCKS_VERSION;
@@ -127,10 +137,12 @@ static void serve(const struct stream_service *service, int client)
         return;
     int result = hear(&visit, visit.socks ? socks_parse_request : http_parse_request, &request);
     result = result < 0 ? result : route_open(&route, &request);
+    if (result >= 0 && request.secure)
+        result = tls_open(&tls, route.fd, &request.to);
     if (result < 0)
         refuse(&visit, result);
     else
-        relay(&visit, &route, &request);
+        relay(&visit, &route, &tls, &request);
 }
 
 int proxy_start(struct broker *broker, struct strings *variables)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define SCHEME "http://"
+#define SECURE_SCHEME "https://"
 
 enum { SOCKS_CONNECT = 1, SOCKS_IPV4 = 1, SOCKS_NAME = 3, SOCKS_IPV6 = 4 };
 
@@ -27,12 +28,15 @@ static bool begins(const char *text, const char *prefix)
 
 static int parse_url(const char *url, struct proxy_request *ret)
 {
-    if (!begins(url, SCHEME))
-        return fail(EBADMSG, "this is a proxy: it takes a whole " SCHEME " URL, or CONNECT");
-    const char *authority = url + strlen(SCHEME), *path = authority + strcspn(authority, "/?#");
+    ret->secure = begins(url, SECURE_SCHEME);
+    if (!ret->secure && !begins(url, SCHEME))
+        return fail(EBADMSG, "this is a proxy: it takes a whole " SCHEME " or " SECURE_SCHEME
+                             " URL, or CONNECT");
+    const char *authority = url + strlen(ret->secure ? SECURE_SCHEME : SCHEME);
+    const char *path = authority + strcspn(authority, "/?#");
     ret->authority = xmemdup(authority, (size_t)(path - authority));
     ret->path = xprintf("%s%s", *path == '/' ? "" : "/", path);
-    return endpoint_parse(ret->authority, 80, &ret->to);
+    return endpoint_parse(ret->authority, ret->secure ? 443 : 80, &ret->to);
 }
 
 struct framing {

@@ -10,6 +10,7 @@ enum { SOCKS_VERSION = 5 };
 struct proxy_request {
     struct endpoint to;
     bool tunnel; /* CONNECT or SOCKS5; else all below is set */
+    bool secure; /* an https:// URL: we speak TLS for the client */
     char *method, *authority, *path, *version;
     struct buf fields; /* those to pass on, and the empty line */
     int64_t body;      /* its length; -1 if it is chunked, or another protocol follows */

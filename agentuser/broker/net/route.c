@@ -65,8 +65,8 @@ static const char *first_set(const char *one, const char *other)
 static const char *upstream_for(const struct proxy_request *request)
 {
     const char *exempt = first_set("no_proxy", "NO_PROXY");
-    const char *url = request->tunnel ? first_set("https_proxy", "HTTPS_PROXY")
-                                      : first_set("http_proxy", "HTTP_PROXY");
+    const char *url = request->tunnel || request->secure ? first_set("https_proxy", "HTTPS_PROXY")
+                                                         : first_set("http_proxy", "HTTP_PROXY");
     if (upstream_exempts("localhost", &request->to) ||
         (exempt && upstream_exempts(exempt, &request->to)))
         return NULL;
@@ -109,7 +109,8 @@ static int open_tunnel(struct route *route, const struct endpoint *to)
  * TRACE and OPTIONS may echo the password. */
 static bool needs_tunnel(const struct proxy_request *request)
 {
-    return request->tunnel || request->body < 0 || strcasecmp(request->method, "TRACE") == 0 ||
+    return request->tunnel || request->secure || request->body < 0 ||
+           strcasecmp(request->method, "TRACE") == 0 ||
            strcasestr(request->fields.data, "\nMax-Forwards:");
 }
 

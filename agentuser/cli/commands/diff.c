@@ -8,6 +8,7 @@
 #include "report/changes.h"
 #include "report/comparison.h"
 #include "report/guarded.h"
+#include "report/patch_binary.h"
 #include "report/viewer.h"
 #include "terminal/output.h"
 #include "terminal/pager.h"
@@ -19,6 +20,7 @@ struct showing {
     const struct flags *flags;
     const struct overview *overview;
     const char *project;
+    enum binary_form form;
     struct viewer viewer;
     struct strings exposed;
     size_t files, added, removed;
@@ -151,11 +153,10 @@ static int show_comparison(struct showing *showing, const struct change *change,
 
 static int show_change(struct showing *showing, struct review *review, const struct change *change)
 {
-    const struct flags *flags = showing->flags;
     AUTO_COMPARISON struct comparison it = {0};
     const char *bar = sight_bars_content(change);
     if (!bar)
-        TRY(comparison_make(review, change, showing->project, flags->binary && !flags->stat, &it));
+        TRY(comparison_make(review, change, showing->project, showing->form, &it));
     bar = bar ? bar : sight_bars_content(change); /* The user may just have replaced the file. */
     if (bar && !change_is_directory(change))
         comparison_withhold(change, showing->project, bar, &it);
@@ -164,9 +165,8 @@ static int show_change(struct showing *showing, struct review *review, const str
 
 static int show_waiting(struct showing *showing, const struct waiting_file *file)
 {
-    const struct flags *flags = showing->flags;
     AUTO_COMPARISON struct comparison it = {0};
-    TRY(comparison_of_waiting(file, showing->project, flags->binary && !flags->stat, &it));
+    TRY(comparison_of_waiting(file, showing->project, showing->form, &it));
     return show_comparison(showing, NULL, file, &it);
 }
 
@@ -251,6 +251,8 @@ static int show(const struct flags *flags)
         .flags = flags,
         .overview = &overview,
         .project = overview.project,
+        .form =
+            flags->binary && !flags->stat ? patch_binary_form(overview.project) : BINARY_LEFT_OUT,
         .viewer = {&subject.context, flags->tool, .asks = !flags->yes && isatty(STDIN_FILENO)}};
     exposed_paths(&subject.context, &showing.exposed);
     const int result = (flags->json ? show_json : show_text)(&showing, &subject);

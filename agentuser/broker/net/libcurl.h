@@ -11,6 +11,9 @@
     EACH(slist_free_all)                                                                           \
     EACH(easy_init)                                                                                \
     EACH(easy_setopt)                                                                              \
+    EACH(easy_perform)                                                                             \
+    EACH(easy_send)                                                                                \
+    EACH(easy_recv)                                                                                \
     EACH(easy_pause)                                                                               \
     EACH(easy_strerror)                                                                            \
     EACH(easy_cleanup)                                                                             \
@@ -23,6 +26,9 @@
 extern struct libcurl {
     LIBCURL_FUNCTIONS(LIBCURL_POINTER)
 } libcurl;
+
+/* True on failure, so that these chain with ||. */
+#define SET(curl, option, value) (libcurl.easy_setopt(curl, CURLOPT_##option, value) != CURLE_OK)
 
 /* Fills those in and starts the library, once for all threads. Fails with a message. */
 int libcurl_load(void);

@@ -1,4 +1,4 @@
-#include "broker/keys/libcurl.h"
+#include "broker/net/libcurl.h"
 
 #include "base/error.h"
 
