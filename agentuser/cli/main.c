@@ -49,6 +49,7 @@ static const char diff_help[] = SINCE_HELP FOLD_HELP
     "  -y, --yes                do not ask before each of those\n";
 static const char revert_help[] =
     "      --to CHECKPOINT      only what came after that checkpoint\n"
+    "      --turn N[..M]        only what those turns changed\n"
     "      --merge              take out only the agent's lines where others wrote too\n"
     "  -p, --patch              ask about each hunk, as git add -p does\n" REDO_HELP;
 static const char revoke_help[] =
@@ -86,8 +87,8 @@ static const struct command commands[] = {
     {"checkpoint", command_checkpoint, "[CONTEXT] [--name NAME | --list] [--json]",
      "mark a point that revert can go back to, or list the marks", NULL},
     {"revert", command_revert,
-     "[CONTEXT] [--to CHECKPOINT] [--dry-run] [--yes] [--force] [--work-tree]\n"
-     "       [--merge] [--patch] [--keep-times] [--json] [-- PATH...]",
+     "[CONTEXT] [--to CHECKPOINT | --turn N[..M]] [--dry-run] [--yes] [--force]\n"
+     "       [--work-tree] [--merge] [--patch] [--keep-times] [--json] [-- PATH...]",
      "undo a context's changes", revert_help},
     {"redo", command_redo,
      "[CONTEXT] [--dry-run] [--yes] [--force] [--work-tree] [--keep-times] [--json]",
