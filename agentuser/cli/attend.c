@@ -60,6 +60,7 @@ void attendant_join(struct attendant *it, struct start *start, struct session *s
         .start = start, .watch = &session->watches[session->watch_count++], .connection = -1};
     *it->watch = (struct session_watch){start->broker.listener, start_broker, it};
     session->terminal = &it->terminal;
+    paste_join(&it->paste, start, session);
     /* Any other live context has a run of its own to ask on. */
     if (start->was_live && start->launch.plan.detached)
         it->connection = inbox_connect(&start->account);
@@ -68,6 +69,7 @@ void attendant_join(struct attendant *it, struct start *start, struct session *s
 
 void attendant_leave(struct attendant *it)
 {
+    paste_leave(&it->paste);
     inbox_free(&it->inbox);
     close_at(&it->connection);
 }

@@ -1,6 +1,7 @@
 /* Brings a context's questions to the user while a command runs in it. */
 #pragma once
 
+#include "cli/paste.h"
 #include "client/inbox.h"
 #include "client/session.h"
 #include "client/start.h"
@@ -10,6 +11,7 @@ struct attendant {
     struct session_watch *watch;
     struct terminal *terminal;
     struct inbox inbox;
+    struct paste paste;
     int connection; /* to the broker of a context that was live before */
     int64_t told;   /* the last question that we named on standard error */
 };

@@ -23,6 +23,7 @@ struct dialog {
     int lifeline, signals;
     struct typing typing;
     bool armed;
+    const char *answer; /* to a question of our own */
 };
 
 static void put(const struct dialog *dialog, const char *text)
@@ -59,6 +60,8 @@ static const char *choices(const char *topic)
 {
     if (strcmp(topic, "exec") == 0)
         return "y: until it changes   c: also after changes, in this context   n: no";
+    if (strcmp(topic, "paste") == 0)
+        return "y: this one   c: all that you paste in this run   n: no";
     if (strcmp(topic, "path") == 0)
         return "y: for this context   a: always   n: no";
     return "y: once   c: for this context   a: always   n: no";
@@ -150,6 +153,10 @@ static int ask(struct dialog *dialog, const struct asked *asked)
         xprintf("\r\033[K%s%s", answer ? "Answer: " : "Answered elsewhere, or out of time.",
                 answer ? answer : "");
     put(dialog, outcome);
+    if (dialog->inbox->broker < 0) {
+        dialog->answer = answer;
+        return 1;
+    }
     return answer ? inbox_answer(dialog->inbox, number, answer) : 0;
 }
 
@@ -169,8 +176,9 @@ static int ask_all(struct dialog *dialog)
     return result;
 }
 
-int dialog_run(struct inbox *inbox, struct terminal *terminal, int lifeline)
+static int hold_dialog(struct dialog *dialog)
 {
+    struct terminal *terminal = dialog->terminal;
     struct termios before, raw;
     if (tcgetattr(terminal->input, &before) < 0)
         return fail(errno, "cannot ask on this terminal: %m (try agentuser approve)");
@@ -187,10 +195,24 @@ int dialog_run(struct inbox *inbox, struct terminal *terminal, int lifeline)
     cfmakeraw(&raw);
     raw.c_cflag = before.c_cflag;
     tcsetattr(terminal->input, TCSAFLUSH, &raw);
-    int result = ask_all(&(struct dialog){
-        .inbox = inbox, .terminal = terminal, .lifeline = lifeline, .signals = signals});
+    dialog->signals = signals;
+    int result = ask_all(dialog);
     tcsetattr(terminal->input, TCSAFLUSH, &before);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     terminal_ask_for_redraw(terminal);
     return result;
+}
+
+int dialog_run(struct inbox *inbox, struct terminal *terminal, int lifeline)
+{
+    return hold_dialog(
+        &(struct dialog){.inbox = inbox, .terminal = terminal, .lifeline = lifeline});
+}
+
+const char *dialog_ask(struct asked asked, struct terminal *terminal, int lifeline)
+{
+    struct inbox inbox = {.broker = -1, .item = &asked, .count = 1};
+    struct dialog dialog = {.inbox = &inbox, .terminal = terminal, .lifeline = lifeline};
+    (void)hold_dialog(&dialog);
+    return dialog.answer ?: "no";
 }

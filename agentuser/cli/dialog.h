@@ -8,3 +8,5 @@
  * the rest open, at a signal to end or when `lifeline` (or -1) hangs up. Then it returns 1. Fails
  * with a message. */
 int dialog_run(struct inbox *inbox, struct terminal *terminal, int lifeline);
+/* Asks a question that no broker has, and gives a word of answer_word. Any failure is a no. */
+NEVER_NULL const char *dialog_ask(struct asked asked, struct terminal *terminal, int lifeline);

@@ -92,7 +92,7 @@ char *asked_wish(const struct asked *asked)
         {"file", "change", "your file"},         {"exec", "run", "the new program"},
         {"path", "use", "all that is at"},       {"host", "connect", "to the host"},
         {"credential", "use", "the credential"}, {"command", "run", "a command as you"},
-        {"child", "start", "a child context"},
+        {"child", "start", "a child context"},   {"paste", "read", "what you pasted"},
     };
     for (size_t i = 0; i < COUNT(wishes); i++) {
         if (strcmp(asked->topic, wishes[i].topic) != 0)

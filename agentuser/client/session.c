@@ -215,6 +215,7 @@ int session_run(int usher, const struct session *session, struct ending *ret)
     relay->signals = -1;
     relay->terminal.entered = prompts_mark_line;
     relay->terminal.account = session->account;
+    relay->terminal.pasting.handler = session->paste_handler;
     if (session->terminal)
         *session->terminal = &relay->terminal;
     int result = start(relay);

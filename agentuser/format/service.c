@@ -11,6 +11,7 @@ static const struct kind {
     bool always_path;            /* else only with a slash in it */
 } kinds[] = {
     {"sign", NULL, false},
+    {"paste", NULL, false},
     {"device", "a path, such as /dev/dri", true},
     {"forward", "a port or a socket's path", false},
 };
@@ -22,9 +23,10 @@ int service_parse(const char *typed, bool is_pattern, const char *base, char **r
     const struct kind *kind = kinds;
     while (strlen(kind->name) != length || strncasecmp(kind->name, typed, length) != 0)
         if (++kind == kinds + COUNT(kinds))
-            return fail(EINVAL,
-                        "\"%s\" is not a service (write sign, device PATH or forward PORT|SOCKET)",
-                        typed);
+            return fail(
+                EINVAL,
+                "\"%s\" is not a service (write sign, paste, device PATH or forward PORT|SOCKET)",
+                typed);
     if (*argument && !kind->argument)
         return fail(EINVAL, "nothing may follow %s (write one service a line)", kind->name);
     if (!*argument && kind->argument && !is_pattern)

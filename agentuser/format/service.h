@@ -1,5 +1,5 @@
-/* A service's name, as profiles, plans and agentuser.conf have it: "sign", "device PATH" or
- * "forward PORT|SOCKET". A pattern is a name with wildcards, a directory, or only the kind. */
+/* A service's name, as profiles, plans and agentuser.conf have it: "sign", "paste", "device PATH"
+ * or "forward PORT|SOCKET". A pattern is a name with wildcards, a directory, or only the kind. */
 #pragma once
 
 #include "base/text.h"

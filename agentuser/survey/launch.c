@@ -22,6 +22,7 @@ void launch_free(struct launch *launch)
     free(launch->directory);
     plan_free(&launch->plan);
     terms_free(&launch->terms);
+    claims_free(&launch->claims);
     secrets_free(&launch->secrets);
     terms_free(&launch->tools);
     strings_free(&launch->environment);

@@ -29,6 +29,7 @@ struct seed {
 struct launch {
     struct plan plan; /* context, store, detached and lent are left to the caller */
     struct terms terms;
+    struct claims claims;   /* all that asked for a zone, heard or not */
     struct secrets secrets; /* the plan is whole once client/secrets.h has searched for these */
     const char *report;     /* where --report leads, for --dry-run; not ours to free */
     bool wants_keys;        /* a credential needs the broker */

@@ -212,6 +212,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(watch_reads(&survey, ret));
     gitseed_launch(&git, ret);
     home_link(&user, ret);
+    ret->claims = TAKE(survey.claims, (struct claims){0});
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "survey/services.h"
 
 #include "base/error.h"
+#include "base/ini.h"
 #include "base/path.h"
 #include "policy/services.h"
 
@@ -75,6 +76,27 @@ static int settle_line(const struct user_dirs *user, const struct term *line, st
     return 0;
 }
 
+static int take_cap(const struct ini_line *line, void *terms)
+{
+    AUTO_FREE char *pattern = NULL;
+    if (!line->key || strcmp(line->section, SERVICES) != 0 ||
+        service_parse(line->value, true, NULL, &pattern) < 0 || !service_covers(pattern, "paste"))
+        return 0;
+    AUTO_FREE char *origin = xprintf(CONFIG_DIR "/agentuser.conf:%d", line->number);
+    terms_add(terms, SERVICES, "deny", "paste", origin);
+    return 0;
+}
+
+/* Root refuses a plan with a forbidden service. Nobody asks for pasting, which the agents' profiles
+ * have on, so they go without it. */
+static void yield_paste(struct terms *terms)
+{
+    AUTO_BUF struct buf text = {0};
+    if (services_ruling(terms, "paste") != RULING_DENY &&
+        disk_read(CONFIG_DIR, "agentuser.conf", INI_FILE_LIMIT, &text) == 0)
+        (void)ini_read(&text, "agentuser.conf", take_cap, terms);
+}
+
 int services_settle(const struct user_dirs *user, struct launch *launch)
 {
     if (!terms_have_section(&launch->terms, SERVICES))
@@ -82,6 +104,7 @@ int services_settle(const struct user_dirs *user, struct launch *launch)
     AUTO_TERMS struct terms typed = TAKE(launch->terms, (struct terms){0});
     for (size_t i = 0; i < typed.count; i++)
         TRY(settle_line(user, &typed.item[i], launch));
+    yield_paste(&launch->terms);
     services_list(&launch->terms, &launch->plan.services);
     if (launch->plan.services.count > PLAN_PATTERNS)
         return fail(E2BIG, "a context has at most %d services (name fewer)", PLAN_PATTERNS);

@@ -30,6 +30,7 @@ struct session {
     struct surroundings surroundings; /* on top of the context's defaults */
     struct session_watch watches[SESSION_WATCHES];
     size_t watch_count;
+    const struct paste_handler *paste_handler; /* or NULL */
     struct terminal **terminal; /* if not NULL, is set for the watches while the command runs */
 };
 

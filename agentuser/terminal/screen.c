@@ -2,7 +2,8 @@
 
 enum { ESC = 0x1b, LARGEST_MODE = 9999 };
 
-/* DEC private modes. The first three are alternate screens, which stay as they are. */
+/* DEC private modes. The first three are alternate screens, which stay as they are. The last
+ * is bracketed paste. */
 static const struct {
     unsigned number;
     bool usually_on;
@@ -49,6 +50,11 @@ void screen_follow(struct screen *screen, const char *bytes, size_t size)
 static bool screen_is_full(const struct screen *screen)
 {
     return screen->unusual & ((1U << SCREENS) - 1);
+}
+
+bool screen_wants_brackets(const struct screen *screen)
+{
+    return screen->unusual & 1U << (COUNT(modes) - 1);
 }
 
 void screen_take(const struct screen *screen, struct buf *out)

@@ -12,6 +12,8 @@ struct screen {
 };
 
 void screen_follow(struct screen *screen, const char *bytes, size_t size);
+/* Whether the command has asked for brackets around what is pasted. */
+bool screen_wants_brackets(const struct screen *screen);
 /* Adds what makes text plainly visible, whatever was written before. */
 void screen_take(const struct screen *screen, struct buf *out);
 void screen_give_back(const struct screen *screen, struct buf *out);

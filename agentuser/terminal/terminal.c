@@ -62,6 +62,8 @@ static void note_output(struct pump *screen, void *owner)
 {
     struct terminal *terminal = owner;
     screen_follow(&terminal->modes, screen->data, screen->end);
+    if (terminal->pasting.handler)
+        copying_follow(&terminal->pasting.copying, screen->data, screen->end);
     drop_doubled_returns(screen, terminal);
 }
 
@@ -82,6 +84,7 @@ static void note_line(struct terminal *terminal, const struct pump *keys)
 static void note_keys(struct pump *keys, void *owner)
 {
     struct terminal *terminal = owner;
+    pasting_filter(&terminal->pasting, keys, screen_wants_brackets(&terminal->modes));
     cc_t key = terminal->saved.c_cc[VINTR];
     terminal->interrupted = key != _POSIX_VDISABLE && memchr(keys->data, key, keys->end);
     note_line(terminal, keys);
@@ -138,6 +141,12 @@ void terminal_ask_for_redraw(const struct terminal *terminal)
     ioctl(terminal->master, TIOCSWINSZ, &size);
     usleep(REDRAW_MICROSECONDS);
     terminal_copy_size(terminal);
+}
+
+void terminal_tell(const struct terminal *terminal, const char *text)
+{
+    AUTO_FREE char *safe = text_escape(text);
+    dprintf(terminal->output, "\r\nagentuser: %s\033[K\r\n", safe);
 }
 
 bool terminal_has_job_control(const struct terminal *terminal)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "terminal/lines.h"
+#include "terminal/pasting.h"
 #include "terminal/pump.h"
 #include "terminal/screen.h"
 
@@ -26,6 +27,7 @@ struct terminal {
     struct pump keys, screen;
     struct screen modes;
     struct lines lines;
+    struct pasting pasting;
     /* If set, is called for a line of the user's before the command gets its end. */
     void (*entered)(const struct account *account, const char *words);
     const struct account *account;
@@ -38,6 +40,8 @@ int terminal_attach(struct terminal *terminal, int master);
 void terminal_copy_size(const struct terminal *terminal);
 /* Makes the command draw its screen anew, as after a change of size. */
 void terminal_ask_for_redraw(const struct terminal *terminal);
+/* Shows a line of ours amid the command's output, and leaves the modes as they are. */
+void terminal_tell(const struct terminal *terminal, const char *text);
 
 /* Whether there is one, and we are in its foreground. */
 bool terminal_is_ours(const struct terminal *terminal);
