@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/reach.h"
-#include "policy/wildcard.h"
+#include "policy/gitignore.h"
 #include "survey/disk.h"
 
 #include <dirent.h>
@@ -12,11 +12,6 @@
 #include <sys/stat.h>
 
 enum { IGNORED_NAMES = 2000, IGNORE_BYTES = 1 << 16, CHUNK = 8192 };
-
-struct ignore_line {
-    struct wildcard wildcard;
-    bool ignores;
-};
 
 struct scan_directory {
     char *path;
@@ -27,8 +22,7 @@ struct scan_directory {
     struct scan_directory *ignored; /* the top of the ignored tree that it is in, or NULL */
     size_t spent;                   /* of such a top: the names seen below it */
     bool is_repository, has_ignores;
-    struct ignore_line *lines;
-    size_t line_count;
+    struct gitignore rules;
 };
 
 static void enqueue(struct scan *scan, struct scan_directory *parent, const char *path)
@@ -47,28 +41,19 @@ void scan_add(struct scan *scan, const char *top)
 static void read_ignores(struct scan_directory *directory, const char *name)
 {
     AUTO_BUF struct buf text = {0};
-    if (disk_read(directory->path, name, IGNORE_BYTES, &text) < 0)
-        return;
-    for (char *rest = text.data; rest;) {
-        char *line = strsep(&rest, "\r\n");
-        for (size_t end = strlen(line); end && strchr(" /", line[end - 1]); end--)
-            line[end - 1] = '\0';
-        const bool negated = *line == '!';
-        if (line[negated] && *line != '#')
-            *PUSH(directory->lines, directory->line_count) = (struct ignore_line){
-                wildcard_make(directory->path, line + negated, !strchr(line, '/')), !negated};
-    }
+    if (disk_read(directory->path, name, IGNORE_BYTES, &text) >= 0 && text.size)
+        gitignore_add(&directory->rules, directory->path, text.data);
 }
 
 static bool is_ignored(const struct scan_directory *directory)
 {
     const size_t size = strlen(directory->path);
-    for (const struct scan_directory *above = directory->ruled_by; above;
+    enum gitignore_verdict verdict = GITIGNORE_SILENT;
+    for (const struct scan_directory *above = directory->ruled_by;
+         above && verdict == GITIGNORE_SILENT;
          above = above->is_repository || !above->parent ? NULL : above->parent->ruled_by)
-        for (size_t i = above->line_count; i-- > 0;)
-            if (wildcard_matches(&above->lines[i].wildcard, directory->path, size))
-                return above->lines[i].ignores;
-    return false;
+        verdict = gitignore_judge(&above->rules, directory->path, size, true);
+    return verdict == GITIGNORE_IGNORES;
 }
 
 /* These say nothing of the directory, so to go on would miss what it holds. */
@@ -106,7 +91,7 @@ static void finish(struct scan *scan, struct scan_directory *directory)
         read_ignores(directory, ".git/info/exclude");
     if (directory->has_ignores)
         read_ignores(directory, ".gitignore");
-    if (directory->is_repository || directory->line_count)
+    if (directory->is_repository || directory->rules.count)
         directory->ruled_by = directory;
 }
 
@@ -172,10 +157,8 @@ void scan_free(struct scan *scan)
 {
     for (size_t i = 0; i < scan->count; i++) {
         struct scan_directory *directory = scan->queue[i];
-        for (size_t j = 0; j < directory->line_count; j++)
-            wildcard_free(&directory->lines[j].wildcard);
+        gitignore_free(&directory->rules);
         close_at(&directory->fd);
-        free(directory->lines);
         free(directory->path);
         free(directory);
     }
