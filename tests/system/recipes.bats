@@ -102,6 +102,7 @@ printf '\0\1\2' >'a dir/é.bin'
 printf 'no newline' >script && chmod +x script
 ln -s code link
 touch empty
+mkdir build; echo noise >build/output
 exit 3
 END
     local artifacts=ARTIFACTS=$USER_HOME/artifacts
