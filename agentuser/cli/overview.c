@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "client/sight.h"
+#include "history/retell.h"
 #include "policy/gitignore.h"
 #include "report/changes.h"
 #include "report/earlier.h"
@@ -75,6 +76,9 @@ struct overview overview_make(struct subject *subject, const struct flags *flags
     const bool for_person = flags->tool || (!flags->json && isatty(STDOUT_FILENO));
     struct overview overview = {subject, project_of(&subject->context),
                                 .folds = for_person && !flags->all};
+    if (for_person)
+        retell_renames(&subject->review);
+    retell_lines(&subject->review);
     if (overview.folds || flags->no_ignored)
         overview.outline =
             outline_make(&subject->review, flags->no_ignored ? NULL : &subject->paths,

@@ -5,6 +5,7 @@
 #include "history/choose.h"
 #include "history/content.h"
 #include "report/changes.h"
+#include "report/merging.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -111,6 +112,7 @@ static bool pick_lines(struct pick *pick, struct change *change)
         return false;
     AUTO_FREE char *name = change_names(change);
     print_line("--- %s", name);
+    merging_say_staying(change);
     const struct node *want = &change->want->node;
     char key = 0;
     if (want->mode != held->node.mode) {

@@ -137,8 +137,10 @@ static int plan(struct undoing *undoing, const struct subject *subject, const st
         merges_accept(review, &undoing->merges, false);
     else if (!flags->yes && !flags->dry_run)
         TRY(offer_merges(undoing));
-    if (flags->patch)
+    if (flags->patch) {
+        merges_accept_rest(review, &undoing->merges);
         pick_changes(undoing);
+    }
     repositories_read(&undoing->repositories);
     find_conflicts(review, &undoing->databases);
     repositories_decide(&undoing->repositories);

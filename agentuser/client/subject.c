@@ -8,6 +8,7 @@
 #include "history/checkpoints.h"
 #include "history/choose.h"
 #include "history/lendable.h"
+#include "history/retell.h"
 #include "history/scan.h"
 #include "history/turns.h"
 #include "report/changes.h"
@@ -84,6 +85,8 @@ static int select_paths(struct subject *subject, char **typed)
         strings_add(paths, path);
     }
     choose_paths(&subject->review, paths);
+    if (paths->count)
+        retell_select(&subject->review);
     return 0;
 }
 

@@ -560,31 +560,50 @@ static void take_in_other_names(struct history *history)
     }
 }
 
-int history_begin(const struct context *context, struct scope scope, struct history *ret)
+static void make_empty(const struct context *context, struct scope scope, struct history *ret)
 {
     *ret = (struct history){.context = context,
                             .scope = scope,
                             .by_path = MAP_OF(struct track *),
                             .live = context_is_live(context, NULL)};
     version_index_init(&ret->index);
+}
+
+int history_begin(const struct context *context, struct scope scope, struct history *ret)
+{
+    make_empty(context, scope, ret);
     return sums_load(context->store, &ret->index.sums);
+}
+
+static int load_lines(const int64_t *only, struct history *ret)
+{
+    struct loader loader = {.history = ret};
+    const struct scan scan = {take_entry, take_damage, &loader, .only = only};
+    int result = scan_journal(ret->context->store, &scan);
+    if (loader.is_past_end)
+        rewind_to_end(&loader);
+    free(loader.tracks);
+    free(loader.inodes);
+    if (ret->scope.since && !ret->scope.redo)
+        take_in_other_names(ret);
+    if (ret->live && ret->run)
+        ret->run->deadline = INT64_MAX;
+    return result;
 }
 
 int history_load(const struct context *context, struct scope scope, struct history *ret)
 {
     TRY(history_begin(context, scope, ret));
-    struct loader loader = {.history = ret};
-    const struct scan scan = {.take = take_entry, .damaged = take_damage, .data = &loader};
-    int result = scan_journal(context->store, &scan);
-    if (loader.is_past_end)
-        rewind_to_end(&loader);
-    free(loader.tracks);
-    free(loader.inodes);
-    if (scope.since && !scope.redo)
-        take_in_other_names(ret);
-    if (ret->live && ret->run)
-        ret->run->deadline = INT64_MAX;
-    return result;
+    return load_lines(NULL, ret);
+}
+
+int history_load_part(struct history *donor, struct scope scope, const int64_t *lines,
+                      struct history *ret)
+{
+    make_empty(donor->context, scope, ret);
+    ret->index.sums = TAKE(donor->index.sums, ret->index.sums);
+    ret->index.damaged = donor->index.damaged;
+    return load_lines(lines, ret);
 }
 
 void history_free(struct history *history)

@@ -104,6 +104,10 @@ struct history {
 int history_load(const struct context *context, struct scope scope, struct history *ret);
 /* An empty one, for a caller that reads the journal itself. Likewise. */
 int history_begin(const struct context *context, struct scope scope, struct history *ret);
+/* Likewise, from only the lines that history/excerpt.h has chosen. It takes the sums of `donor`,
+ * which is of the same context. */
+int history_load_part(struct history *donor, struct scope scope, const int64_t *lines,
+                      struct history *ret);
 void history_free(struct history *history);
 #define AUTO_HISTORY CLEANUP(history_free)
 

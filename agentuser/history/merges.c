@@ -149,6 +149,23 @@ void merges_accept(struct review *review, const struct merges *merges, bool only
     }
 }
 
+bool merge_has_rest(const struct merge *merge)
+{
+    return merge->replay.around && merge->origin == merge->at;
+}
+
+void merges_accept_rest(struct review *review, const struct merges *merges)
+{
+    for (const struct merge *it = merges->item; it < merges->item + merges->count; it++) {
+        if (!merge_has_rest(it) || review->options.force)
+            continue;
+        struct merge rest = *it;
+        rest.replay.result = it->replay.around;
+        rest.at->problem = PROBLEM_NONE;
+        accept_one(review, &rest);
+    }
+}
+
 void merges_free(struct merges *merges)
 {
     for (size_t i = 0; i < merges->count; i++)

@@ -27,4 +27,8 @@ size_t merges_count_offers(const struct merges *merges);
 /* Makes the revert merge those that can be, and leave whole those that overlap; or only the former,
  * and of them `only_conflicts`. */
 void merges_accept(struct review *review, const struct merges *merges, bool only_conflicts);
+/* Whether only some of its lines overlap, and the others could be picked. */
+bool merge_has_rest(const struct merge *merge);
+/* Makes the revert take out those others. */
+void merges_accept_rest(struct review *review, const struct merges *merges);
 void merges_free(struct merges *merges);

@@ -22,6 +22,7 @@ struct replayer {
     struct buf earlier; /* that and what the scope found, which tell the order of deleted lines */
     struct buf text;    /* the result so far */
     struct overlaps overlaps;
+    bool goes_around; /* overlaps, which stay as the others left them */
 };
 
 static void replayer_free(struct replayer *replayer)
@@ -124,7 +125,8 @@ static enum verdict play(struct replayer *replayer, const struct lineage_state *
         verdict = read_text(replayer, it->version, &theirs);
         if (verdict != VERDICT_CLEAN)
             continue;
-        if (!text_merge(&base, &text, &theirs, &replayer->earlier, &merged, &replayer->overlaps))
+        if (!text_merge(&base, &text, &theirs, &replayer->earlier, &merged, &replayer->overlaps) &&
+            !replayer->goes_around)
             return VERDICT_OVERLAP;
         merged = TAKE(text, merged);
         theirs = TAKE(base, theirs);
@@ -211,6 +213,17 @@ static const struct version *read_now(struct replayer *replayer, const struct ve
     return &replayer->now;
 }
 
+static const struct version *play_around(struct replayer *replayer, const struct version *now)
+{
+    const struct version *result;
+    replayer->goes_around = true;
+    buf_free(&replayer->earlier);
+    const bool is_other = play_all(replayer, &result) == VERDICT_CLEAN && result->bytes &&
+                          now->bytes && !has_digest(now, result->digest);
+    overlaps_free(&replayer->overlaps);
+    return is_other ? result : NULL;
+}
+
 struct replay replay_make(struct history *history, const struct saved_versions *versions,
                           const struct lineage *lineage, struct lineage_state now)
 {
@@ -232,6 +245,8 @@ struct replay replay_make(struct history *history, const struct saved_versions *
         lineage->removed && !seen->node.mode ? VERDICT_CLEAN : play_all(&replayer, &replay.result);
     replay.is_spent = replay.verdict == VERDICT_CLEAN &&
                       (still_holds(now.version, replay.result) || still_holds(seen, replay.result));
-    replay.overlaps = replayer.overlaps;
+    replay.overlaps = TAKE(replayer.overlaps, (struct overlaps){0});
+    if (replay.verdict == VERDICT_OVERLAP)
+        replay.around = play_around(&replayer, now.version);
     return replay;
 }

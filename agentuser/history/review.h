@@ -48,6 +48,7 @@ struct change {
     unsigned char kind, problem;
     bool changed_since : 1;
     bool user_version : 1; /* `want` is what the user made of it between two changes */
+    bool retold : 1;       /* but see history/retell.h */
     bool mixed : 1;        /* since a merge, it holds others' lines that `want` lacks */
     bool in_unit : 1;      /* it is a database's */
     bool tagged : 1;

@@ -20,12 +20,29 @@ static int scan_line(const struct scan *scan, char *line, size_t size, int64_t o
     return 0;
 }
 
+static int scan_only(const struct scan *scan, FILE *file, const char *path)
+{
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    int64_t next = scan->from;
+    for (const int64_t *offset = scan->only; *offset >= 0; offset++) {
+        const bool is_there = *offset == next || fseeko(file, *offset, SEEK_SET) == 0;
+        const ssize_t got = is_there ? getline(&line, &capacity, file) : -1;
+        if (got <= 0 || scan_line(scan, line, (size_t)got - (line[got - 1] == '\n'), *offset) < 0)
+            return fail(EIO, "cannot read %s a second time (try again)", path);
+        next = *offset + got;
+    }
+    return 0;
+}
+
 int scan_journal(const char *store, const struct scan *scan)
 {
     AUTO_FREE char *path = path_join(store, JOURNAL_NAME);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     if (!file || fseeko(file, scan->from, SEEK_SET) < 0)
         return errno == ENOENT ? 0 : fail(errno, "cannot read %s: %m", path);
+    if (scan->only)
+        return scan_only(scan, file, path);
     AUTO_FREE char *line = NULL;
     size_t capacity = 0, number = 1;
     int64_t offset = scan->from;

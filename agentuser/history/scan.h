@@ -12,6 +12,7 @@ struct scan {
     bool marks_only;
     /* To follow a journal that grows: where to begin, and where the last whole line ended. */
     int64_t from, *end;
+    const int64_t *only; /* Optional: the offsets of the lines to read, ended by -1. */
 };
 
 /* A missing journal is an empty one. Fails with a message. */

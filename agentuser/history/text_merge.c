@@ -237,11 +237,12 @@ static void add_overlap(const struct merger *merger, const struct hunk *our,
         overlap->line = their->new_start + 1;
 }
 
+/* Those of our edits that overlap are dropped. */
 static bool find_overlaps(const struct merger *merger, struct overlaps *overlaps)
 {
     const struct hunks *ours = &merger->ours.edits, *theirs = &merger->theirs.edits;
     const struct hunk *last_our = NULL, *last_their = NULL;
-    for (size_t i = 0, from = 0; i < ours->count; i++) {
+    for (size_t i = 0, from = 0, last_end = 0; i < ours->count; i++) {
         struct hunk *our = &ours->item[i];
         while (from < theirs->count && end_of(&theirs->item[from]) < our->old_start)
             from++;
@@ -249,12 +250,16 @@ static bool find_overlaps(const struct merger *merger, struct overlaps *overlaps
             struct hunk *their = &theirs->item[n];
             if (!clash(merger, our, their))
                 continue;
-            const bool goes_on = last_our && (our == last_our || their == last_their ||
-                                              our->old_start == end_of(last_our));
+            const bool goes_on =
+                last_our && (our == last_our || their == last_their || our->old_start == last_end);
             add_overlap(merger, our == last_our ? NULL : our, their == last_their ? NULL : their,
                         goes_on, overlaps);
             last_our = our;
             last_their = their;
+        }
+        if (our == last_our) {
+            last_end = end_of(our);
+            our->old_count = our->new_count = 0;
         }
     }
     return last_our != NULL;
@@ -302,8 +307,7 @@ bool text_merge(const struct buf *base, const struct buf *ours, const struct buf
     side_make(theirs, &it.theirs);
     find_edits(&it.base, &it.ours);
     find_edits(&it.base, &it.theirs);
-    if (find_overlaps(&it, overlaps))
-        return false;
+    const bool is_clean = !find_overlaps(&it, overlaps);
     add_merged(&it, &body);
     const size_t unended =
         it.theirs.unended == it.base.unended ? it.ours.unended : it.theirs.unended;
@@ -312,5 +316,5 @@ bool text_merge(const struct buf *base, const struct buf *ours, const struct buf
     if (it.theirs.has_bom == it.base.has_bom ? it.ours.has_bom : it.theirs.has_bom)
         buf_text(out, BOM);
     buf_add(out, body.data, body.size);
-    return true;
+    return is_clean;
 }

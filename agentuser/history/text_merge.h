@@ -25,8 +25,9 @@ struct overlaps {
 };
 void overlaps_free(struct overlaps *overlaps);
 
-/* Appends `base` with the edits of both, or returns false and adds to `overlaps`. A byte order mark
- * and a missing last newline belong to no line. Where both add lines at one place, they come in the
- * order that they have in `earlier`, or else ours first. */
+/* Appends `base` with the edits of both, and returns true; or, with only theirs where they overlap,
+ * false, and adds to `overlaps`. A byte order mark and a missing last newline belong to no line.
+ * Where both add lines at one place, they come in the order that they have in `earlier`, or else
+ * ours first. */
 bool text_merge(const struct buf *base, const struct buf *ours, const struct buf *theirs,
                 const struct buf *earlier, struct buf *out, struct overlaps *overlaps);

@@ -66,12 +66,16 @@ static void take_change(struct reader *reader, const struct entry *entry)
     reader->changed += differs(trace);
 }
 
-static void close_stretch(struct reader *reader, int64_t until)
+static void close_stretch(struct reader *reader, int64_t until, int64_t ended)
 {
     const struct turn *open = &reader->open;
     if (TAKE(reader->changed, 0))
-        *PUSH(reader->list->item, reader->list->count) = (struct turn){
-            xstrdup(open->prompt), xstrdup(open->checkpoint), open->time, open->since, until};
+        *PUSH(reader->list->item, reader->list->count) = (struct turn){xstrdup(open->prompt),
+                                                                       xstrdup(open->checkpoint),
+                                                                       open->time,
+                                                                       open->since,
+                                                                       until,
+                                                                       ended};
 }
 
 static void replace(char **text, const char *with)
@@ -84,7 +88,7 @@ static void replace(char **text, const char *with)
 static void take_mark(struct reader *reader, const struct entry *mark, int64_t offset)
 {
     struct turn *open = &reader->open;
-    close_stretch(reader, offset);
+    close_stretch(reader, offset, mark->time);
     if (mark->flags == MARK_PROMPT || mark->flags == MARK_START)
         replace(&open->prompt, mark->path);
     replace(&open->checkpoint, mark->flags == MARK_CHECKPOINT ? mark->path : "");
@@ -108,7 +112,7 @@ int turns_load(const struct context *context, struct turns *ret)
     struct reader reader = {ret, MAP_OF(struct trace),
                             .open = {xstrdup(""), xstrdup(""), .time = context->started}};
     const int result = scan_journal(context->store, &(struct scan){take_entry, .data = &reader});
-    close_stretch(&reader, 0);
+    close_stretch(&reader, 0, INT64_MAX);
     map_clear(&reader.traces);
     free(reader.open.prompt);
     free(reader.open.checkpoint);

@@ -12,6 +12,7 @@ struct turn {
     /* The offsets of the marks between which its entries lie. They hold none of a revert's.
      * `until` is 0 while no mark follows. */
     int64_t since, until;
+    int64_t ended; /* the time of that mark, or INT64_MAX */
 };
 
 struct turns {

@@ -97,7 +97,9 @@ int comparison_make(struct review *review, const struct change *change, const ch
     ret->old.name = ret->old_name;
     ret->new.name = ret->new_name;
     note_modes(ret, change, source->want->node.mode, change->left->node.mode);
-    if (change_has_user_version(change))
+    if (source->retold)
+        strings_add(&ret->notes, "your edits between the agent's are on both sides");
+    else if (change_has_user_version(change))
         strings_add(&ret->notes, "shown from your version between two of the agent's changes");
     int error = read_side(review, source, source->want, &ret->old);
     if (error == 0)

@@ -99,6 +99,17 @@ void merging_say_conflict(const struct change *change, const char *verb, bool as
         more ? more : "");
     if (merge && asked)
         print_overlaps(&merge->replay.overlaps);
+    if (merge && asked && merge_has_rest(merge) && !merge->at->accepted)
+        fputs("  (revert -p offers the agent's other lines)\n", stderr);
+}
+
+void merging_say_staying(const struct change *change)
+{
+    if (!change->accepted || !change->merge || !merge_has_rest(change->merge))
+        return;
+    fflush(stdout);
+    say("these lines stay, as someone else has changed them too:");
+    print_overlaps(&change->merge->replay.overlaps);
 }
 
 static void json_side(const char *key, const struct buf *text)

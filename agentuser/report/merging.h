@@ -12,3 +12,5 @@ void merging_say_conflict(const struct change *change, const char *verb, bool as
 void merging_json(const struct change *change);
 /* Prints each line of a text behind a mark. All but tabs is escaped. */
 void print_marked(FILE *to, const char *mark, const char *text, size_t size);
+/* For a file of which only the lines beside an overlap are offered. */
+void merging_say_staying(const struct change *change);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "history/choose.h"
 #include "history/keep_waiting.h"
+#include "history/retell.h"
 #include "history/scan.h"
 #include "report/changes.h"
 #include "report/git_lines.h"
@@ -135,6 +136,8 @@ static void say_ignored(const struct folds *folds)
 
 static void say_summary(struct review *review)
 {
+    retell_renames(review);
+    retell_lines(review);
     AUTO_OUTLINE struct outline outline = outline_make(review, NULL, NULL);
     AUTO_FOLDS struct folds folds = {0};
     size_t total = 0, unsaved = 0;

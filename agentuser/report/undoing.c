@@ -83,7 +83,10 @@ static const char *action_word(const struct change *change)
 static char *describe_lines(struct review *review, const struct change *change,
                             struct count_budget *budget)
 {
-    struct line_count count = line_count_of(review, change, budget);
+    struct change shown = *change;
+    if (change->accepted)
+        shown.left = change->accepted;
+    struct line_count count = line_count_of(review, &shown, budget);
     count.added = TAKE(count.removed, count.added);
     return line_count_text(count, "  ", "");
 }
@@ -137,9 +140,7 @@ void undoing_preview(const struct undoing *undoing, size_t limit)
             continue;
         }
         AUTO_FREE char *names = change_names(change);
-        AUTO_FREE char *lines = for_person && !merging_note(change)
-                                    ? describe_lines(review, change, &budget)
-                                    : xstrdup("");
+        AUTO_FREE char *lines = for_person ? describe_lines(review, change, &budget) : xstrdup("");
         print_line("%-8s  %s%s%s", action_word(change), names, lines, note);
     }
     waiting_print(undoing->waiting, review->history->scope.redo ? "restore" : "drop", false);
@@ -196,7 +197,7 @@ void undoing_say_outcome(const struct undoing *undoing, bool dry_run)
     if (!tally.due && !tally.left)
         tally.due = undoing_count(undoing, true).due; /* such as an index that git refreshed */
     bool redo = history->scope.redo;
-    const char *verb = redo ? "redo" : "revert", *done = redo ? "redid" : "reverted";
+    const char *verb = redo ? "redo" : "revert";
     AUTO_FREE char *label = context_label(history->context);
     undoing_say_conflicts(undoing, dry_run ? "would leave" : "left");
     if (tally.exempt)
@@ -206,9 +207,12 @@ void undoing_say_outcome(const struct undoing *undoing, bool dry_run)
         say("%s has nothing to %s (for other contexts, see agentuser list)", label, verb);
     else if (dry_run)
         say("would %s %zu change%s", verb, tally.due, plural(tally.due));
+    else if (tally.due && redo) /* A plain revert may take back more than that one did. */
+        say("redid %zu change%s (to undo that: agentuser revert %s, with the same options)",
+            tally.due, plural(tally.due), label);
     else if (tally.due)
-        say("%s %zu change%s (to undo that: agentuser %s %s)", done, tally.due, plural(tally.due),
-            redo ? "revert" : "redo", label);
+        say("reverted %zu change%s (to undo that: agentuser redo %s)", tally.due, plural(tally.due),
+            label);
     if (!tally.due && !tally.left)
         earlier_say(undoing->review, verb);
     if (!dry_run && undoing->has_earlier && (!tally.left || undoing_makes_way(undoing)))

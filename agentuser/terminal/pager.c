@@ -83,6 +83,15 @@ static const char *colour_of(enum style style, char first)
     return style == STYLE_HEAD ? "1" : style == STYLE_NOTE ? "33" : NULL;
 }
 
+/* Where line ends differ, they may be the change. */
+static bool is_all_crlf(const char *hunks)
+{
+    for (const char *at = hunks, *end; (end = strchr(at, '\n')); at = end + 1)
+        if (at < end && strchr(" +-", *at) && end[-1] != '\r' && end[1] != '\\')
+            return false;
+    return true;
+}
+
 void pager_print(const struct buf *lines, enum style style)
 {
     if (!lines->size)
@@ -92,13 +101,14 @@ void pager_print(const struct buf *lines, enum style style)
         return;
     }
     AUTO_BUF struct buf safe = {0};
+    const bool hides_cr = style == STYLE_HUNKS && is_all_crlf(lines->data);
     buf_text(&safe, "");
     for (const char *at = lines->data; *at;) {
         const char *end = strchrnul(at, '\n'), *colour = coloured ? colour_of(style, *at) : NULL;
         if (colour)
             printf("\033[%sm", colour);
         buf_cut(&safe, 0);
-        pager_escape(&safe, at, (size_t)(end - at));
+        pager_escape(&safe, at, (size_t)(end - at) - (hides_cr && at < end && end[-1] == '\r'));
         fputs(safe.data, stdout);
         fputs(colour ? "\033[m\n" : "\n", stdout);
         at = end + (*end != '\0');

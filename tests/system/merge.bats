@@ -261,3 +261,25 @@ assert_nothing_left() {
         assert_equal "$(patch_lines "$CONTEXT")" ''
     done
 }
+
+@test "--patch offers the hunks beside an overlap, which stays" {
+    user_sh 'seq 30 >f'
+    agent_sh 'sed -i "1s/.*/a/; 15s/.*/b/; 30s/.*/c/" f'
+    user_sh 'sed -i "s/b/b-user/; 20s/.*/user/" f'
+    run revert --merge
+    assert_output_has 'revert -p offers'
+    run pick 'y n'
+    assert_output_has $'these lines stay, as someone else has changed them too:\n  at line 15:'
+    assert_equal "$(words)" 'b-user user c'
+    pick y
+    assert_equal "$(<f)" "$(seq 30 | sed '15s/.*/b-user/; 20s/.*/user/')"
+    run pick y
+    assert_status 1
+    run revert
+    assert_status 1
+    assert_equal "$(words)" 'b-user user'
+    as_user agentuser redo --yes
+    run as_user agentuser redo --yes
+    assert_output_has 'with the same options'
+    assert_equal "$(words)" 'a b-user user c'
+}

@@ -210,3 +210,29 @@ to undo: agentuser revert job'
     run on_terminal 'agentuser files -- big'
     assert_output_has 'big  +300000'
 }
+
+@test "a review has the agent's lines from before the user's edit too, and a merge counts them" {
+    user_sh 'seq 9 >f'
+    agent_sh --name job 'sed -i 1s/.*/early/ f'
+    user_sh 'sed -i 5s/.*/user/ f'
+    run agent_sh --context job 'sed -i 9s/.*/late/ f'
+    assert_equal "$(as_user agentuser diff | grep '^[-+][^-+]' | xargs)" '-1 +early -9 +late'
+    assert_equal "$(on_terminal 'agentuser files')" 'modified  -       f  +2 -2  (you changed it in between)'
+    assert_equal "$(on_terminal 'agentuser revert --merge --dry-run' | head -n 1)" 'merge     f  +2 -2'
+}
+
+@test "a file that is renamed and saved anew is one rename, and either name reverts it" {
+    user_sh 'seq 30 >a; seq 40 >c'
+    run summary_of 'sed -i 1s/.*/x/ a; mv a b; mv c d; sed -i 1d d'
+    assert_equal "${lines[0]}" 'renamed 2: a -> b (+1 -1), c -> d (-1)'
+    assert_equal "$(on_terminal 'agentuser diff -- b' | grep '^[-+][^-+]\|^rename ' | xargs)" \
+        'rename from a rename to b -1 +x'
+    as_user agentuser revert --yes -- b
+    assert_equal "$(echo ./*) $(<a)" "./a ./d $(seq 30)"
+}
+
+@test "a terminal shows carriage returns only where line ends differ" {
+    user_sh 'printf "a\r\nb\r\nc" | tee dos >mixed'
+    agent_sh 'sed -i s/b/B/ dos; sed -i "2s/\r//" mixed'
+    assert_equal "$(on_terminal 'agentuser diff' | grep '^[-+][^-+]' | paste -sd ' ')" '-b +B -b\x0d +b'
+}

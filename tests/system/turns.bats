@@ -99,6 +99,27 @@ plain ?
 -'
 }
 
+@test "the list says which turns are reverted or kept, and points past an empty context" {
+    sizes() { as_user agentuser turns | sed 1d | cut -c 28-43 | xargs; }
+    user_sh 'seq 9 >f'
+    agent_sh --name job "$PROMPT"'sed -i 1s/.*/a/ f; prompt two; sed -i 5s/.*/b/ f; echo >g
+        prompt three; sed -i 9s/.*/c/ f'
+    as_user agentuser revert --yes --turn 2 -- g
+    [[ $(sizes) != *reverted* ]]
+    as_user agentuser revert --yes --turn 2 --merge
+    assert_equal "$(sizes)" '1 file +1 -1 reverted 1 file +1 -1'
+    as_user agentuser redo --yes
+    [[ $(sizes) != *reverted* ]]
+    as_user agentuser revert --yes
+    assert_equal "$(sizes)" 'reverted reverted reverted'
+    as_user agentuser redo --yes
+    agent_sh true
+    run as_user agentuser turns
+    assert_output_has '(agentuser turns job)'
+    as_user agentuser keep job
+    assert_equal "$(as_user agentuser turns job --json | jq -c '[.turns[].kept]')" '[true,true,true]'
+}
+
 @test "a wrong --turn is refused" {
     agent_sh 'touch a'
     for words in 0 x 2..1 1.. -1 '1 --since 1'; do
