@@ -351,7 +351,7 @@ TEST(only_what_is_wholly_the_contexts_own_is_lent)
     agent_put("edited", "a");
     agent_put("kept", "a");
     put("shared/user", "u");
-    put("edited", "u");
+    put("edited", "user"); /* Within one tick of the clock, only its size tells. */
     keep("kept");
     CLEANUP(strings_free) struct strings lent = {0};
     AUTO_BUF struct buf names = {0};
