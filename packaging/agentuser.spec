@@ -13,6 +13,7 @@ Requires:       diffutils json-c libcurl libyaml pam
 Requires(post): coreutils grep sed shadow-utils
 Requires(preun): coreutils sed
 Recommends:     ca-certificates logrotate
+Suggests:       wl-clipboard xclip
 
 %global places STATIC= PREFIX=%{_prefix} BINDIR=%{_bindir} LIBEXECDIR=%{_libexecdir}/%{name} NSSDIR=%{_libdir}
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Pasted paths and Ctrl-V, under a real terminal, and with a real X server and xclip.
-# variants: auto basic
 # shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
 
 load helpers
@@ -124,6 +123,19 @@ clipboard_is_copied() {
     paste '~/photos/other'; reads 'inside Pictures/other'
     stop_reader
     as_user agentuser log | grep -q 'deny.*diary/monday'
+}
+
+@test "a paste undoes no revoke, opens nothing sensitive, and leaves carried settings clean" {
+    user_sh 'echo "{\"token\": \"inside\"}" >~/tool.json
+        printf "%s\n" "sensitive = ~/Downloads" "[profile]" "carry = ~/tool.json" \
+            >>~/.config/agentuser/profiles/pasting.ini'
+    start_reader '' --name one
+    paste '~/Pictures/other'; reads 'inside Pictures/other'
+    as_user agentuser revoke one --read "$USER_HOME/Pictures/other"
+    paste '~/Pictures/other'; reads nothing
+    paste '~/Downloads/bill'; reads nothing
+    paste '~/tool.json'; reads ''
+    refused screen_matches 'token.*inside'
 }
 
 @test "once the agent has set the clipboard, a paste is asked about" {
