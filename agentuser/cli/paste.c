@@ -8,7 +8,6 @@
 #include "client/keeper.h"
 #include "client/pastable.h"
 #include "client/rezone.h"
-#include "policy/regrant.h"
 #include "policy/services.h"
 
 #include <fcntl.h>
@@ -71,10 +70,8 @@ static int share_file(struct paste *it, const struct user_dirs *user, const stru
     TRY(trust_add_context(&trust, &it->start->context));
     const int verdict = pastable_judge(&it->start->launch, &trust, user, file);
     TRY(verdict);
-    if (verdict == PASTABLE_NEEDLESS)
-        return 0;
-    if (plan_zone_at(trust.plans, file->path) && regrant_is_given(trust.plans, file->path, false))
-        return 1;
+    if (verdict == PASTABLE_NEEDLESS || verdict == PASTABLE_GIVEN)
+        return verdict == PASTABLE_GIVEN;
     if (!disk_allows(file->path, R_OK))
         return fail(EACCES, "you cannot read it yourself");
     TRY(settle(it, file->path, verdict == PASTABLE_YES ? NULL : "a symlink leads there"));
@@ -82,13 +79,13 @@ static int share_file(struct paste *it, const struct user_dirs *user, const stru
     return 1;
 }
 
-/* The agent cannot see a symlink that lies in a hidden directory. */
-static bool has_hidden_link(const struct paste *it, const struct found *file)
+/* The agent's ~ may lie elsewhere, and it cannot see a symlink in a hidden directory. */
+static bool needs_real_path(const struct paste *it, const char *pasted, const struct found *file)
 {
     for (size_t i = 0; i < file->links.count; i++)
         if (!zone_shows(plan_zone_at(&it->start->launch.plan, file->links.item[i])))
             return true;
-    return false;
+    return *pasted == '~';
 }
 
 static char *take_path(void *data, const struct strings *readings)
@@ -108,7 +105,8 @@ static char *take_path(void *data, const struct strings *readings)
             refuse(it, file.path);
         /* The text that goes to the agent must hold no keys. */
         AUTO_FREE char *safe = text_escape(file.path);
-        return shared > 0 && has_hidden_link(it, &file) && strcmp(safe, file.path) == 0
+        return shared > 0 && needs_real_path(it, readings->item[i], &file) &&
+                       strcmp(safe, file.path) == 0
                    ? TAKE_PTR(file.path)
                    : NULL;
     }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "client/secret_kinds.h"
-#include "policy/regrant.h"
 #include "store/known_secrets.h"
 
 #include <string.h>
@@ -39,6 +38,8 @@ static int check_hides(const struct claims *claims, const struct plan *plan, con
     if (named && !zone_lets_read(&(struct zone){.kind = named->kind}))
         return fail(EPERM, "it is hidden (%s)", named->rule);
     const struct zone *zone = plan_zone_at(plan, path);
+    if (zone && zone->flags & ZONE_SENSITIVE)
+        return fail(EPERM, "it is sensitive");
     return zone && !is_merely_unasked(zone->rule) ? fail(EPERM, "it is hidden (%s)", zone->rule)
                                                   : 0;
 }
@@ -138,12 +139,14 @@ int pastable_judge(const struct launch *launch, const struct trust *trust,
                    const struct user_dirs *user, const struct found *file)
 {
     const struct plan *plan = &trust->plans[0];
-    if (plan_zone_at(plan, file->path) && regrant_is_given(plan, file->path, false))
-        return file->links.count && judge_links(trust, user, &file->links) == PASTABLE_YES
-                   ? PASTABLE_YES
+    const struct zone *zone = plan_zone_at(plan, file->path);
+    if (zone && zone_lets_read(zone))
+        return judge_links(trust, user, &file->links) == PASTABLE_YES &&
+                       (file->links.count || strcmp(zone->path, file->path) == 0)
+                   ? PASTABLE_GIVEN
                    : PASTABLE_NEEDLESS;
     if (path_is_kernel(file->path) || path_below(LIVE_DIR, file->path) ||
-        (!plan_zone_at(plan, file->path) && anyone_can_read(file->path)))
+        (!zone && anyone_can_read(file->path)))
         return PASTABLE_NEEDLESS;
     TRY(check_secrets(&launch->secrets, user, file));
     TRY(check_hides(&launch->claims, plan, file->path));

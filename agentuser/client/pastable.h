@@ -8,6 +8,7 @@
 enum pastable {
     PASTABLE_YES,
     PASTABLE_IF_CONFIRMED, /* it lies behind a symlink that an earlier agent could have made */
+    PASTABLE_GIVEN,        /* the agent has it, but perhaps not by the name that was pasted */
     PASTABLE_NEEDLESS,     /* the agent has the file, or a version of its own */
 };
 

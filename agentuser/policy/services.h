@@ -1,6 +1,6 @@
 /* The [services] section of the terms: things of the user's that a context gets only if a line says
- * so. A service's name is "sign", "paste", "device PATH" or "forward PORT|SOCKET". The last line that
- * matches a name decides. A `deny` line may have wildcards, or only the kind. Pure.
+ * so. A service's name is "sign", "paste", "device PATH" or "forward PORT|SOCKET". The last line
+ * that matches a name decides. A `deny` line may have wildcards, or only the kind. Pure.
  *
  * survey/services.h resolves the paths in these lines and lists the names in the plan, where root
  * holds them against the administrator's cap and logs them. A child has its parent's services. */

@@ -40,6 +40,8 @@ static struct gesture read_gesture(struct pasting *pasting, struct pump *keys)
 
 static void replace(struct pump *keys, struct gesture gesture, const char *path)
 {
+    while (gesture.end > gesture.start && strchr(" \t\r\n", keys->data[gesture.end - 1]))
+        gesture.end--;
     AUTO_FREE char *quoted = pasted_path_quote(path);
     AUTO_FREE char *text = gesture.kind == GESTURE_IMAGE_KEY
                                ? xprintf(PASTE_BEGIN "%s" PASTE_END, quoted)

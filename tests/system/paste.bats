@@ -127,13 +127,14 @@ clipboard_is_copied() {
 
 @test "a paste undoes no revoke, opens nothing sensitive, and leaves carried settings clean" {
     user_sh 'echo "{\"token\": \"inside\"}" >~/tool.json
-        printf "%s\n" "sensitive = ~/Downloads" "[profile]" "carry = ~/tool.json" \
+        printf "%s\n" "sensitive = "{~/Downloads,~/Pictures/a\ shot.png} "[profile]" "carry = ~/tool.json" \
             >>~/.config/agentuser/profiles/pasting.ini'
     start_reader '' --name one
     paste '~/Pictures/other'; reads 'inside Pictures/other'
     as_user agentuser revoke one --read "$USER_HOME/Pictures/other"
     paste '~/Pictures/other'; reads nothing
     paste '~/Downloads/bill'; reads nothing
+    paste '~/Pictures/a shot.png'; reads nothing
     paste '~/tool.json'; reads ''
     refused screen_matches 'token.*inside'
 }
