@@ -14,7 +14,9 @@
 #include "broker/paths.h"
 #include "broker/provenance.h"
 #include "broker/run/commands.h"
+#include "broker/run/git_start.h"
 #include "broker/run/inspect.h"
+#include "broker/run/sign.h"
 #include "history/archive.h"
 
 #include <stdatomic.h>
@@ -38,7 +40,7 @@ static const struct {
     {"host", network_serve_host},   {"exec", warden_link_serve_exec},
     {"command", commands_serve},    {"child", serve_child},
     {"path", paths_serve},          {"inspect", inspect_serve},
-    {"rules", inspect_serve_rules},
+    {"rules", inspect_serve_rules}, {"sign", sign_serve},
 };
 
 /* What runs beside the requests, in order. Either function may be NULL. */
@@ -53,6 +55,7 @@ static const struct {
     {credentials_start, NULL},
     {asker_start, NULL},
     {provenance_start, provenance_stop},
+    {git_start_read, NULL},
     {NULL, children_stop}, /* last, so that children are gone before the rest stops */
 };
 

@@ -9,6 +9,11 @@
 
 int spawn_program(const struct spawning *it)
 {
+    return spawn_program_fed("/dev/null", it);
+}
+
+int spawn_program_fed(const char *input, const struct spawning *it)
+{
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_t attributes;
@@ -24,7 +29,7 @@ int spawn_program(const struct spawning *it)
     int error = ENOMEM;
     if (!posix_spawn_file_actions_adddup2(&actions, it->output, STDOUT_FILENO) &&
         !posix_spawn_file_actions_adddup2(&actions, it->errors, STDERR_FILENO) &&
-        !posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
+        !posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input, O_RDONLY, 0) &&
         !posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) &&
         !posix_spawn_file_actions_addchdir_np(&actions, it->directory))
         error = posix_spawn(&pid, it->program, &actions, &attributes, it->argv, it->environment);

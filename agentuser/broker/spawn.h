@@ -12,3 +12,5 @@ struct spawning {
  * of its own it has no terminal, and can be killed with all that it starts. Returns its pid, or
  * fails with a message. */
 int spawn_program(const struct spawning *it);
+/* The same with this file as its input. */
+int spawn_program_fed(const char *input, const struct spawning *it);

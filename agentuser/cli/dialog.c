@@ -1,6 +1,7 @@
 #include "cli/dialog.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "terminal/typing.h"
 
@@ -64,6 +65,8 @@ static const char *choices(const char *topic)
         return "y: this one   c: all that you paste in this run   n: no";
     if (strcmp(topic, "path") == 0)
         return "y: for this context   a: always   n: no";
+    if (strcmp(topic, "file") == 0)
+        return "y: once   c: for this context   f: the whole folder   a: always   n: no";
     return "y: once   c: for this context   a: always   n: no";
 }
 
@@ -78,6 +81,11 @@ static void show_question(const struct dialog *dialog, const struct asked *asked
     buf_printf(&text, INK "agentuser: " ACCOUNT_PREFIX "%.8s asks to %s" END_LINE, asked->context,
                wish);
     add_quoted(&text, asked->subject, columns);
+    if (strcmp(asked->topic, "file") == 0) {
+        AUTO_FREE char *folder = path_parent(asked->subject);
+        buf_text(&text, INK "Its folder:" END_LINE);
+        add_quoted(&text, folder, columns);
+    }
     if (*asked->reason) {
         buf_text(&text, INK "Its reason, in the agent's own words:" END_LINE);
         add_quoted(&text, asked->reason, columns);

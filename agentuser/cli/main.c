@@ -100,7 +100,7 @@ static const struct command commands[] = {
     {"revoke", command_revoke, "CONTEXT [--read PATH]... [--write PATH]... [--json]",
      "take the right to read or write from a live context", revoke_help},
     {"approve", command_approve,
-     "[CONTEXT] [--list | --answer no|once|context|always] [--number N] [--wait] [--json]\n"
+     "[CONTEXT] [--list | --answer no|once|context|folder|always] [--number N] [--wait] [--json]\n"
      "       agentuser approve [CONTEXT] --exec PATH [--json]",
      "answer a live context's questions, or let it run a new program", approve_help},
     {"log", command_log, "[CONTEXT] [--follow] [--json]",

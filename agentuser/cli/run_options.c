@@ -17,6 +17,7 @@ const char request_help[] =
     "      --hide PATH          it sees nothing there; also a pattern, such as '*.tfvars'\n"
     "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
     "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
+    "      --sign               its commits and tags are signed with your key\n"
     "      --device PATH        it may open this device of yours, such as /dev/dri for a GPU\n"
     "      --no-files           inside a context: the child gets only the zones that you name\n"
     "      --env NAME[=VALUE]   pass on or set a variable\n"
@@ -58,6 +59,7 @@ static const struct option options[] = {
     {"hide", required_argument, NULL, ZONE},
     {"net", required_argument, NULL, NET},
     {"publish", required_argument, NULL, PUBLISH},
+    {"sign", no_argument, NULL, SERVICE},
     {"device", required_argument, NULL, SERVICE},
     {"env", required_argument, NULL, ENV},
     {"name", required_argument, NULL, NAME},
@@ -88,7 +90,7 @@ static int set(struct request *request, const char *option, const char *section,
 
 static int allow_service(struct request *request, const char *option, const char *value)
 {
-    AUTO_FREE char *name = xprintf("%s %s", option, value);
+    AUTO_FREE char *name = xprintf("%s%s%s", option, *value ? " " : "", value);
     return set(request, option, "services", "allow", name);
 }
 

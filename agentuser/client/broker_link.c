@@ -14,6 +14,7 @@ bool broker_is_needed(const struct launch *launch)
     bool needed = plan->detached || plan_needs_namespaces(plan) ||
                   terms_have_section(&launch->terms, "commands") || launch->wants_keys;
     needed |= terms_last(&launch->terms, "profile", "ask-with") != NULL;
+    needed |= strings_has(&plan->services, "sign"); /* It must see the settings before the agent. */
     for (size_t i = 0; i < plan->zone_count; i++)
         needed |= plan->zones[i].kind == ZONE_ASK;
     return needed;

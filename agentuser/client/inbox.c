@@ -92,7 +92,8 @@ char *asked_wish(const struct asked *asked)
         {"file", "change", "your file"},         {"exec", "run", "the new program"},
         {"path", "use", "all that is at"},       {"host", "connect", "to the host"},
         {"credential", "use", "the credential"}, {"command", "run", "a command as you"},
-        {"child", "start", "a child context"},   {"paste", "read", "what you pasted"},
+        {"child", "start", "a child context"},   {"sign", "sign", "with your key"},
+        {"paste", "read", "what you pasted"},
     };
     for (size_t i = 0; i < COUNT(wishes); i++) {
         if (strcmp(asked->topic, wishes[i].topic) != 0)
@@ -109,11 +110,9 @@ char *asked_wish(const struct asked *asked)
 
 const char *answer_word(const char *typed)
 {
-    static const char *const words[][2] = {{"no", "no"},
-                                           {"yes", "once"},
-                                           {"once", "once"},
-                                           {"context", "context"},
-                                           {"always", "always"}};
+    static const char *const words[][2] = {{"no", "no"},         {"yes", "once"},
+                                           {"once", "once"},     {"context", "context"},
+                                           {"folder", "folder"}, {"always", "always"}};
     for (size_t i = 0; *typed && i < COUNT(words); i++)
         if (typed[1] ? strcasecmp(typed, words[i][0]) == 0
                      : strncasecmp(typed, words[i][0], 1) == 0)

@@ -21,7 +21,7 @@ int inbox_listen(struct inbox *inbox, int broker);
 /* Waits for one message, which may move the items: 0 for `done`, else 1. */
 int inbox_receive(struct inbox *inbox);
 const struct asked *inbox_find(const struct inbox *inbox, int64_t number);
-/* `word` is no, once, context or always. Returns once that question is closed. */
+/* `word` is no, once, context, folder or always. Returns once that question is closed. */
 int inbox_answer(struct inbox *inbox, int64_t number, const char *word);
 void inbox_free(struct inbox *inbox);
 #define AUTO_INBOX CLEANUP(inbox_free)

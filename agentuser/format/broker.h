@@ -16,7 +16,7 @@
  *   listen                    -> question NUMBER CONTEXT TOPIC SUBJECT ACT REASON ... done
  *                             and from then on each new question, and `withdrawn NUMBER` for each
  *                             that is answered or has timed out. REASON is the agent's own text.
- *   answer NUMBER no|once|context|always
+ *   answer NUMBER no|once|context|folder|always
  *
  * The agent's requests are in the table of broker/dispatch.c, and each is described in its module's
  * header. One connection carries one request, whose answer ends with `done` or `error TEXT`. */

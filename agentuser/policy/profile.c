@@ -416,6 +416,7 @@ static const struct profile_key keys[] = {
     TERM("always", "credential", NULL),
     TERM("always", "command", NULL),
     TERM("always", "child", NULL),
+    TERM("always", "sign", NULL),
     {"limits", "processes", cap_count, FIELD(limits.processes), {0}, NULL},
     {"limits", "memory", cap_size, FIELD(limits.memory), {0}, NULL},
     {"limits", "cpu", cap_share, FIELD(limits.cpu), {0}, NULL},

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "report/changes.h"
+#include "report/unsigned.h"
 #include "repository/find.h"
 #include "repository/story.h"
 #include "terminal/output.h"
@@ -108,10 +109,11 @@ static bool is_told(const struct outline *outline, const struct repository *repo
     return false;
 }
 
-void git_lines_tell(const struct outline *outline, size_t commits, struct strings *out)
+bool git_lines_tell(const struct outline *outline, size_t commits, struct strings *out)
 {
     AUTO_REPOSITORIES struct repositories all = {0};
     size_t count = 0;
+    bool has_unsigned = false;
     repositories_find(outline->review, &all.item, &all.count);
     for (struct repository *it = all.item; it < all.item + all.count; it++) {
         if (!is_told(outline, it) || count++ >= MOST_REPOSITORIES)
@@ -119,6 +121,7 @@ void git_lines_tell(const struct outline *outline, size_t commits, struct string
         CLEANUP(strings_free) struct strings story = {0};
         AUTO_FREE char *prefix = prefix_of(&all, it);
         story_tell(it, commits, &story);
+        has_unsigned = has_unsigned || unsigned_were_made(it);
         for (size_t i = 0; i < story.count; i++) {
             AUTO_FREE char *line = xconcat(*story.item[i] == ' ' ? "" : prefix, story.item[i]);
             strings_add(out, line);
@@ -128,4 +131,5 @@ void git_lines_tell(const struct outline *outline, size_t commits, struct string
         AUTO_FREE char *line = xprintf("and more repositories: %zu", count - MOST_REPOSITORIES);
         strings_add(out, line);
     }
+    return has_unsigned;
 }

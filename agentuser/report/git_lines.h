@@ -14,5 +14,5 @@ void git_lines_say_conflicts(const struct repositories *all, const char *verb);
 void git_lines_json(const struct repositories *all);
 
 /* Adds what the agent did to the repositories that have a selected change: see repository/story.h.
- */
-void git_lines_tell(const struct outline *outline, size_t commits, struct strings *out);
+ * Returns whether that has commits which report/unsigned.h is about. */
+bool git_lines_tell(const struct outline *outline, size_t commits, struct strings *out);

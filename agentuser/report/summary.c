@@ -20,6 +20,9 @@ enum { NAMES_SHOWN = 5, COMMITS_SHOWN = 3, GIT_LINES_SHOWN = 12 };
 static struct strings exposed;
 static struct waiting waiting;
 
+/* Of the whole family. */
+static bool has_unsigned;
+
 static bool is_guarded(const struct review *review, const struct change *change)
 {
     return change_is_exposed(review->history->context, &exposed, change) &&
@@ -117,7 +120,7 @@ static void say_git(const struct outline *outline, const struct folds *folds)
     if (!counts)
         return;
     choose_paths(outline->review, &(struct strings){0});
-    git_lines_tell(outline, COMMITS_SHOWN, &lines);
+    has_unsigned |= git_lines_tell(outline, COMMITS_SHOWN, &lines);
     for (size_t i = 0; i < lines.count && i <= GIT_LINES_SHOWN; i++)
         say("git: %s", i < GIT_LINES_SHOWN ? lines.item[i] : "...");
     if (!lines.count)
@@ -240,6 +243,9 @@ static void summarize_family(const struct context *context, enum summary_form fo
         if (form == FORM_TEXT && family.count && member == context)
             say("a revert of %s covers its children too", label);
     }
+    if (TAKE(has_unsigned, false))
+        say("the agent's commits and tags are not signed, as it has no key of yours (--sign has "
+            "them signed)");
 }
 
 void summary_print(const struct context *context, bool json)

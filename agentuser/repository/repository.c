@@ -80,6 +80,7 @@ void repository_spare(const struct repository *repository, struct change *change
 
 void repository_free(struct repository *repository)
 {
+    strings_free(&repository->committers);
     for (size_t i = 0; i < repository->checkout_count; i++) {
         free(repository->checkouts[i].git_dir);
         free(repository->checkouts[i].top);

@@ -73,6 +73,7 @@ struct repository {
 
     struct git_line *lines;
     size_t line_count;
+    struct strings committers; /* the addresses in a story's commits from the latest run */
 };
 
 #define COMMON_DIR(repository) ((repository)->checkouts[0].git_dir)

@@ -1,6 +1,7 @@
 #include "repository/story.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "repository/mirror.h"
 #include "repository/timeline.h"
 #include "repository/words.h"
@@ -56,11 +57,19 @@ static size_t list_commits(struct repository *repository, const struct buf *rang
     AUTO_FREE char *most = xprintf("--max-count=%d", MOST_COUNTED);
     size_t count = 0, at = 0;
     if (GIT(&repository->git, ((struct git_call){.input = range, .output = &text}), "log", most,
-            "-z", "--ignore-missing", "--format=%h %s", "--stdin", "--") < 0)
+            "-z", "--ignore-missing", "--format=%ct%n%ce%n%h %s", "--stdin", "--") < 0)
         return 0;
-    for (const char *line; (line = git_field(&text, &at, '\0')); count++)
+    const int64_t started = repository->review->history->context->started / NANOSECONDS;
+    for (const char *time, *email, *line;
+         (time = git_field(&text, &at, '\n')) && (email = git_field(&text, &at, '\n')) &&
+         (line = git_field(&text, &at, '\0'));
+         count++) {
         if (count < limit)
             add_line(out, xprintf("  %.*s", SUBJECT_BYTES, line));
+        if (limit && strtoll(time, NULL, 10) >= started &&
+            !strings_has(&repository->committers, email))
+            strings_add(&repository->committers, email);
+    }
     if (limit && count > limit)
         strings_add(out, "  ...");
     return count;

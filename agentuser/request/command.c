@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "client/broker_request.h"
 #include "policy/commands.h"
+#include "request/forms.h"
 #include "terminal/output.h"
 #include "usher/protocol.h"
 
@@ -15,10 +16,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define NO_SETTINGS "git takes no -c as the user (leave it out)"
+
 enum { RUN_LOCALLY = 256, OUTPUTS = 2 };
 
-/* Runs the next program of that name on the PATH that is not this one. Returns only on failure. */
-static int exec_real(char *const *argv)
+int exec_real(char *const *argv)
 {
     AUTO_FREE char *entries = xstrdup(getenv("PATH") ?: "/usr/bin:/bin");
     int error = ENOENT;
@@ -67,7 +69,8 @@ static int feed_git(int input, char *const *words)
 {
     pid_t pid = fork();
     if (pid == 0) {
-        bool ready = dup2(input, STDIN_FILENO) >= 0 && freopen("/dev/null", "w", stdout);
+        bool ready =
+            (input < 0 || dup2(input, STDIN_FILENO) >= 0) && freopen("/dev/null", "w", stdout);
         _exit(ready ? exec_real(words) : EXIT_CANNOT_RUN);
     }
     int status = 0;
@@ -98,26 +101,44 @@ static int store(const struct record *record, int input)
     return write_fetch_head(dir, input);
 }
 
-static int send_command(char *const *words, const char *reason, bool typed)
+static int store_upstream(const struct record *record)
 {
-    AUTO_BUF struct buf text = {0};
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    record_add(&text, "command", "ssi", here, reason, typed);
-    return client_send_words(&text, words);
+    const char *git_dir, *key, *value;
+    if (record_get(record, 0, "sss", &git_dir, &key, &value) < 0)
+        return fail(EBADMSG, "the broker sent a malformed message");
+    const char *const words[] = {"git",           "--git-dir", git_dir, "config",
+                                 "--replace-all", key,         value};
+    CLEANUP(strings_free) struct strings copy = {0};
+    for (size_t i = 0; i < COUNT(words); i++)
+        strings_add(&copy, words[i]);
+    return feed_git(-1, copy.item);
 }
 
-static int converse(char *const *words, const char *reason, bool typed)
+static void say_why_local(const struct form *form, const struct record *record)
 {
-    AUTO_CLOSE int broker = send_command(words, reason, typed);
+    if (record->count)
+        say("this %s runs without the user's rights: %s", form->words.item[0], record->field[0]);
+    for (size_t i = 1; i < record->count; i++)
+        say("  %s", record->field[i]);
+}
+
+static int converse(const struct form *form, const char *reason, bool typed)
+{
+    AUTO_BUF struct buf text = {0};
+    record_add(&text, "command", "ssi", form->directory, reason, typed);
+    AUTO_CLOSE int broker = client_send_words(&text, form->words.item);
     TRY(broker);
     AUTO_MESSAGE struct message message = {0};
     int result, status = EXIT_OWN_FAILURE;
     while ((result = client_next(broker, &message)) > 0) {
         if (record_is(&message.record, "local")) {
+            say_why_local(form, &message.record);
             status = RUN_LOCALLY;
         } else if (record_is(&message.record, "exited")) {
             signal(SIGCHLD, SIG_DFL); /* so that we can wait for git */
             record_get(&message.record, 0, "i", &status);
+        } else if (record_is(&message.record, "upstream")) {
+            TRY(store_upstream(&message.record));
         } else if (message.fd_count == OUTPUTS) {
             relay(broker, message.fd);
         } else if (message.fd_count == 1) {
@@ -129,24 +150,66 @@ static int converse(char *const *words, const char *reason, bool typed)
 
 int command_ask(char *const *words, const char *reason)
 {
-    return converse(words, reason, false);
+    CLEANUP(form_free) struct form form = {0};
+    form_read(words, &form);
+    if (form.has_settings)
+        return fail(EINVAL, NO_SETTINGS);
+    return converse(&form, reason, false);
 }
 
+enum likeness { UNLIKE, NEAR, ALIKE };
+
 /* This only saves a round trip: the broker decides. */
-static bool may_match(char *const *argv)
+static enum likeness compare(char *const *argv)
 {
     const char *patterns = getenv(COMMANDS_VARIABLE);
     AUTO_FREE char *copy = patterns ? xstrdup(patterns) : NULL;
-    for (char *rest = copy, *pattern; (pattern = strsep(&rest, "\n"));)
-        if (commands_match(pattern, argv))
-            return true;
-    return !patterns;
+    enum likeness best = patterns ? UNLIKE : ALIKE;
+    for (char *rest = copy, *pattern; best != ALIKE && (pattern = strsep(&rest, "\n"));)
+        best = commands_match(pattern, argv)      ? ALIKE
+               : commands_nearness(pattern, argv) ? NEAR
+                                                  : best;
+    return best;
+}
+
+/* git pull runs `git fetch`, and looks for git in its exec path first. We put our link there for
+ * that one step, so that all else about the pull is git's own doing. */
+static void steer_pull(const struct form *form)
+{
+    const char *steered = getenv("GIT_EXEC_PATH"), *subcommand = form->words.item[1];
+    AUTO_FREE char *links = path_join(getenv("HOME") ?: "/", COMMANDS_LINKS);
+    if (steered && strcmp(steered, links) == 0)
+        unsetenv("GIT_EXEC_PATH");
+    else if (!steered && strcmp(form->words.item[0], "git") == 0 && subcommand &&
+             strcmp(subcommand, "pull") == 0 && access(links, F_OK) == 0 &&
+             compare((char *[]){"git", "fetch", NULL}) != UNLIKE)
+        setenv("GIT_EXEC_PATH", links, true);
+}
+
+static int try_as_user(char *const *argv)
+{
+    CLEANUP(form_free) struct form form = {0};
+    form_read(argv, &form);
+    steer_pull(&form);
+    if (compare(form.words.item) != ALIKE) {
+        CLEANUP(form_free) struct form trial = {0};
+        form_read(argv, &trial);
+        if (form_inline_body(&trial, false) == 0 && compare(trial.words.item) == ALIKE)
+            TRY(form_inline_body(&form, true));
+    }
+    const enum likeness likeness = compare(form.words.item);
+    if (likeness != UNLIKE && form.has_settings)
+        say("this git runs without the user's rights: " NO_SETTINGS);
+    if (likeness == UNLIKE || form.has_settings)
+        return RUN_LOCALLY;
+    const int status = converse(&form, NULL, true);
+    return status < 0 && likeness == NEAR ? RUN_LOCALLY : status;
 }
 
 int command_stand_in(char **argv)
 {
     argv[0] += path_name(argv[0]) - argv[0];
-    int status = may_match(argv) ? converse(argv, NULL, true) : RUN_LOCALLY;
+    const int status = try_as_user(argv);
     if (status < 0)
         report_failure();
     return status == RUN_LOCALLY ? exec_real(argv) : status < 0 ? EXIT_FAILURE : status;

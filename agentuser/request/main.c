@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "client/broker_request.h"
 #include "request/command.h"
+#include "request/sign.h"
 #include "terminal/options.h"
 #include "terminal/output.h"
 
@@ -148,6 +149,8 @@ int main(int argc, char **argv)
 {
     if (argc > 0 && strcmp(path_name(argv[0]), "agentuser-request") != 0)
         return command_stand_in(argv);
+    if (argc > 0 && sign_is_meant(argv))
+        return sign_stand_in(argv);
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "--version") == 0)
         return puts("agentuser-request " VERSION) < 0;

@@ -241,6 +241,14 @@ void gitconfig_read(const struct user_dirs *user, const char *directory, const c
     read_one(&(struct gitconfig_reading){user, git_dir, INCLUDE_LIMIT, out, NULL}, directory, name);
 }
 
+void gitconfig_read_system(const struct user_dirs *user, const struct trust *trust,
+                           const char *git_dir, struct strings *out)
+{
+    if (gitconfig_is_false(getenv("GIT_CONFIG_NOSYSTEM")))
+        read_one(&(struct gitconfig_reading){user, git_dir, INCLUDE_LIMIT, out, trust}, "/",
+                 getenv("GIT_CONFIG_SYSTEM") ?: "/etc/gitconfig");
+}
+
 static void read_global(struct gitconfig_reading *reading)
 {
     const char *chosen = getenv("GIT_CONFIG_GLOBAL");

@@ -24,6 +24,9 @@ void gitconfig_parse(const char *text, struct strings *out);
 /* The same for a file and what it includes. `git_dir`, which may be NULL, decides includeIf. */
 void gitconfig_read(const struct user_dirs *user, const char *directory, const char *name,
                     const char *git_dir, struct strings *out);
+/* The system's settings. With a `trust`, none from a file that does not hold. */
+void gitconfig_read_system(const struct user_dirs *user, const struct trust *trust,
+                           const char *git_dir, struct strings *out);
 /* The user's global settings. */
 void gitconfig_read_global(const struct user_dirs *user, const char *git_dir, struct strings *out);
 /* The global settings and then any of `config`, but none from a file that does not hold. */

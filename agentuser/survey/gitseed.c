@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/commands.h"
 #include "policy/environment.h"
 #include "survey/gitconfig.h"
 #include "survey/gitkin.h"
@@ -45,6 +46,10 @@ static const char fixed[] = "[safe]\n\tdirectory = *\n"
                             "[core]\n\tcheckStat = minimal\n"
                             "[gc]\n\tautoDetach = false\n\tworktreePruneExpire = never\n"
                             "[maintenance]\n\tautoDetach = false\n";
+
+/* With the service "sign". tag.gpgSign stays the user's choice: it makes every tag want a message.
+ */
+static const char signing[] = "[commit]\n\tgpgSign = true\n[tag]\n\tforceSignAnnotated = true\n";
 
 /* Where settings go. */
 struct place {
@@ -376,6 +381,11 @@ static void pass_setting(struct launch *launch, int *count, const char *key, con
     set_variable(launch, xprintf("GIT_CONFIG_COUNT=%d", ++*count));
 }
 
+static bool signs(const struct launch *launch)
+{
+    return strings_has(&launch->plan.services, "sign");
+}
+
 /* Only a variable outranks a repository's own setting. Those that a profile sets come first. */
 static void pass_variables(const struct gitseed *seed, struct launch *launch)
 {
@@ -389,10 +399,12 @@ static void pass_variables(const struct gitseed *seed, struct launch *launch)
     for (size_t i = 0; i < COUNT(turned_off); i++) {
         if (gitconfig_is_false(gitconfig_get(&seed->in_force, turned_off[i])))
             continue;
-        pass_setting(launch, &count, turned_off[i], "false");
-        if (i < SIGNING_KEYS && seed->show.repository->git_dir)
-            say(&launch->notices, xstrdup("the agent's commits and tags are not signed, as it has "
-                                          "no key of yours"));
+        if (i >= SIGNING_KEYS || !signs(launch))
+            pass_setting(launch, &count, turned_off[i], "false");
+    }
+    if (signs(launch)) { /* The broker knows the real ones. */
+        pass_setting(launch, &count, "gpg.format", "openpgp");
+        pass_setting(launch, &count, "gpg.program", COMMANDS_STAND_IN);
     }
     if (replaces_system())
         environment_put(&launch->environment, "GIT_CONFIG_NOSYSTEM=1");
@@ -413,11 +425,13 @@ static void check_lfs(const struct gitseed *seed, struct launch *launch)
 
 void gitseed_launch(const struct gitseed *seed, struct launch *launch)
 {
+    const bool signs_tags = !gitconfig_is_false(gitconfig_get(&seed->in_force, "tag.gpgsign"));
+    AUTO_FREE char *end = xprintf("%s%s%s", fixed, signs(launch) ? signing : "",
+                                  signs(launch) && signs_tags ? "\tgpgSign = true\n" : "");
     for (size_t i = 0; i < seed->file_count; i++) {
         const struct gitseed_file *file = seed->files[i];
-        AUTO_FREE char *text = file->list
-                                   ? write_list(seed, file->list, launch)
-                                   : write_config(file, launch, i == CONFIG_FILE ? fixed : "");
+        AUTO_FREE char *text = file->list ? write_list(seed, file->list, launch)
+                                          : write_config(file, launch, i == CONFIG_FILE ? end : "");
         if (file->list && i > ATTRIBUTES_FILE)
             strings_add(file->is_attributes ? &launch->git_attributes : &launch->git_ignores,
                         file->name);

@@ -14,7 +14,8 @@ static void fuzz(struct buf *input)
     if (commands_match(pattern, argv) && commands_check_pattern(pattern) == 0) {
         for (size_t i = 1; argv[i]; i++) {
             CHECK(*argv[i] != '-' || strchr(pattern, '-'));
-            CHECK(is_printable(argv[i]) || commands_spells(pattern, i));
+            CHECK(is_printable(argv[i]) || commands_spells(pattern, argv, i) ||
+                  strstr(pattern, "=..."));
         }
     }
     AUTO_FREE char *quoted = commands_quote(argv);

@@ -49,6 +49,22 @@ open_questions() {
     assert_equal "$(cat docs/a)" old
 }
 
+@test "folder answers for all that is in and below it, and for nothing beside it" {
+    user_sh 'mkdir -p docs/in/deep docs/inner; touch docs/in/{a,b,c,deep/d} docs/inner/e'
+    start_agent --ask docs
+    step '(echo new >docs/in/a) &>/dev/null &'
+    eventually open_questions 1
+    step 'for name in in/b a; do (echo new >docs/$name) &>/dev/null & done'
+    eventually open_questions 3
+    as_user agentuser approve "$CONTEXT" --answer folder --number 1
+    eventually test -s docs/in/a -a -s docs/in/b
+    open_questions 1
+    as_user agentuser approve "$CONTEXT" --answer no
+    step 'rm docs/in/c; echo new >docs/in/deep/d'
+    refused answering no 'echo new >docs/inner/e'
+    assert_equal "$(cat docs/a docs/in/deep/d docs/inner/e)" $'old\nnew'
+}
+
 @test "always is saved for the project, and the next run does not ask" {
     user_sh 'echo old >"docs/it'\''s ; #1"'
     start_agent --ask docs
@@ -162,7 +178,8 @@ END
     step '(echo new >docs/a) >/dev/null 2>&1 &'
     enter 'agentuser approve --wait'
     shows 'Type a letter'
-    enter c
+    screen_matches "^  \| $PROJECT/docs *$"
+    enter f
     eventually grep -q new docs/a
     stop_agent
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 struct question {
-    /* file (a change in an ask zone), exec, path, host, credential, command or child */
+    /* file (a change in an ask zone), exec, path, host, credential, command, child or sign */
     const char *topic;
     const char *subject; /* what a lasting answer is remembered for */
     const char *act;     /* what is to be done with it, in a word or a few; may be NULL */

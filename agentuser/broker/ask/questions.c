@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "broker/ask/always.h"
 
@@ -15,7 +16,7 @@ enum { MOST_OPEN = 16, DEFAULT_TIMEOUT = 120, LONGEST_REASON = 500 };
 /* One save of a file is several calls, and a program that is refused tends to try again. */
 #define ECHO_TIME (2 * NANOSECONDS)
 
-static const char *const answer_names[] = {"no", "once", "context", "always"};
+static const char *const answer_names[] = {"no", "once", "context", "folder", "always"};
 
 struct open_question {
     unsigned waiters; /* 0 if the slot is free */
@@ -23,6 +24,7 @@ struct open_question {
     uint64_t key;
     const struct broker *broker;
     struct buf message;
+    char *file; /* its subject, if it is about a file */
     bool answered;
     enum user_answer answer;
 };
@@ -63,6 +65,34 @@ static bool is_open(const struct open_question *it)
     return it->waiters && !it->answered;
 }
 
+static uint64_t folder_key(const struct broker *broker, const char *folder)
+{
+    AUTO_FREE char *name = xprintf("%s folder %s", broker->account.context, folder);
+    return hash_text(name);
+}
+
+/* Holds the lock. */
+static bool is_in_agreed_folder(const struct broker *broker, const char *file)
+{
+    for (AUTO_FREE char *at = xstrdup(file); *at == '/' && at[1];) {
+        AUTO_FREE char *below = at;
+        at = path_parent(below);
+        if (map_get(&memories, folder_key(broker, at)))
+            return true;
+    }
+    return false;
+}
+
+/* Holds the lock. The answer also settles the others that wait for a file there. */
+static void agree_to_folder(const struct open_question *asked)
+{
+    AUTO_FREE char *folder = path_parent(asked->file);
+    map_put(&memories, folder_key(asked->broker, folder));
+    for (struct open_question *it = open_questions; it < open_questions + MOST_OPEN; it++)
+        if (is_open(it) && it->file && is_in_agreed_folder(it->broker, it->file))
+            close_question(it, ANSWER_FOLDER);
+}
+
 static struct open_question *open_or_join(const struct broker *broker,
                                           const struct question *question, uint64_t key,
                                           bool *ret_new)
@@ -80,8 +110,10 @@ static struct open_question *open_or_join(const struct broker *broker,
         return NULL;
     const char *reason = question->reason ? question->reason : "";
     buf_free(&vacant->message);
+    free(vacant->file);
     *vacant =
         (struct open_question){.waiters = 1, .number = ++last_number, .key = key, .broker = broker};
+    vacant->file = question_is_about(question, "file") ? xstrdup(question->subject) : NULL;
     record_add(&vacant->message, "question", "lssssb", vacant->number, broker->account.context,
                question->topic, question->subject, question->act, reason,
                strnlen(reason, LONGEST_REASON));
@@ -113,9 +145,10 @@ static int await_answer(const struct broker *broker, const struct question *ques
                         const char **ret_outcome)
 {
     const struct timespec deadline = deadline_of(broker);
-    /* One `once` starts one process: the copies that waited with it ask again. */
-    const bool single =
-        question_is_about(question, "command") || question_is_about(question, "child");
+    /* One `once` starts one process, or signs one object: the copies that waited with it ask again.
+     */
+    const bool single = question_is_about(question, "command") ||
+                        question_is_about(question, "child") || question_is_about(question, "sign");
     for (bool is_new = false;;) {
         struct open_question *it =
             broker->ended ? NULL : open_or_join(broker, question, key, &is_new);
@@ -157,7 +190,9 @@ enum user_answer question_put(struct broker *broker, const struct question *ques
     pthread_mutex_lock(&lock);
     const struct memory *known = map_get(&memories, key);
     enum user_answer answer = known ? known->answer : ANSWER_NO;
-    if (!known || known->until < time_steady()) {
+    if (is_file && is_in_agreed_folder(broker, question->subject)) {
+        answer = ANSWER_FOLDER;
+    } else if (!known || known->until < time_steady()) {
         const int given = await_answer(broker, question, key, &outcome);
         answer = given < 0 ? ANSWER_NO : (enum user_answer)given;
         int64_t until = answer != ANSWER_NO && is_path      ? 0
@@ -253,13 +288,20 @@ static void remove_listener(struct listener *listener)
     close_at(&listener->bell);
 }
 
+static void answer_with(struct open_question *it, enum user_answer answer)
+{
+    if (answer == ANSWER_FOLDER && it->file)
+        agree_to_folder(it);
+    close_question(it, answer == ANSWER_FOLDER && !it->file ? ANSWER_ONCE : answer);
+}
+
 static void take_answer(int64_t number, const char *word)
 {
     pthread_mutex_lock(&lock);
     for (struct open_question *it = open_questions; it < open_questions + MOST_OPEN; it++)
         for (size_t answer = 0; answer < COUNT(answer_names); answer++)
             if (is_open(it) && it->number == number && strcmp(word, answer_names[answer]) == 0)
-                close_question(it, (enum user_answer)answer);
+                answer_with(it, (enum user_answer)answer);
     pthread_mutex_unlock(&lock);
 }
 

@@ -5,7 +5,7 @@
 #include "broker/ask/question.h"
 #include "broker/broker.h"
 
-enum user_answer { ANSWER_NO, ANSWER_ONCE, ANSWER_CONTEXT, ANSWER_ALWAYS };
+enum user_answer { ANSWER_NO, ANSWER_ONCE, ANSWER_CONTEXT, ANSWER_FOLDER, ANSWER_ALWAYS };
 
 /* Waits for the answer, and logs it. An answer for the context is not asked for again; the same
  * question is asked once for all who wait; a no holds for a few seconds. No answer in the time of

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STOP_TICKS = 500, TICK_MICROSECONDS = 10000 };
+enum { STOP_TICKS = 500, TICK_MICROSECONDS = 10000, NEAR_SHOWN = 3 };
 
 struct command_verdict {
     enum ruling ruling;
@@ -43,9 +43,24 @@ static struct command_verdict judge(const struct broker *broker, struct user_com
     return verdict;
 }
 
-static bool is_git(const struct user_command *command)
+/* Tells the agent to run it itself, and why if it may have expected otherwise. */
+static int leave_to_agent(const struct user_command *command, bool matched, int astray)
 {
-    return strcmp(command->words.item[0], "git") == 0;
+    CLEANUP(strings_free) struct strings near = {0};
+    AUTO_BUF struct buf text = {0};
+    if (!matched)
+        commands_list_near(&command->broker->terms, command->words.item, &near);
+    if (astray == -EXDEV)
+        record_add(&text, "local", "s", failure());
+    else if (astray < 0 || !near.count)
+        record_add(&text, "local", "");
+    else
+        record_add(&text, "local", "s",
+                   "no pattern matches it (agentuser-request command -- ARG... asks the user). "
+                   "The nearest:");
+    for (size_t i = 0; !astray && i < near.count && i < NEAR_SHOWN; i++)
+        record_extend(&text, "s", near.item[i]);
+    return channel_send(command->connection, &text, NULL, 0);
 }
 
 static int run(struct user_command *command)
@@ -58,7 +73,7 @@ static int run(struct user_command *command)
     AUTO_BUF struct buf event = {0};
     record_add(&event, "audit", "sss", "run", command->words.item[0], words);
     TRY(broker_ask_keeper(command->broker, &event));
-    if (is_git(command))
+    if (command->needs_repository)
         return private_git_run(command);
     return user_command_run(command, "/");
 }
@@ -77,10 +92,17 @@ int commands_serve(struct broker *broker, int connection, struct message *reques
     AUTO_FREE char *subject = commands_quote(command.words.item);
     if (verdict.ruling != RULING_DENY) {
         TRY(paths_survey(broker, &command.trust));
-        int astray = is_git(&command) ? private_git_check_place(&command, directory) : 0;
+        const bool is_git = user_command_is(&command, "git", NULL);
+        const bool is_gh = user_command_is(&command, "gh", "pr");
+        const int place = is_git || is_gh ? private_git_check_place(&command, directory) : 0;
+        const int astray = is_git ? place : 0; /* gh can do without, given --repo */
+        command.needs_repository =
+            is_git || (is_gh && place == 0 && private_git_is_possible(&command));
         if (typed && (!verdict.matched || astray < 0))
-            return channel_say(connection, "local", "");
-        TRY(commands_check_pattern(subject));
+            return leave_to_agent(&command, verdict.matched, astray);
+        /* A pattern that the user wrote may let line breaks pass. */
+        if (is_git || !verdict.matched)
+            TRY(commands_check_pattern(subject));
         TRY(astray);
     }
     const char *act = command.after_sensitive ? "a sensitive file was read" : COMMANDS_ACT;

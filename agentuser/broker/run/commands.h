@@ -2,11 +2,13 @@
  *
  *   command DIRECTORY REASON TYPED + a sealed file of words, each ended by a NUL
  *                      TYPED is 1 if it was just typed, and 0 if it was asked for.
- *   -> local           Only if TYPED: no rule is about it, so the agent runs it itself.
+ *   -> local [WHY LINE...]   Only if TYPED: no rule is about it, so the agent runs it itself.
  *   -> output + two pipes
  *   -> exited STATUS
- *   -> pack GIT_DIR + a pack, refs GIT_DIR + a sealed file for update-ref, fetched GIT_DIR +
- * FETCH_HEAD What git brought. The agent stores it, with its own rights.
+ *   -> pack GIT_DIR + a pack              What git brought. The agent stores it, with its own
+ *   -> refs GIT_DIR + update-ref's input  rights.
+ *   -> fetched GIT_DIR + FETCH_HEAD
+ *   -> upstream GIT_DIR KEY VALUE
  *
  * The command is killed if the agent sends anything more, or hangs up. */
 #pragma once

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "broker/run/git_start.h"
 #include "policy/commands.h"
 #include "policy/gitcall.h"
 #include "survey/gitconfig.h"
@@ -11,15 +12,32 @@
 
 #define FILE_SCHEME "file://"
 
-static const char *const carried[] = {
-    "remote.*.url",    "remote.*.pushurl",     "remote.*.fetch",
-    "remote.*.push",   "remote.*.proxy",       "remote.*.tagopt",
-    "remote.*.prune",  "remote.*.mirror",      "url.*",
-    "credential.*",    "remote.pushdefault",   "branch.*.remote",
-    "branch.*.merge",  "branch.*.pushremote",  "http.*",
-    "protocol.*",      "ssh.variant",          "core.sshcommand",
-    "core.askpass",    "push.default",         "fetch.prune",
-    "push.followtags", "push.autosetupremote", "extensions.objectformat"};
+/* These say where git connects to, and are taken as they were at the start. */
+static const char *const pinned[] = {"remote.*.url", "remote.*.pushurl", "remote.*.gh-resolved",
+                                     NULL};
+/* These name a remote, but could also be a URL. */
+static const char *const naming[] = {"remote.pushdefault", "branch.*.remote", "branch.*.pushremote",
+                                     NULL};
+static const char *const carried[] = {"remote.*.fetch",
+                                      "remote.*.push",
+                                      "remote.*.proxy",
+                                      "remote.*.tagopt",
+                                      "remote.*.prune",
+                                      "remote.*.mirror",
+                                      "url.*",
+                                      "credential.*",
+                                      "branch.*.merge",
+                                      "http.*",
+                                      "protocol.*",
+                                      "ssh.variant",
+                                      "core.sshcommand",
+                                      "core.askpass",
+                                      "push.default",
+                                      "fetch.prune",
+                                      "push.followtags",
+                                      "push.autosetupremote",
+                                      "extensions.objectformat",
+                                      NULL};
 
 /* These come last, and so win. All that is fetched stays in packs, which are easy to hand over. */
 static const char fixed[] = "[core]\n\tbare = true\n\thooksPath = /dev/null\n\tfsmonitor = false\n"
@@ -86,27 +104,38 @@ static void write_setting(struct writing *writing, const char *key, const char *
     gitconfig_write(writing->out, last + 1, vetted);
 }
 
-static void carry(struct writing *writing, const char *setting)
+static bool is_remote(const char *name)
 {
-    const size_t length = strcspn(setting, "=");
-    AUTO_FREE char *key = xmemdup(setting, length);
-    for (size_t i = 0; i < COUNT(carried); i++)
-        if (is_like(carried[i], key))
-            write_setting(writing, key, setting + length + 1);
+    AUTO_FREE char *key = xprintf("remote.%s.url", name);
+    return !strchr(name, '=') && gitconfig_get(git_start_settings(true), key);
 }
 
-static int vet_remote(struct writing *writing, const struct user_command *command,
-                      const struct strings *settings)
+static void carry(struct writing *writing, const struct strings *settings, const char *const *keys)
 {
-    size_t index;
-    TRY(gitcall_check(command->words.item, &index));
+    for (size_t i = 0; i < settings->count; i++) {
+        const char *setting = settings->item[i], *value = strchr(setting, '=') + 1;
+        AUTO_FREE char *key = xmemdup(setting, (size_t)(value - 1 - setting));
+        for (const char *const *it = keys; *it; it++)
+            if (is_like(*it, key) && (keys != naming || is_remote(value) ||
+                                      strings_has(git_start_settings(true), setting)))
+                write_setting(writing, key, value);
+    }
+}
+
+static int vet_remote(struct writing *writing, const struct user_command *command)
+{
+    size_t index = 0;
+    if (user_command_is(command, "git", NULL))
+        TRY(gitcall_check(command->words.item, &index));
     const char *word = command->words.item[index];
-    AUTO_FREE char *key = xprintf("remote.%s.url", word);
-    if (!index || (!strchr(word, '=') && gitconfig_get(settings, key)))
+    if (!index || is_remote(word))
         return 0;
     const char *path = local_path(word);
-    if (!command->pattern || !commands_spells(command->pattern, index) || (path && *path != '/'))
-        return fail(EPERM, "\"%s\" is no remote of the user's (the user can: git remote add)",
+    if (!command->pattern || !commands_spells(command->pattern, command->words.item, index) ||
+        (path && *path != '/'))
+        return fail(EPERM,
+                    "\"%s\" is no remote that the user had when the run began (the user can add "
+                    "it, and run again with -c)",
                     word);
     free(vet_url(writing, word));
     return 0;
@@ -121,9 +150,10 @@ int git_settings_write(const struct user_command *command, const struct user_dir
     CLEANUP(strings_free) struct strings settings = {0};
     gitconfig_read_trusted(user, &command->trust, repository->git_dir, config, &settings);
     struct writing writing = {.trust = &command->trust, .top = repository->top, .out = out};
-    for (size_t i = 0; i < settings.count; i++)
-        carry(&writing, settings.item[i]);
-    TRY(vet_remote(&writing, command, &settings));
+    carry(&writing, git_start_settings(true), pinned);
+    carry(&writing, &settings, naming);
+    carry(&writing, &settings, carried);
+    TRY(vet_remote(&writing, command));
     buf_text(out, fixed);
     if (!writing.names_local || writing.names_unsafe)
         buf_text(out, "[protocol \"file\"]\n\tallow = never\n");

@@ -9,6 +9,7 @@
 #include "broker/paths.h"
 #include "broker/run/git_copy.h"
 #include "broker/run/git_settings.h"
+#include "survey/gitconfig.h"
 #include "survey/prepare.h"
 
 #include <dirent.h>
@@ -23,7 +24,8 @@ struct git_job {
     struct git_dirs repository;
     const char *path; /* of the private git directory */
     int fd;
-    char *empty; /* where git runs, so that no relative name leads anywhere */
+    char *empty;             /* where git runs, so that no relative name leads anywhere */
+    struct strings settings; /* those that we gave it */
 };
 
 /* A child's work tree is its parent's choice, so the user's own context decides. */
@@ -39,11 +41,23 @@ int private_git_check_place(const struct user_command *command, const char *dire
         return fail(EPERM, "git runs as the user only in the context's own work tree");
     for (AUTO_FREE char *at = xstrdup(directory); strcmp(at, top) != 0;) {
         if (disk_has(at, ".git"))
-            return fail(EPERM, "git does not run as the user in the nested repository %s", at);
+            return fail(EXDEV, "git does not run as the user in the nested repository %s", at);
         AUTO_FREE char *below = at;
         at = path_parent(below);
     }
     return 0;
+}
+
+bool private_git_is_possible(const struct user_command *command)
+{
+    AUTO_USER_DIRS struct user_dirs user = {0};
+    AUTO_GIT_DIRS struct git_dirs repository = {0};
+    const char *top = work_tree(command);
+    if (!top || user_dirs_find(&user) < 0 || !git_open(&user, top, &repository) ||
+        !repository.git_dir)
+        return false;
+    AUTO_FREE char *config = path_join(repository.common_dir, "config");
+    return trust_holds_path(&command->trust, config);
 }
 
 static void point_git_at(struct git_job *call)
@@ -93,6 +107,7 @@ static int furnish(struct git_job *call)
         if (mkdirat(call->fd, directories[i], 0700) < 0)
             return fail(errno, "cannot fill %s: %m", call->path);
     TRY(put(call, "config", config.data));
+    gitconfig_parse(config.data, &call->settings);
     TRY(put(call, "objects/info/alternates", "../" BORROWED "\n"));
     point_git_at(call);
     return git_copy(call->command, &call->repository, call->fd);
@@ -148,6 +163,23 @@ static int hand_over_refs(const struct git_job *call, const char *verb, const st
     return script.size ? hand_over(call, "refs", sealed_file_make(&script)) : 0;
 }
 
+/* What `push -u` has recorded. */
+static int hand_over_upstreams(const struct git_job *call)
+{
+    AUTO_FREE char *config = path_join(call->path, "config");
+    CLEANUP(strings_free) struct strings keys = {0};
+    CLEANUP(strings_free) struct strings values = {0};
+    (void)gitconfig_load(config, &keys, &values);
+    for (size_t i = 0; i < keys.count; i++) {
+        AUTO_FREE char *setting = xprintf("%s=%s", keys.item[i], values.item[i]);
+        if (fnmatch("branch.*", keys.item[i], 0) == 0 && !strings_has(&call->settings, setting) &&
+            channel_say(call->command->connection, "upstream", "sss", call->repository.git_dir,
+                        keys.item[i], values.item[i]) < 0)
+            return fail(EPIPE, "the agent went away");
+    }
+    return 0;
+}
+
 static int hand_over_all(const struct git_job *call, const struct strings *before)
 {
     AUTO_FREE char *packs = path_join(call->path, "objects/pack");
@@ -163,6 +195,7 @@ static int hand_over_all(const struct git_job *call, const struct strings *befor
     /* Apart, since a ref may have given way to a directory of the same name. */
     TRY(hand_over_refs(call, "delete", before, &after, " "));
     TRY(hand_over_refs(call, "update", &after, before, ""));
+    TRY(hand_over_upstreams(call));
     AUTO_BUF struct buf fetched = {0};
     if (read_file(call->fd, "FETCH_HEAD", PLAN_BYTES, &fetched) < 0)
         return 0;
@@ -172,6 +205,8 @@ static int hand_over_all(const struct git_job *call, const struct strings *befor
 static int run_in(struct git_job *call)
 {
     TRY(furnish(call));
+    if (!user_command_is(call->command, "git", NULL))
+        return user_command_run(call->command, call->empty);
     CLEANUP(strings_free) struct strings before = {0};
     TRY(list_refs(call, &before));
     int status = user_command_run(call->command, call->empty);
@@ -192,6 +227,7 @@ int private_git_run(struct user_command *command)
     struct git_job call = {.command = command, .path = path, .fd = fd, .empty = empty};
     int result = fd < 0 ? fail(errno, "cannot open %s: %m", path) : run_in(&call);
     git_dirs_free(&call.repository);
+    strings_free(&call.settings);
     remove_tree(AT_FDCWD, path);
     return result;
 }

@@ -24,6 +24,14 @@ void user_command_free(struct user_command *command)
     free_at(&command->program);
 }
 
+bool user_command_is(const struct user_command *command, const char *program,
+                     const char *subcommand)
+{
+    char *const *word = command->words.item;
+    return strcmp(word[0], program) == 0 &&
+           (!subcommand || (word[1] && strcmp(word[1], subcommand) == 0));
+}
+
 int user_command_read_words(struct user_command *command, int sealed, size_t limit)
 {
     AUTO_BUF struct buf text = {0};
@@ -49,7 +57,8 @@ int user_command_equip(struct user_command *command)
 {
     const char *users = getenv("PATH"), *name = command->words.item[0];
     AUTO_FREE char *path = trust_search_path(&command->trust, users ? users : "");
-    command->program = trust_find_program(&command->trust, path, name);
+    if (!command->program)
+        command->program = trust_find_program(&command->trust, path, name);
     if (!command->program)
         return fail(ENOENT, "cannot find %s on the user's PATH, outside what the agent can write",
                     name);
@@ -75,8 +84,9 @@ int user_command_is_wanted(const struct user_command *command, int milliseconds)
 static int spawn(const struct user_command *command, const char *directory, char *const *words,
                  const int output[2])
 {
-    return spawn_program(&(struct spawning){command->program, directory, words,
-                                            command->environment.item, output[0], output[1]});
+    return spawn_program_fed(command->input ?: "/dev/null",
+                             &(struct spawning){command->program, directory, words,
+                                                command->environment.item, output[0], output[1]});
 }
 
 /* The process is reaped last, so that its number still names its group when we kill that. */

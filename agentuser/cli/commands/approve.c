@@ -128,7 +128,7 @@ static int approve(const struct flags *flags, int64_t number)
 static int check_flags(const struct flags *flags, int64_t *ret_number)
 {
     if (flags->answer && !answer_word(flags->answer))
-        return fail(EINVAL, "\"%s\" is no answer (write no, once, context or always)",
+        return fail(EINVAL, "\"%s\" is no answer (write no, once, context, folder or always)",
                     flags->answer);
     if (flags->number && (parse_count(flags->number, ret_number) < 0 || !*ret_number))
         return fail(EINVAL, "\"%s\" is not a question's number (see --list)", flags->number);

@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# The shipped fragments for git and gh, against a real sshd and an HTTPS server of our own.
+# shellcheck disable=SC2016 # scripts for other shells
+
+load helpers
+
+REMOTE=$USER_HOME/served/o/r.git
+
+setup() {
+    common_setup
+    make_repository
+    user_sh 'git init -q --bare -b main "$1"; git push -q "$1" main
+        mkdir -p ~/.config/agentuser/profiles
+        printf "[profile]\nask-timeout = 1s\n" >~/.config/agentuser/profiles/default.ini' "$REMOTE"
+}
+
+teardown() {
+    if [[ -n ${SERVER-} ]]; then
+        kill "$SERVER"
+        wait "$SERVER" || true
+    fi
+    common_teardown
+}
+
+serve_ssh() {
+    user_sh 'mkdir -m 700 ~/.ssh; cd ~/.ssh
+        for key in host id_ed25519; do ssh-keygen -q -t ed25519 -N "" -f $key; done
+        cp id_ed25519.pub authorized_keys; echo "[127.0.0.1]:2222 $(cat host.pub)" >known_hosts'
+    become tester
+    "${BECOME[@]}" /usr/sbin/sshd -D -e -f /dev/null -h "$USER_HOME/.ssh/host" -o PidFile=none \
+        -o ListenAddress=127.0.0.1:2222 -o KexAlgorithms=curve25519-sha256 2>"$WORK/sshd" 3>&- &
+    SERVER=$!
+    eventually grep -q listening "$WORK/sshd"
+    as_user git remote add origin "ssh://127.0.0.1:2222$REMOTE"
+}
+
+# It wants the password or token "sesame", and logs each request of gh's to ~/requests.
+serve_https() {
+    user_sh 'openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
+            -addext subjectAltName=DNS:localhost -keyout ~/key.pem -out ~/cert.pem 2>/dev/null
+        git config --global http.sslCAInfo ~/cert.pem; git config --global credential.helper store
+        echo https://me:sesame@localhost >~/.git-credentials
+        git remote add origin https://localhost/o/r.git'
+    python3 "$SOURCE/tests/system/forge-server.py" "$USER_HOME" >"$WORK/forge" 2>&1 3>&- &
+    SERVER=$!
+    eventually grep -q listening "$WORK/forge"
+}
+
+remote_has() {
+    as_user git -C "$REMOTE" rev-parse -q --verify "$1"
+}
+
+local_remote() {
+    as_user git remote add origin "$REMOTE"
+}
+
+# A colleague's commit arrives on a branch of the remote.
+advance() {
+    user_sh 'cd "$1"; git update-ref "refs/heads/$2" "$(git commit-tree -p "$2" -m theirs "$2^{tree}")"' \
+        "$REMOTE" "$1"
+}
+
+push_and_pull() {
+    refused agent_sh 'git push origin main:unaided || exit 1'
+    start_agent -p git-push
+    step 'git switch -qc fix; git commit -q --allow-empty -m one; git push -u origin fix'
+    assert_equal "$(as_user git rev-parse --abbrev-ref '@{u}')" origin/fix
+    advance fix
+    step 'echo a >a; git add a; git commit -qm two; git pull --rebase; cd /; git -C ~/project push'
+    assert_equal "$(as_user git -C "$REMOTE" log --format=%s fix)" $'two\ntheirs\none\nfirst'
+}
+
+@test "push -u, pull and push work over SSH, with a key that the agent cannot read" {
+    serve_ssh
+    push_and_pull
+    refused step 'cat ~/.ssh/id_ed25519'
+}
+
+@test "push -u, pull and push work over HTTPS, with the user's credential helper" {
+    serve_https
+    push_and_pull
+    refused step 'grep sesame ~/.git-credentials'
+}
+
+@test "git-fetch pulls in each usual form, and does not push" {
+    local_remote
+    user_sh 'git fetch -q; git branch -qu origin/main; mkdir sub'
+    start_agent -p git-fetch
+    for form in 'git pull' 'git pull --ff-only origin main' 'git -C sub pull -q'; do
+        advance main
+        step "$form"
+        assert_equal "$(as_user git rev-parse HEAD)" "$(remote_has main)"
+    done
+    refused step 'git push origin main:other || exit 1'
+}
+
+@test "a forced push or a deletion is asked about, however it is written" {
+    local_remote
+    user_sh 'git push -q origin main:kept; git fetch -q'
+    start_agent -p git-push
+    step 'git commit -q --amend --allow-empty -m other'
+    for form in '-u origin +main' 'origin main --force' '-f' '--force-with-lease=main origin main' \
+        'origin :kept' 'origin --delete kept' "-q origin $(printf %040d 0):kept"; do
+        step "git push $form &>/tmp/said &"
+        as_user agentuser approve "$CONTEXT" --wait --answer no
+    done
+    refused step 'git push --mirror origin || exit 1'
+    refused step 'git push origin main:new +main || exit 1'
+    assert_equal "$(as_user git -C "$REMOTE" log --format=%s main)" first
+    remote_has kept
+    step 'git push --force-with-lease origin main &>/tmp/said &'
+    as_user agentuser approve "$CONTEXT" --wait --answer once
+    eventually remote_has 'main^{/other}'
+}
+
+@test "a remote that the agent adds or changes is not where the user's git goes" {
+    local_remote
+    user_sh 'git init -q --bare ~/other.git'
+    other=$USER_HOME/other.git
+    run agent_sh -p git-push "git remote set-url origin $other; git push origin main:one
+        git config branch.main.pushRemote $other; git config push.default current; git push
+        git remote add new $other; git push new main"
+    assert_output_has '"new" is no remote that the user had'
+    remote_has one
+    assert_equal "$(as_user git -C "$other" for-each-ref)" ''
+}
+
+@test "a command that nearly matches says so, and any other does not" {
+    local_remote
+    run agent_sh -p git-push 'git push --all origin'
+    assert_output_has "this git runs without the user's rights: no pattern matches"
+    assert_output_has 'allow = git push ['
+    run agent_sh -p git-push 'git -c a.b=c push origin main'
+    assert_output_has 'takes no -c'
+    run agent_sh -p git-push 'git status -s; git clone -q . /tmp/copy; git -C /tmp/copy pull -q'
+    assert_status 0
+    assert_equal "$output" ''
+}
+
+@test "gh opens and shows a pull request, and reads no file of the user's" {
+    serve_https
+    user_sh 'echo private >~/diary'
+    as_user GH_HOST=localhost GH_ENTERPRISE_TOKEN=sesame SSL_CERT_FILE="$USER_HOME/cert.pem" \
+        agentuser run -q -p git-push,gh-pr -- bash -ec '
+        git switch -qc fix; git commit -q --allow-empty -m one; git push -qu origin HEAD
+        gh pr create --title "A fix" --body "$(printf -- "- one\n- two")" --draft
+        echo "from a file" | gh pr create --body-file - --base=main -t Again
+        gh pr view --json title
+        for option in --body-file -F --recover --template; do
+            if gh pr create -t x $option /home/tester/diary; then exit 1; fi
+        done
+        if gh pr view --json title --jq env.GH_ENTERPRISE_TOKEN; then exit 1; fi' >"$WORK/out"
+    assert_equal "$(cat "$WORK/out")" \
+        $'https://localhost/o/r/pull/7\nhttps://localhost/o/r/pull/7\n{"title":"Again"}'
+    assert_equal "$(jq -c '.variables.input // empty | [.headRefName, .title, .body]' "$USER_HOME/requests")" \
+        '["fix","A fix","- one\n- two"]'$'\n''["fix","Again","from a file\n"]'
+}
