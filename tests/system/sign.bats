@@ -91,7 +91,7 @@ submit() {
     agent_sh --sign --write included 'git commit -q --allow-empty -m two'
     user_sh 'git config --global --unset include.path; git config gpg.ssh.program "$PWD/signer"'
     run as_user agentuser run --sign -- git commit -q --allow-empty -m three
-    assert_output_has "$PROJECT/signer is relative, or the agent can write it"
+    assert_output_has "$PROJECT/signer is relative, or an agent can write it"
     as_user git config --unset gpg.ssh.program
     assert_equal "$(verdicts)" GGN
     [[ ! -e $USER_HOME/marker ]]

@@ -10,6 +10,7 @@
 #include "policy/environment.h"
 #include "store/store.h"
 #include "survey/gitconfig.h"
+#include "survey/prepare.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -42,10 +43,13 @@ static const char *setting(const char *key)
 static int vet_path(const struct signing *job, const char *what, const char *typed, char **ret)
 {
     *ret = starts(typed, "~/") ? xconcat(getenv("HOME") ?: "", typed + 1) : xstrdup(typed);
-    if (!trust_holds_path(&job->command.trust, *ret))
-        return fail(EPERM,
-                    "%s %s is relative, or the agent can write it (move it out of the zones)", what,
-                    typed);
+    /* A guard may hold a file of the work tree still now, but an earlier agent could write it. */
+    const struct trust *trust = &job->command.trust;
+    const char *top = launch_work_tree(&trust->plans[SURVEY_USERS]);
+    AUTO_FOUND struct found found = disk_find("/", *ret);
+    if (**ret != '/' || !trust_holds(trust, &found) || (top && path_below(top, found.path)))
+        return fail(EPERM, "%s %s is relative, or an agent can write it (move it out of the zones)",
+                    what, typed);
     return 0;
 }
 
