@@ -30,7 +30,7 @@ static void take(struct copying *it, unsigned char byte)
     } else if (it->state == COPYING_DATA) {
         it->seen |= byte != '?';
         it->state = COPYING_QUERY;
-    } else if (byte != ITERM_VERB[it->number++]) {
+    } else if (byte != (unsigned char)ITERM_VERB[it->number++]) {
         it->state = COPYING_TEXT;
     } else {
         it->seen |= !ITERM_VERB[it->number];
