@@ -151,7 +151,7 @@ void merges_accept(struct review *review, const struct merges *merges, bool only
 
 bool merge_has_rest(const struct merge *merge)
 {
-    return merge->replay.around && merge->origin == merge->at;
+    return merge->replay.has_rest && merge->origin == merge->at;
 }
 
 void merges_accept_rest(struct review *review, const struct merges *merges)

@@ -213,15 +213,16 @@ static const struct version *read_now(struct replayer *replayer, const struct ve
     return &replayer->now;
 }
 
-static const struct version *play_around(struct replayer *replayer, const struct version *now)
+static void play_around(struct replayer *replayer, const struct version *now, struct replay *replay)
 {
     const struct version *result;
     replayer->goes_around = true;
     buf_free(&replayer->earlier);
-    const bool is_other = play_all(replayer, &result) == VERDICT_CLEAN && result->bytes &&
-                          now->bytes && !has_digest(now, result->digest);
+    if (play_all(replayer, &result) == VERDICT_CLEAN && result->bytes && now->bytes) {
+        replay->around = result;
+        replay->has_rest = !has_digest(now, result->digest);
+    }
     overlaps_free(&replayer->overlaps);
-    return is_other ? result : NULL;
 }
 
 struct replay replay_make(struct history *history, const struct saved_versions *versions,
@@ -247,6 +248,6 @@ struct replay replay_make(struct history *history, const struct saved_versions *
                       (still_holds(now.version, replay.result) || still_holds(seen, replay.result));
     replay.overlaps = TAKE(replayer.overlaps, (struct overlaps){0});
     if (replay.verdict == VERDICT_OVERLAP)
-        replay.around = play_around(&replayer, now.version);
+        play_around(&replayer, now.version, &replay);
     return replay;
 }

@@ -21,6 +21,7 @@ struct replay {
     const struct version *result;
     /* For an overlap: the file without those of the scope's lines that are clear of it, or NULL. */
     const struct version *around;
+    bool has_rest;            /* there are such lines */
     bool is_spent;            /* the file is like that already */
     struct overlaps overlaps; /* ours is the text without the scope, and base the scope's */
 };

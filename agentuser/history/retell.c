@@ -73,8 +73,11 @@ void retell_lines(struct review *review)
         struct replay replay = replay_make(history, &review->versions, &lineage,
                                            (struct lineage_state){at->left, .ours = true});
         overlaps_free(&replay.overlaps);
-        if (replay.verdict == VERDICT_CLEAN && S_ISREG(replay.result->node.mode)) {
-            change->want = replay.result;
+        const struct version *want =
+            replay.verdict == VERDICT_CLEAN ? replay.result : replay.around;
+        if (want && S_ISREG(want->node.mode)) {
+            change->want = want;
+            change->overlapped = replay.verdict != VERDICT_CLEAN;
             change->retold = true;
         }
     }

@@ -49,6 +49,7 @@ struct change {
     bool changed_since : 1;
     bool user_version : 1; /* `want` is what the user made of it between two changes */
     bool retold : 1;       /* but see history/retell.h */
+    bool overlapped : 1;   /* and `want` has those of the agent's lines that the user changed */
     bool mixed : 1;        /* since a merge, it holds others' lines that `want` lacks */
     bool in_unit : 1;      /* it is a database's */
     bool tagged : 1;

@@ -97,7 +97,10 @@ int comparison_make(struct review *review, const struct change *change, const ch
     ret->old.name = ret->old_name;
     ret->new.name = ret->new_name;
     note_modes(ret, change, source->want->node.mode, change->left->node.mode);
-    if (source->retold)
+    if (source->overlapped)
+        strings_add(&ret->notes,
+                    "lacks the agent's lines that you changed in between (--turn shows them)");
+    else if (source->retold)
         strings_add(&ret->notes, "your edits between the agent's are on both sides");
     else if (change_has_user_version(change))
         strings_add(&ret->notes, "shown from your version between two of the agent's changes");

@@ -219,6 +219,10 @@ to undo: agentuser revert job'
     assert_equal "$(as_user agentuser diff | grep '^[-+][^-+]' | xargs)" '-1 +early -9 +late'
     assert_equal "$(on_terminal 'agentuser files')" 'modified  -       f  +2 -2  (you changed it in between)'
     assert_equal "$(on_terminal 'agentuser revert --merge --dry-run' | head -n 1)" 'merge     f  +2 -2'
+    user_sh 'sed -i s/late/mine/ f'
+    agent_sh --context job 'sed -i 7d f'
+    assert_equal "$(as_user agentuser diff | grep '^[-+][^-+]' | xargs)" '-1 +early -7'
+    as_user agentuser diff | grep -q '^# f: lacks'
 }
 
 @test "a file that is renamed and saved anew is one rename, and either name reverts it" {
