@@ -257,7 +257,7 @@ static bool find_overlaps(const struct merger *merger, struct overlaps *overlaps
             last_our = our;
             last_their = their;
         }
-        if (our == last_our) {
+        if (last_our && our == last_our) {
             last_end = end_of(our);
             our->old_count = our->new_count = 0;
         }
