@@ -7,6 +7,7 @@
 #include "broker/children.h"
 #include "broker/keys/credentials.h"
 #include "broker/net/authorities.h"
+#include "broker/net/forwards.h"
 #include "broker/net/network.h"
 #include "broker/net/proxy.h"
 #include "broker/net/publish.h"
@@ -52,6 +53,7 @@ static const struct {
     {warden_link_start, NULL},
     {proxy_start, stream_stop},
     {publish_start, NULL},
+    {forwards_start, NULL},
     {credentials_start, NULL},
     {asker_start, NULL},
     {provenance_start, provenance_stop},

@@ -18,6 +18,7 @@ const char request_help[] =
     "      --net all|none|HOSTS it may reach only these hosts, such as *.example.com:443\n"
     "      --publish [OUT:]PORT reach its port at your own 127.0.0.1\n"
     "      --sign               its commits and tags are signed with your key\n"
+    "      --forward PORT|SOCKET it reaches this service of yours, whatever --net says\n"
     "      --device PATH        it may open this device of yours, such as /dev/dri for a GPU\n"
     "      --no-files           inside a context: the child gets only the zones that you name\n"
     "      --env NAME[=VALUE]   pass on or set a variable\n"
@@ -60,6 +61,7 @@ static const struct option options[] = {
     {"net", required_argument, NULL, NET},
     {"publish", required_argument, NULL, PUBLISH},
     {"sign", no_argument, NULL, SERVICE},
+    {"forward", required_argument, NULL, SERVICE},
     {"device", required_argument, NULL, SERVICE},
     {"env", required_argument, NULL, ENV},
     {"name", required_argument, NULL, NAME},

@@ -67,8 +67,10 @@ static int make_all(const struct plan *plan, int points)
         if (!path_below(plan->home_at, zone->path) || lstat(zone->path, &status) < 0)
             continue;
         const bool lone_private_file = zone->kind == ZONE_PRIVATE && !S_ISDIR(status.st_mode);
-        zones_add(&zones, lone_private_file ? ZONE_HIDE : zone->kind, zone->path, -1)->node.mode =
-            status.st_mode;
+        struct open_zone *added =
+            zones_add(&zones, lone_private_file ? ZONE_HIDE : zone->kind, zone->path, -1);
+        added->node.mode = status.st_mode;
+        added->flags = zone->flags;
     }
     for (size_t i = 0; i < zones.count; i++) {
         const struct open_zone *zone = zones.item[i];

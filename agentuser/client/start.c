@@ -218,8 +218,10 @@ int start_context(struct start *start, bool detached)
         start->usher = session_connect(&start->account);
         return start->usher < 0 ? start->usher : 0;
     }
-    for (size_t i = 0; !start->request.quiet && i < start->launch.notices.count; i++)
-        say("%s", start->launch.notices.item[i]);
+    const struct strings *told =
+        start->request.quiet ? &start->launch.warnings : &start->launch.notices;
+    for (size_t i = 0; i < told->count; i++)
+        say("%s", told->item[i]);
     int result = start->exists ? resume(start, detached) : create(start, detached);
     if (result < 0)
         undo_start(start);

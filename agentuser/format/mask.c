@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_FILLED = 1 << 16 };
 
@@ -27,8 +29,28 @@ static int open_alike(const char *directory, const struct node *node)
     return reopen(fd, O_PATH);
 }
 
+char *mask_relay_path(const char *socket)
+{
+    /* FNV-1a, since every process must come to the same name. */
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *socket; socket++)
+        hash = (hash ^ (unsigned char)*socket) * 0x100000001b3;
+    return xprintf(RELAY_DIR "/.agentuser-%016" PRIx64, hash);
+}
+
+static int open_link(const char *directory, const char *socket)
+{
+    AUTO_FREE char *target = mask_relay_path(socket),
+                   *path = path_join(directory, path_name(target));
+    if (symlink(target, path) < 0 && errno != EEXIST)
+        return or_errno(-1);
+    return or_errno(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+}
+
 int mask_open(const char *directory, const struct open_zone *zone)
 {
+    if (zone->flags & ZONE_FORWARDED && S_ISSOCK(zone->node.mode))
+        return open_link(directory, zone->path);
     if (zone->flags & ZONE_ALIKE)
         return open_alike(directory, &zone->node);
     const bool blank = zone->flags & ZONE_BLANK;

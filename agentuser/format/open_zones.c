@@ -112,7 +112,8 @@ bool zone_has_point_in_home(const struct plan *plan, const struct zones *zones,
                             const struct open_zone *zone)
 {
     return zone_is_home(plan, zones_around(zones, zone->path)) &&
-           (zone->kind != ZONE_HIDE || zones_lie_below(zones, zone->path));
+           (zone->kind != ZONE_HIDE || zone->flags & ZONE_FORWARDED ||
+            zones_lie_below(zones, zone->path));
 }
 
 struct open_zone *zones_lasting_home(const struct plan *plan, const struct zones *zones)

@@ -64,7 +64,7 @@ bool plan_needs_namespaces(const struct plan *plan)
 {
     bool needed = plan->own_network || plan->exec != EXEC_ALLOW;
     for (size_t i = 0; i < plan->zone_count; i++)
-        needed |= plan->zones[i].flags & (ZONE_SENSITIVE | ZONE_WATCHED);
+        needed |= plan->zones[i].flags & (ZONE_SENSITIVE | ZONE_WATCHED | ZONE_FORWARDED);
     for (size_t i = 0; i < plan->services.count; i++)
         needed |= service_argument(plan->services.item[i], "device") != NULL;
     return needed;

@@ -18,14 +18,15 @@ enum zone_kind {
 };
 
 enum zone_flag {
-    ZONE_OPTIONAL = 1,  /* left out if it is missing or out of the user's reach, as a hide is */
-    ZONE_GUARDED = 2,   /* read-only because the user runs it later */
-    ZONE_UNTRACKED = 4, /* a write zone with no journal, tags or undo: a profile's own state */
-    ZONE_SENSITIVE = 8, /* the broker hears of the first open of a file there */
-    ZONE_WATCHED = 16,  /* the same, for files that carry the mark of xattr-tools/tag.h */
-    ZONE_BLANK = 32,    /* a hidden file that reads as empty: a secret, which programs may load */
-    ZONE_ALIKE = 64,    /* and that git tracks, so it has its size, in newlines, and its time */
-    ZONE_FLAGS = 127,
+    ZONE_OPTIONAL = 1,    /* left out if it is missing or out of the user's reach, as a hide is */
+    ZONE_GUARDED = 2,     /* read-only because the user runs it later */
+    ZONE_UNTRACKED = 4,   /* a write zone with no journal, tags or undo: a profile's own state */
+    ZONE_SENSITIVE = 8,   /* the broker hears of the first open of a file there */
+    ZONE_WATCHED = 16,    /* the same, for files that carry the mark of xattr-tools/tag.h */
+    ZONE_BLANK = 32,      /* a hidden file that reads as empty: a secret, which programs may load */
+    ZONE_ALIKE = 64,      /* and that git tracks, so it has its size, in newlines, and its time */
+    ZONE_FORWARDED = 128, /* a hidden socket that leads to the broker: see format/mask.h */
+    ZONE_FLAGS = 255,
 };
 
 struct zone {

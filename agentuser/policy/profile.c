@@ -415,6 +415,7 @@ static const struct profile_key keys[] = {
     TERM("always", "host", NULL),
     TERM("always", "credential", NULL),
     TERM("always", "command", NULL),
+    TERM("always", "service", NULL),
     TERM("always", "child", NULL),
     TERM("always", "sign", NULL),
     {"limits", "processes", cap_count, FIELD(limits.processes), {0}, NULL},

@@ -239,6 +239,7 @@ void zones_drop_redundant(struct plan *plan, bool options_too)
     for (size_t i = 0; i < all.zone_count; i++) {
         const struct zone *zone = &all.zones[i], *outer = plan_zone_at(plan, zone->path);
         if (zone->kind != ZONE_HIDE || !outer || outer->kind != ZONE_HIDE ||
+            zone->flags & ZONE_FORWARDED ||
             (zone->flags & ZONE_ALIKE && outer->flags & ZONE_BLANK) ||
             (*zone->rule == '-' && !options_too) || strcmp(zone->rule, KEY_RULE) == 0)
             plan_set_zone(plan, zone->kind, zone->path, zone->flags, zone->rule);

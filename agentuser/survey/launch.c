@@ -29,6 +29,7 @@ void launch_free(struct launch *launch)
     strings_free(&launch->git_ignores);
     strings_free(&launch->git_attributes);
     strings_free(&launch->notices);
+    strings_free(&launch->warnings);
     strings_free(&launch->guarded);
     strings_free(&launch->guard_patterns);
     strings_free(&launch->skipped);

@@ -42,9 +42,10 @@ struct launch {
     struct cargo cargo;
     /* The files in the home that git reads on some condition, in place of its usual two. */
     struct strings git_ignores, git_attributes;
-    struct terms tools;     /* what the tools' files brought, besides zones */
-    struct strings notices; /* to tell the user, unless quiet */
-    struct strings guarded; /* paths that later run as the user, whether they exist or not */
+    struct terms tools;      /* what the tools' files brought, besides zones */
+    struct strings notices;  /* to tell the user, unless quiet */
+    struct strings warnings; /* those of them that are told even then */
+    struct strings guarded;  /* paths that later run as the user, whether they exist or not */
     struct strings guard_patterns;
     struct strings skipped; /* a line for each rule whose path is missing */
 };

@@ -6,6 +6,7 @@
 #include "policy/hosts.h"
 #include "survey/carry/carry.h"
 #include "survey/catalog.h"
+#include "survey/forwards.h"
 #include "survey/gitseed.h"
 #include "survey/guards.h"
 #include "survey/home.h"
@@ -210,6 +211,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(carry_prepare(&survey, ret));
     stand_ins_add(ret);
     TRY(watch_reads(&survey, ret));
+    TRY(forwards_launch(ret));
     gitseed_launch(&git, ret);
     home_link(&user, ret);
     ret->claims = TAKE(survey.claims, (struct claims){0});

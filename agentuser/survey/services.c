@@ -4,6 +4,7 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "policy/services.h"
+#include "survey/forwards.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -52,26 +53,38 @@ static int add_devices(const struct term *line, const struct found *found, struc
                                : fail(ENODEV, "%s holds no device that you may open", found->path);
 }
 
+static int add_forward(const struct user_dirs *user, const struct term *line, const char *typed,
+                       struct launch *launch)
+{
+    AUTO_FREE char *address = NULL;
+    TRY(forwards_resolve(user, &launch->plan, typed, &address));
+    add_line(line, address, &launch->terms);
+    return 0;
+}
+
 static int settle_line(const struct user_dirs *user, const struct term *line, struct launch *launch)
 {
     const char *space = strcmp(line->section, SERVICES) == 0 ? strchr(line->value, ' ') : NULL;
     const bool is_device = space && service_argument(line->value, "device");
-    if (!space || space[1] == '*' || !(is_device || strchr(space, '/'))) {
+    const bool denies = ruling_parse(line->key) == RULING_DENY;
+    if (!space || (denies && (space[1] == '*' || !(is_device || strchr(space, '/'))))) {
         terms_add(&launch->terms, line->section, line->key, line->value, line->origin);
         return 0;
     }
     AUTO_FOUND struct found found = user_dirs_resolve(user, user->here, space + 1);
-    if (!is_device || ruling_parse(line->key) == RULING_DENY) {
+    if (denies) {
         add_line(line, found.path, &launch->terms);
         return 0;
     }
-    const int result = add_devices(line, &found, &launch->terms);
+    const int result = is_device ? add_devices(line, &found, &launch->terms)
+                                 : add_forward(user, line, space + 1, launch);
     if (result == 0)
         return 0;
     if (*line->origin == '-')
         return fail(result, "%s: %s", line->origin, failure());
-    /* One profile serves machines with and without the device. */
-    AUTO_FREE char *notice = xprintf("%s: skipped a device: %s", line->origin, failure());
+    /* One profile serves machines with and without it. */
+    AUTO_FREE char *notice =
+        xprintf("%s: skipped a %s: %s", line->origin, is_device ? "device" : "forward", failure());
     strings_add(&launch->notices, notice);
     return 0;
 }

@@ -12,6 +12,8 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 static int malformed(void)
@@ -84,6 +86,20 @@ static int send_socket(int client, int usher, int version)
     return fd < 0 ? fail(errno, "cannot make a socket: %m") : send_descriptor(client, "socket", fd);
 }
 
+static int send_listener(int client, int usher, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (usher < 0)
+        return fail(EPERM, "only the context's owner may ask for a socket");
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    umask(0177);
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(fd, SOMAXCONN) < 0)
+        return fail(errno, "cannot listen at %s: %m", path);
+    return send_descriptor(client, "socket", fd);
+}
+
 static int take_streams(struct job *job, const char *kinds, struct message *message)
 {
     if (strlen(kinds) != STREAMS)
@@ -145,6 +161,8 @@ static int serve(struct job *job, int usher, struct setting *setting)
             TRY(seed_append(name, message.fd[0]));
         } else if (record_is(record, "socket") && record_get(record, 0, "i", &version) >= 0) {
             return send_socket(job->client, usher, version);
+        } else if (record_is(record, "listen") && record_get(record, 0, "s", &name) >= 0) {
+            return send_listener(job->client, usher, name);
         } else if (has_sealed_file && record_is(record, "defaults")) {
             TRY(set_defaults(job->client, usher, message.fd[0], setting));
         } else if (has_sealed_file && (record_is(record, "seed") || record_is(record, "link")) &&

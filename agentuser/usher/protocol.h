@@ -15,7 +15,8 @@
  *                              -> variable NAME=VALUE ... done
  *   socket 4|6                 A fresh TCP socket of the context's network. Ends the session. Not
  *                              from the account itself.              -> socket + the socket
- *   terminal                   Opens the session's pty.              -> terminal + its master
+ *   listen PATH                The same for a Unix socket that listens at PATH, for the account
+ * alone. terminal                   Opens the session's pty.              -> terminal + its master
  *   start KINDS FOREGROUND + a setting + descriptors
  *                              KINDS has a stream_kind for each of descriptors 0 to 2.
  *

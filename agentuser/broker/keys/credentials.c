@@ -280,5 +280,5 @@ int credentials_start(struct broker *broker, struct strings *variables)
         strings_add(variables, base);
     }
     return stream_serve(
-        &(struct stream_service){broker, listener, port, serve, MOST_CLIENTS, STREAM_BUSY});
+        &(struct stream_service){broker, listener, port, serve, MOST_CLIENTS, STREAM_BUSY, NULL});
 }

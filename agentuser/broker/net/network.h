@@ -8,6 +8,8 @@
 
 /* A fresh TCP socket of the context's network, for AF_INET or AF_INET6. Fails with a message. */
 int network_socket(struct broker *broker, int family);
+/* The listening socket to which a ZONE_FORWARDED at that path leads. Fails with a message. */
+int network_relay(struct broker *broker, const char *path);
 /* A listening socket on the context's 127.0.0.1, at a free port. Fails with a message. */
 int network_listen(struct broker *broker, int *port);
 

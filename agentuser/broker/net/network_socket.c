@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "client/session.h"
+#include "format/mask.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -17,19 +18,34 @@ static int option_of(int fd, int name)
     return getsockopt(fd, SOL_SOCKET, name, &value, &size) < 0 ? -1 : value;
 }
 
-int network_socket(struct broker *broker, int family)
+static int ask_usher(struct broker *broker, const struct buf *request, int family)
 {
     AUTO_CLOSE int usher = session_connect(&broker->account);
     TRY(usher);
     AUTO_MESSAGE struct message reply = {0};
     const struct timeval patience = {.tv_sec = USHER_SECONDS};
     if (setsockopt(usher, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        channel_say(usher, "socket", "i", family == AF_INET6 ? 6 : 4) < 0 ||
-        channel_receive(usher, &reply) <= 0 || reply.fd_count != 1 ||
-        option_of(reply.fd[0], SO_DOMAIN) != family ||
-        option_of(reply.fd[0], SO_PROTOCOL) != IPPROTO_TCP)
-        return fail(EIO, "cannot get a socket in the network of %s", broker->account.name);
+        channel_send(usher, request, NULL, 0) < 0 || channel_receive(usher, &reply) <= 0 ||
+        reply.fd_count != 1 || option_of(reply.fd[0], SO_DOMAIN) != family ||
+        option_of(reply.fd[0], SO_TYPE) != SOCK_STREAM ||
+        option_of(reply.fd[0], SO_PROTOCOL) != (family == AF_UNIX ? 0 : IPPROTO_TCP))
+        return fail(EIO, "cannot get a socket inside %s", broker->account.name);
     return TAKE_FD(reply.fd[0]);
+}
+
+int network_socket(struct broker *broker, int family)
+{
+    AUTO_BUF struct buf request = {0};
+    record_add(&request, "socket", "i", family == AF_INET6 ? 6 : 4);
+    return ask_usher(broker, &request, family);
+}
+
+int network_relay(struct broker *broker, const char *path)
+{
+    AUTO_FREE char *relay = mask_relay_path(path);
+    AUTO_BUF struct buf request = {0};
+    record_add(&request, "listen", "s", relay);
+    return ask_usher(broker, &request, AF_UNIX);
 }
 
 int network_listen(struct broker *broker, int *port)

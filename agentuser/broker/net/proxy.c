@@ -162,5 +162,5 @@ int proxy_start(struct broker *broker, struct strings *variables)
     strings_add(variables, "NO_PROXY=localhost,127.0.0.1,::1");
     strings_add(variables, "NODE_USE_ENV_PROXY=1");
     return stream_serve(
-        &(struct stream_service){broker, listener, port, serve, MOST_STREAMS, STREAM_BUSY});
+        &(struct stream_service){broker, listener, port, serve, MOST_STREAMS, STREAM_BUSY, NULL});
 }

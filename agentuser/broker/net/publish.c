@@ -1,6 +1,7 @@
 #include "broker/net/publish.h"
 
 #include "base/error.h"
+#include "broker/net/loopback.h"
 #include "broker/net/network.h"
 #include "broker/net/stream.h"
 #include "policy/hosts.h"
@@ -8,34 +9,13 @@
 
 #include <string.h>
 
-static struct sockaddr_in loopback_at(int port)
-{
-    return (struct sockaddr_in){.sin_family = AF_INET,
-                                .sin_port = htons((uint16_t)port),
-                                .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
-static int connect_inside(struct broker *broker, const struct sockaddr *address, socklen_t size)
-{
-    AUTO_CLOSE int fd = network_socket(broker, address->sa_family);
-    TRY(fd);
-    TRY(stream_connect(fd, address, size, stream_deadline(STREAM_PATIENCE)));
-    return TAKE_FD(fd);
-}
-
 static void serve(const struct stream_service *service, int client)
 {
     struct broker *broker = service->broker;
-    const struct sockaddr_in v4 = loopback_at(service->port);
-    /* A server that was told "localhost" may have only this one. */
-    const struct sockaddr_in6 v6 = {
-        .sin6_family = AF_INET6, .sin6_port = v4.sin_port, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
     /* A browser carries out whatever a page tells it to, so a narrowing holds here too. */
     if (!network_track(broker, client, "localhost", service->port))
         return;
-    AUTO_CLOSE int server = connect_inside(broker, (const struct sockaddr *)&v4, sizeof v4);
-    if (server < 0)
-        server = connect_inside(broker, (const struct sockaddr *)&v6, sizeof v6);
+    AUTO_CLOSE int server = loopback_connect(broker, service->port);
     if (server >= 0)
         stream_join(client, server, -1);
     network_untrack(broker, client);
@@ -43,15 +23,11 @@ static void serve(const struct stream_service *service, int client)
 
 static int publish(struct broker *broker, int outer, int inner)
 {
-    const struct sockaddr_in address = loopback_at(outer);
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(fd, SOMAXCONN) < 0)
-        return fail(errno, "cannot publish port %d: %m (choose another: --publish OTHER:%d)", outer,
+    const int fd = loopback_listen(NULL, AF_INET, outer);
+    if (fd < 0)
+        return fail(fd, "cannot publish port %d: %m (choose another: --publish OTHER:%d)", outer,
                     inner);
-    return stream_serve(
-        &(struct stream_service){broker, TAKE_FD(fd), inner, serve, MOST_STREAMS, ""});
+    return stream_serve(&(struct stream_service){broker, fd, inner, serve, MOST_STREAMS, "", NULL});
 }
 
 int publish_start(struct broker *broker, struct strings *variables)

@@ -1,4 +1,5 @@
-/* TCP streams for the proxy, published ports and credentials. Sockets here are non-blocking. */
+/* Streams for the proxy, credentials, and published and forwarded ports. Sockets here are
+ * non-blocking. */
 #pragma once
 
 #include "base/buf.h"
@@ -28,6 +29,7 @@ struct stream_service {
     void (*serve)(const struct stream_service *service, int client); /* leaves it open */
     int most;                                                        /* clients at a time */
     const char *busy;                                                /* what one more is told */
+    void *data;                                                      /* for `serve` */
 };
 /* Takes the listener, and serves each client in a thread until stream_stop. Fails with a message.
  */
