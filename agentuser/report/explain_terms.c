@@ -5,6 +5,7 @@
 #include "policy/credentials.h"
 #include "policy/hosts.h"
 #include "policy/services.h"
+#include "survey/command_form.h"
 #include "terminal/output.h"
 
 #include <string.h>
@@ -51,7 +52,11 @@ int explain_host(const struct launch *launch, const char *typed, bool json)
 void explain_command(const struct launch *launch, char *const *argv, bool json)
 {
     AUTO_FREE char *line = commands_quote(argv);
-    const struct term *term = commands_find(&launch->terms, argv);
+    CLEANUP(form_free) struct form form = {0};
+    form_read(argv, &form);
+    form_foresee(&form);
+    const struct term *term =
+        form.has_settings ? NULL : commands_find(&launch->terms, form.words.item);
     print_finding(launch,
                   &(struct finding){
                       "command", line, term ? (enum ruling)ruling_parse(term->key) : RULING_DENY,

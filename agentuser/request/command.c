@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "client/broker_request.h"
 #include "policy/commands.h"
-#include "request/forms.h"
+#include "survey/command_form.h"
 #include "terminal/output.h"
 #include "usher/protocol.h"
 

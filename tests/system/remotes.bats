@@ -89,6 +89,7 @@ push_and_pull() {
     for form in 'git pull' 'git pull --ff-only origin main' 'git -C sub pull -q'; do
         advance main
         step "$form"
+        step "agentuser explain --json --command $form" | jq -e '.ruling == "allow"'
         assert_equal "$(as_user git rev-parse HEAD)" "$(remote_has main)"
     done
     refused step 'git push origin main:other || exit 1'

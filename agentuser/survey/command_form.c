@@ -1,4 +1,4 @@
-#include "request/forms.h"
+#include "survey/command_form.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -96,6 +96,18 @@ int form_inline_body(struct form *form, bool for_real)
     strings_free(&form->words);
     form->words = TAKE(words, (struct strings){0});
     return 0;
+}
+
+void form_foresee(struct form *form)
+{
+    (void)form_inline_body(form, false);
+    if (!is(form->words.item[0], "git") || !is(form->words.item[1], "pull"))
+        return;
+    CLEANUP(strings_free) struct strings typed = TAKE(form->words, (struct strings){0});
+    for (size_t i = 0; i < typed.count; i++)
+        if (*typed.item[i] != '-')
+            strings_add(&form->words, i == 1 ? "fetch" : typed.item[i]);
+    form->has_settings = false; /* They stay with the agent's part. */
 }
 
 void form_free(struct form *form)
