@@ -9,6 +9,7 @@
 #include "client/broker_link.h"
 #include "client/git_blinds.h"
 #include "client/keeper.h"
+#include "client/scope.h"
 #include "client/session.h"
 #include "policy/zones.h"
 #include "repository/vouch.h"
@@ -153,7 +154,9 @@ static int make_store(struct child *child)
 static int start_keeper(struct broker *parent, struct child *child)
 {
     CLEANUP(broker_link_close) struct broker_link link = BROKER_LINK_EMPTY;
-    AUTO_CLOSE int keeper = keeper_spawn_process(&child->keepers_pid);
+    AUTO_CLOSE int keeper = scope_spawn_keeper(&child->plan.limits, &child->keepers_pid);
+    if (keeper < 0)
+        keeper = keeper_spawn_process(&child->keepers_pid);
     int channels[2] = {-1, -1};
     int result = keeper < 0 ? keeper : broker_link_channels(&link, channels);
     if (result == 0)

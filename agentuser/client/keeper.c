@@ -15,26 +15,27 @@
 #include <unistd.h>
 
 /* A keeper can outlive us, so it gets none of our descriptors: `$(agentuser create)` would wait. */
-static _Noreturn void execute(const char *path, char **environment, int connection,
-                              volatile int *ret_error)
+static _Noreturn void execute(const char *path, char **arguments, char **environment,
+                              int connection, volatile int *ret_error)
 {
     if (dup2(connection, STDIN_FILENO) >= 0 &&
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) >= 0 &&
         dup2(STDOUT_FILENO, STDERR_FILENO) >= 0) {
         closefrom(STDERR_FILENO + 1);
-        execve(path, (char *[]){(char *)path_name(path), NULL}, environment);
+        execve(path, arguments, environment);
     }
     *ret_error = errno;
     _exit(EXIT_OWN_FAILURE);
 }
 
 /* posix_spawn would first reset each signal, of which we catch none here. */
-static int spawn(const char *path, char **environment, int connection, pid_t *ret_pid)
+static int spawn(const char *path, char **arguments, char **environment, int connection,
+                 pid_t *ret_pid)
 {
     volatile int error = 0;
     const pid_t child = vfork(); // NOLINT(*vfork)
     if (child == 0)
-        execute(path, environment, connection, &error); // NOLINT(*.Vfork)
+        execute(path, arguments, environment, connection, &error); // NOLINT(*.Vfork)
     TRY(or_errno(child));
     if (error)
         waitpid(child, NULL, 0);
@@ -43,17 +44,22 @@ static int spawn(const char *path, char **environment, int connection, pid_t *re
     return -error;
 }
 
-int companion_spawn(const char *path, char **environment, pid_t *ret_pid)
+int companion_run(const char *path, char **arguments, char **environment, pid_t *ret_pid)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(errno, "cannot make a socket for %s: %m", path);
     AUTO_CLOSE int ours = pair[0];
     AUTO_CLOSE int theirs = pair[1];
-    int result = spawn(path, environment, theirs, ret_pid);
+    int result = spawn(path, arguments, environment, theirs, ret_pid);
     if (result < 0)
         return fail(result, "cannot start %s: %m (try agentuser doctor)", path);
     return TAKE_FD(ours);
+}
+
+int companion_spawn(const char *path, char **environment, pid_t *ret_pid)
+{
+    return companion_run(path, (char *[]){(char *)path_name(path), NULL}, environment, ret_pid);
 }
 
 int keeper_spawn_process(pid_t *ret_pid)

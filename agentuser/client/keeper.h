@@ -8,6 +8,8 @@
 /* Starts a program of ours with a socket as its standard input, and returns the other end. The
  * place for its pid may be NULL. */
 int companion_spawn(const char *path, char **environment, pid_t *ret_pid);
+/* The same for any program, with arguments. */
+int companion_run(const char *path, char **arguments, char **environment, pid_t *ret_pid);
 /* Starts the helper, and returns the connection on which it awaits its one request. */
 int keeper_spawn(void);
 /* The same for a caller that lives long, and so has to reap it. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/home_points.h"
 #include "client/keeper.h"
+#include "client/scope.h"
 #include "client/session.h"
 #include "history/archive.h"
 #include "history/lendable.h"
@@ -127,6 +128,11 @@ static int start_keeper(struct start *start)
     TRY(home_points_make(&start->launch.plan, &points));
     make_parents(&start->launch);
     AUTO_CLOSE int keeper = keeper_spawn();
+    const int scoped = scope_spawn_keeper(&start->launch.plan.limits, NULL);
+    if (scoped >= 0) {
+        close_at(&keeper); /* The helper that was started early just exits. */
+        keeper = scoped;
+    }
     TRY(keeper);
     const bool brokered = broker_is_needed(&start->launch);
     int channels[2] = {-1, -1};

@@ -63,6 +63,8 @@
  * "destroyed", "failed") when it ends unasked, after the clean-up. */
 #pragma once
 
+/* A helper that is started in a cgroup of this name makes the agent's beside it. */
+#define KEEPER_CGROUP "/agentuser-keeper"
 #define HELPER_PATH LIBEXEC_DIR "/agentuser-helper"
 
 /* The keeper has the usher started inside the context (as its process 1, where there are

@@ -27,7 +27,7 @@ static int report(int connection, const char *feature, int result)
 int probe(int connection, const struct user *caller)
 {
     CLEANUP(admin_config_free) struct admin_config config = {0};
-    if (report(connection, "config", admin_config_load(&config)) == 0)
+    if (report(connection, "config", admin_config_load(&config, caller->uid)) == 0)
         report(connection, "access", admin_config_admit(&config, caller));
     report(connection, "namespaces", in_child(try_namespaces, NULL));
     AUTO_CLOSE int group = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC, O_RDONLY);

@@ -75,7 +75,7 @@ static int start(struct keeper *keeper, struct message *request, struct plan *pl
     /* Without undo, the view spares more than the traps cost. */
     keeper->watched = (plan->undo || plan_wants_view(plan)) && request->record.count == 0;
     memcpy(keeper->who.account.context, plan->context, UUID_SIZE);
-    TRY(admin_config_load(config));
+    TRY(admin_config_load(config, keeper->who.owner.uid));
     struct sigevent term = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};
     if (timer_create(CLOCK_REALTIME, &term, &deadline) < 0)
         return fail(errno, "cannot make a timer: %m (raise ulimit -i)");

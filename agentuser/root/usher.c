@@ -29,7 +29,7 @@ static int raise_loopback(void)
 static int confine(const struct keeper *keeper)
 {
     if (keeper->cgroup)
-        TRY(cgroup_join(&keeper->who.account));
+        TRY(cgroup_join());
     else if (keeper->plan->limits.cpu)
         setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
     if (!keeper->basic)

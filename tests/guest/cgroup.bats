@@ -4,11 +4,11 @@
 
 load ../system/helpers
 
-CGROUPS=/sys/fs/cgroup/agentuser
+CGROUPS=/sys/fs/cgroup
 
 teardown() {
     common_teardown
-    assert_equal "$(find $CGROUPS -mindepth 1 -type d)" ""
+    assert_equal "$(find $CGROUPS -name 'agent-*')" ""
 }
 
 start_limited() {
@@ -51,7 +51,7 @@ count() {
     refused step "echo max >$CGROUPS/$ACCOUNT/memory.max"
     refused step 'echo $$ >/sys/fs/cgroup/cgroup.procs'
     assert_equal "$(as_user agentuser run --context "$CONTEXT" -- cat /proc/self/cgroup)" \
-        "0::/agentuser/$ACCOUNT"
+        "0::/$ACCOUNT"
 }
 
 @test "gc removes the cgroup of a context whose keeper was killed" {
@@ -61,4 +61,15 @@ count() {
     run stop_agent
     as_user agentuser gc
     [[ ! -e $CGROUPS/$ACCOUNT ]]
+}
+
+@test "an agent stays in its caller's cgroup, whose limit may be lower than its cap" {
+    mkdir $CGROUPS/tight
+    printf '%s\n' '[limits]' 'memory = 1G' >"$USER_HOME/limits.ini"
+    echo $BASHPID >$CGROUPS/tight/cgroup.procs
+    run as_user agentuser run -p "$USER_HOME/limits.ini" -- cat /proc/self/cgroup
+    echo $BASHPID >$CGROUPS/cgroup.procs
+    eventually rmdir $CGROUPS/tight
+    assert_output_has "the memory cap is for each process"
+    assert_output_has 0::/tight
 }

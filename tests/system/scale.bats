@@ -57,7 +57,7 @@ teardown() {
 
 # What the kernel and root hold, beyond what `residue` looks for.
 holdings() {
-    find "$STATE" /sys/fs/cgroup/agentuser /dev/pts /dev/shm 2>/dev/null | sort
+    find "$STATE" /sys/fs/cgroup/agent-* /dev/pts /dev/shm 2>/dev/null | sort
     lsns -n -o NS,TYPE
     cat /proc/net/unix /proc/sysvipc/* | wc -l
 }

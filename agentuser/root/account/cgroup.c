@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "format/helper.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,13 +10,8 @@
 #include <unistd.h>
 
 #define CGROUPS "/sys/fs/cgroup"
-#define OURS CGROUPS "/agentuser"
 enum { PERIOD = 100000 }; /* microseconds */
-
-static char *cgroup_path(const struct account *account)
-{
-    return xprintf(OURS "/%s", account->name);
-}
+static char *made;
 
 static int set(const char *directory, const char *file, const char *value)
 {
@@ -24,38 +20,42 @@ static int set(const char *directory, const char *file, const char *value)
     return fd < 0 ? fd : write_all(fd, value, strlen(value));
 }
 
-static int cap(const char *own, const char *controller, const char *file, const char *value)
+static int cap(const char *top, const char *controller, const char *file, const char *value)
 {
-    TRY(set(CGROUPS, "cgroup.subtree_control", controller));
-    mkdir(OURS, 0755);
-    TRY(set(OURS, "cgroup.subtree_control", controller));
-    mkdir(own, 0755);
-    return set(own, file, value);
+    TRY(set(top, "cgroup.subtree_control", controller));
+    mkdir(made, 0755);
+    return set(made, file, value);
 }
 
 bool cgroup_make(const struct keeper *keeper)
 {
-    const struct limits *limits = &keeper->plan->limits;
-    AUTO_FREE char *own = cgroup_path(&keeper->who.account);
-    AUTO_FREE char *memory = xprintf("%" PRId64, limits->memory);
-    AUTO_FREE char *share = xprintf("%" PRId64 " %d", limits->cpu * PERIOD / 100, PERIOD);
-    if (limits->memory && cap(own, "+memory", "memory.max", memory) < 0)
+    const struct limits *caps = &keeper->plan->limits;
+    AUTO_BUF struct buf own = {0};
+    if (caps->memory || caps->cpu)
+        read_file(AT_FDCWD, "/proc/self/cgroup", 1 << 16, &own);
+    const char *line = own.size ? strstr(own.data, "0::/") : NULL;
+    if (!line || (strcmp(line, "0::/\n") != 0 && !strstr(line, KEEPER_CGROUP "\n")))
         return false;
-    if (limits->memory)
-        set(own, "memory.swap.max", "0"); /* It is missing where there is no swap. */
-    return limits->cpu ? cap(own, "+cpu", "cpu.max", share) == 0 : limits->memory != 0;
+    AUTO_FREE char *top = xprintf(CGROUPS "%.*s", (int)(strrchr(line, '/') - line - 3), line + 3);
+    AUTO_FREE char *memory = xprintf("%" PRId64, caps->memory);
+    AUTO_FREE char *share = xprintf("%" PRId64 " %d", caps->cpu * PERIOD / 100, PERIOD);
+    made = xprintf("%s/%s", top, keeper->who.account.name);
+    if (caps->memory && cap(top, "+memory", "memory.max", memory) == 0)
+        set(made, "memory.swap.max", "0"); /* It is missing where there is no swap. */
+    else if (caps->memory)
+        return false;
+    return !caps->cpu || cap(top, "+cpu", "cpu.max", share) == 0;
 }
 
-int cgroup_join(const struct account *account)
+int cgroup_join(void)
 {
-    AUTO_FREE char *own = cgroup_path(account);
-    int result = set(own, "cgroup.procs", "0");
-    return result < 0 ? fail(result, "cannot enter %s: %m", own) : 0;
+    const int result = set(made, "cgroup.procs", "0");
+    return result < 0 ? fail(result, "cannot enter %s: %m", made) : 0;
 }
 
 int cgroup_remove(const struct account *account)
 {
-    AUTO_FREE char *own = cgroup_path(account);
+    AUTO_FREE char *own = xprintf(CGROUPS "/%s", account->name);
     if (!*account->name || access(own, F_OK) < 0)
         return 0;
     /* The dead leave it a moment after they are reaped. */

@@ -104,10 +104,10 @@ static int read_config(struct admin_config *config)
     return ini_read(&text, CONFIG_PATH, take_line, config);
 }
 
-int admin_config_load(struct admin_config *ret)
+int admin_config_load(struct admin_config *ret, uid_t user)
 {
-    /* A container often has only 65,536 ids. */
-    bool roomy = id_is_listed(UID_MAP, 99999) != 0;
+    /* A container often has only 65,536 ids. A home of systemd-homed's users maps as few. */
+    bool roomy = id_is_listed(UID_MAP, 99999) != 0 && (user < 60001 || user > 60513);
     *ret = (struct admin_config){.first_uid = roomy ? 70000 : 60706,
                                  .last_uid = roomy ? 99999 : 61183,
                                  .per_user = 256,

@@ -17,7 +17,7 @@ struct admin_config {
 };
 
 /* The defaults, if there is no file. Fails with a message. */
-int admin_config_load(struct admin_config *ret);
+int admin_config_load(struct admin_config *ret, uid_t user);
 /* Fails with a message unless the user may start contexts. */
 int admin_config_admit(const struct admin_config *config, const struct user *user);
 void admin_config_free(struct admin_config *config);
