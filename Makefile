@@ -78,7 +78,7 @@ HEADERS := $(filter %.h,$(PRODUCT_FILES)) $(wildcard tests/*/*.h tests/tools/*/*
 SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run $(wildcard tests/system/*.bash tests/system/*.bats) \
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += $(wildcard tests/bench/*.bash) pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
-SCRIPTS += tests/tools/random-turns
+SCRIPTS += tests/tools/random-turns tests/machines $(wildcard tests/machine/*)
 SCRIPTS += tests/real-tools/install tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 TOOL_FILES := $(wildcard tools/*.ini)
