@@ -30,7 +30,7 @@ static int not_for_children(const char *option)
 {
     return fail(EINVAL,
                 "%s is not for a child context, which takes zones, --no-files, --net, --ttl, "
-                "--name and --env",
+                "--name, --env and its parent's services",
                 option);
 }
 

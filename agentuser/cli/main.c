@@ -106,7 +106,8 @@ static const struct command commands[] = {
     {"log", command_log, "[CONTEXT] [--follow] [--json]",
      "show the audit trail, of all your contexts or of one", NULL},
     {"explain", command_explain,
-     "[OPTION...] PATH | --host HOST | --credential NAME | --children | --command ARG...\n"
+     "[OPTION...] PATH | --host HOST | --credential NAME | --service NAME\n"
+     "       agentuser explain [OPTION...] --children | --command ARG...\n"
      "       agentuser explain [--json]      (inside a context: list its zones)",
      "say what an agent could do at a path, and which rule says so", request_help},
     {"profile", command_profile, "list | show [PROFILE] | check [PROFILE] [--json]",

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "client/devices.h"
 #include "client/home_points.h"
 #include "client/keeper.h"
 #include "client/scope.h"
@@ -228,6 +229,7 @@ int start_context(struct start *start, bool detached)
         start->request.quiet ? &start->launch.warnings : &start->launch.notices;
     for (size_t i = 0; i < told->count; i++)
         say("%s", told->item[i]);
+    devices_ask(&start->launch);
     int result = start->exists ? resume(start, detached) : create(start, detached);
     if (result < 0)
         undo_start(start);

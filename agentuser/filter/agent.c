@@ -11,6 +11,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* Of these, only file_setattr changes a file so far: its inode flags, which no journal holds. */
@@ -120,6 +121,9 @@ static int trap_changes(scmp_filter_ctx filter, unsigned watch, enum exec_rule e
 int rules_for_agent(scmp_filter_ctx filter, unsigned watch, enum exec_rule exec)
 {
     TRY(hide_calls(filter));
+    /* It leads to a virtual machine's host, as WSL's Windows, whatever the network namespace. */
+    TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(socket), 1,
+                         has_bits(1, UINT32_MAX, AF_VSOCK)));
     if (watch)
         TRY(trap_changes(filter, watch, exec));
     else

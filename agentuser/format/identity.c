@@ -1,10 +1,15 @@
 #include "format/identity.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "format/plan.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -95,4 +100,21 @@ unsigned identity_user_may(const struct identity *who, int dirfd, const char *na
                     AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0)
             may |= bit;
     return may;
+}
+
+/* It is not opened, since that alone can rewind a tape or arm a watchdog. The access check does not
+ * see nodev, and a node on a disk or in FUSE may be of the user's own making. */
+mode_t identity_user_device(const struct identity *who, const char *path, dev_t *ret)
+{
+    AUTO_CLOSE int fd = path_is_clean(path) ? path_open(AT_FDCWD, path, O_PATH) : -1;
+    struct stat status;
+    struct statfs system;
+    struct node node;
+    if (fd < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0 ||
+        node_stat(fd, "", &node) < 0 || !(S_ISCHR(node.mode) || S_ISBLK(node.mode)) ||
+        system.f_type != TMPFS_MAGIC || system.f_flags & ST_NODEV)
+        return 0;
+    const unsigned may = identity_user_may(who, fd, "", &node) & (MAY_READ | MAY_WRITE);
+    *ret = status.st_rdev;
+    return may ? (node.mode & S_IFMT) | may << 3 : 0;
 }

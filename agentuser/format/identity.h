@@ -41,3 +41,6 @@ bool identity_can_lend(const struct identity *who, const struct node *node);
 /* The MAY_ bits that the user has on a file. Act as the user. */
 unsigned identity_user_may(const struct identity *who, int dirfd, const char *name,
                            const struct node *node);
+/* While acting as the user: the type of a device that the user could open, with the user's rights
+ * to it as the group's, and its number. Else 0. */
+mode_t identity_user_device(const struct identity *who, const char *path, dev_t *ret);

@@ -15,7 +15,7 @@ enum method method_choose(enum zone_kind kind, unsigned flags, struct means mean
      * nobody asks, and agents must be able to chmod what an earlier context left. */
     const bool can_tell = means.watched || flags & ZONE_UNTRACKED;
     const bool suits_view = kind == ZONE_READ || (kind == ZONE_WRITE && can_tell);
-    return means.view && suits_view ? METHOD_VIEW : METHOD_GRANTS;
+    return means.view && suits_view && !(flags & ZONE_PUBLIC) ? METHOD_VIEW : METHOD_GRANTS;
 }
 
 static void zone_free(struct open_zone *zone)

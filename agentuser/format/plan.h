@@ -26,7 +26,8 @@ enum zone_flag {
     ZONE_BLANK = 32,      /* a hidden file that reads as empty: a secret, which programs may load */
     ZONE_ALIKE = 64,      /* and that git tracks, so it has its size, in newlines, and its time */
     ZONE_FORWARDED = 128, /* a hidden socket that leads to the broker: see format/mask.h */
-    ZONE_FLAGS = 255,
+    ZONE_PUBLIC = 256,    /* a read zone with the rights of any account: no view, and no grants */
+    ZONE_FLAGS = 511,
 };
 
 struct zone {

@@ -159,7 +159,10 @@ static void decide(struct deciding *d, const struct claim *claim)
     const struct zone *zone = plan_zone_at(d->plan, claim->path);
     switch (claim->role) {
     case ROLE_BASE:
-        grant(d, claim, claim->kind, claim->kind == ZONE_HIDE ? 0 : ZONE_OPTIONAL);
+        if (claim->kind != ZONE_READ)
+            grant(d, claim, claim->kind, claim->kind == ZONE_HIDE ? 0 : ZONE_OPTIONAL);
+        else if (!is_named_hidden(d, claim->path))
+            grant(d, claim, ZONE_READ, ZONE_OPTIONAL | ZONE_PUBLIC);
         break;
     case ROLE_USER_DIR:
         if (!is_named_hidden(d, claim->path) && !is_secret(d, claim->path))

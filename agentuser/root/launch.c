@@ -57,10 +57,10 @@ static int open_zones(struct keeper *keeper)
 static int fall_back_to_basic(struct keeper *keeper, struct launching *start)
 {
     if (plan_needs_namespaces(keeper->plan))
-        return fail(
-            EPERM,
-            "namespaces are refused here, and rules for the network, new programs or sensitive "
-            "files need them (give the container CAP_SYS_ADMIN, or drop those rules)");
+        return fail(EPERM,
+                    "namespaces are refused here, and rules for the network, new programs, devices "
+                    "or sensitive "
+                    "files need them (give the container CAP_SYS_ADMIN, or drop those rules)");
     if (!keeper->plan->allow_basic)
         return fail(EPERM, "namespaces are refused here, and the profile forbids the basic level "
                            "(give the container CAP_SYS_ADMIN, or allow that level)");
@@ -93,12 +93,6 @@ static int audit_start(const struct keeper *keeper)
     return 0;
 }
 
-static bool is_refusal(int error)
-{
-    return error == -EPERM || error == -EACCES || error == -ENOSYS || error == -ENOSPC ||
-           error == -EINVAL;
-}
-
 static int brief(struct keeper *keeper, const struct launching *start, int plan)
 {
     const int fds[] = {start->listener, start->traps, start->broker_socket, keeper->broker};
@@ -129,7 +123,8 @@ static int start_context(struct keeper *keeper, struct launching *start, int pla
     int result = mounts_prepare(keeper);
     if (result == 0)
         result = spawn(keeper, start);
-    if (is_refusal(result))
+    if (result == -EPERM || result == -EACCES || result == -ENOSYS || result == -ENOSPC ||
+        result == -EINVAL)
         result = fall_back_to_basic(keeper, start);
     if (result == 0)
         result = gate_start(keeper, start->usher.fds[USHER_REPORT]);

@@ -43,16 +43,11 @@ static int serve(int connection, const struct user *caller, const struct record 
     return fail(EINVAL, "the helper knows no such request (install agentuser again)");
 }
 
-static bool is_channel(int fd)
-{
-    int type = 0;
-    socklen_t size = sizeof type;
-    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
-}
-
 int main(void)
 {
-    if (!is_channel(STDIN_FILENO)) {
+    int type = 0;
+    getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (type != SOCK_SEQPACKET) {
         fputs("agentuser-helper: this is for agentuser to run\n", stderr);
         return EXIT_OWN_FAILURE;
     }

@@ -98,7 +98,8 @@ static void choose_directory(const struct survey *survey, struct launch *launch)
 /* These would look names up, or open connections, on the agent's behalf. */
 void launch_hide_network_services(struct plan *plan)
 {
-    static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/avahi-daemon"};
+    static const char *const paths[] = {"/run/systemd/resolve", "/run/nscd", "/run/avahi-daemon",
+                                        "/nix/var/nix/daemon-socket"};
     for (size_t i = 0; i < COUNT(paths); i++) {
         AUTO_FREE char *real = realpath(paths[i], NULL);
         if (real)
@@ -190,7 +191,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
         [RULING_ALLOW] = EXEC_ALLOW, [RULING_ASK] = EXEC_ASK, [RULING_DENY] = EXEC_DENY};
     ret->plan.exec = exec_rules[terms_ruling(&ret->terms, "exec", RULING_ALLOW)];
     ret->profile = TAKE_PTR(profile.name);
-    TRY(services_settle(&user, ret));
+    TRY(services_settle(&user, &request->rules->terms, ret));
     add_all(&ret->notices, &survey.notices);
     add_all(&ret->notices, &outcome.notices);
     add_all(&ret->guarded, &outcome.guarded);

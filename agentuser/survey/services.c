@@ -62,7 +62,8 @@ static int add_forward(const struct user_dirs *user, const struct term *line, co
     return 0;
 }
 
-static int settle_line(const struct user_dirs *user, const struct term *line, struct launch *launch)
+static int settle_line(const struct user_dirs *user, const struct term *line, bool is_typed,
+                       struct launch *launch)
 {
     const char *space = strcmp(line->section, SERVICES) == 0 ? strchr(line->value, ' ') : NULL;
     const bool is_device = space && service_argument(line->value, "device");
@@ -80,9 +81,9 @@ static int settle_line(const struct user_dirs *user, const struct term *line, st
                                  : add_forward(user, line, space + 1, launch);
     if (result == 0)
         return 0;
-    if (*line->origin == '-')
+    if (is_typed && *line->origin == '-')
         return fail(result, "%s: %s", line->origin, failure());
-    /* One profile serves machines with and without it. */
+    /* One profile serves machines with and without it, and a resume outlasts its loss. */
     AUTO_FREE char *notice =
         xprintf("%s: skipped a %s: %s", line->origin, is_device ? "device" : "forward", failure());
     strings_add(&launch->notices, notice);
@@ -110,13 +111,14 @@ static void yield_paste(struct terms *terms)
         (void)ini_read(&text, "agentuser.conf", take_cap, terms);
 }
 
-int services_settle(const struct user_dirs *user, struct launch *launch)
+int services_settle(const struct user_dirs *user, const struct terms *options,
+                    struct launch *launch)
 {
     if (!terms_have_section(&launch->terms, SERVICES))
         return 0;
     AUTO_TERMS struct terms typed = TAKE(launch->terms, (struct terms){0});
     for (size_t i = 0; i < typed.count; i++)
-        TRY(settle_line(user, &typed.item[i], launch));
+        TRY(settle_line(user, &typed.item[i], terms_have_section(options, SERVICES), launch));
     yield_paste(&launch->terms);
     services_list(&launch->terms, &launch->plan.services);
     if (launch->plan.services.count > PLAN_PATTERNS)

@@ -5,5 +5,7 @@
 #include "survey/user_dirs.h"
 
 /* Puts real paths into those lines, and a line for each device in place of a directory of them.
- * Then lists the services in the plan. Fails with a message. */
-int services_settle(const struct user_dirs *user, struct launch *launch);
+ * Then lists the services in the plan. Fails with a message if one of the `options` cannot be had.
+ */
+int services_settle(const struct user_dirs *user, const struct terms *options,
+                    struct launch *launch);

@@ -4,77 +4,17 @@
 #include "base/path.h"
 #include "survey/guards.h"
 #include "survey/keys.h"
+#include "survey/machine.h"
 #include "survey/secrets.h"
 
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define WORK_TREE_RULE BUILT_IN "the work tree"
 
-static const struct {
-    enum zone_kind kind;
-    const char *path; /* or a variable that holds one */
-    const char *what;
-} machine[] = {
-    {ZONE_HIDE, "/home", "the homes"},
-    {ZONE_HIDE, "/root", "the homes"},
-    {ZONE_HIDE, "/media", "removable media"},
-    {ZONE_HIDE, "/mnt", "removable media"},
-    {ZONE_HIDE, "/run/media", "removable media"},
-    {ZONE_HIDE, "/run/user", "your sockets"},
-    {ZONE_HIDE, "/run/docker.sock", "your sockets"},
-    {ZONE_HIDE, "/var/run/docker.sock", "your sockets"},
-    {ZONE_HIDE, "/run/podman", "your sockets"},
-    {ZONE_HIDE, "/run/dbus", "the system bus, whose services would run programs outside"},
-    {ZONE_HIDE, "/tmp/.X11-unix", "your sockets"},
-    {ZONE_HIDE, "XDG_RUNTIME_DIR", "your sockets"},
-    {ZONE_HIDE, "SSH_AUTH_SOCK", "your sockets"},
-    {ZONE_HIDE, "DOCKER_HOST", "your sockets"},
-    {ZONE_SCRATCH, "/tmp", "temporary files"},
-    {ZONE_SCRATCH, "/var/tmp", "temporary files"},
-    {ZONE_SCRATCH, "/dev/shm", "temporary files"},
-};
-
-static void claim_base(struct survey *survey, enum zone_kind kind, const char *path,
-                       const char *what)
+static void claim_user_dirs(struct survey *survey)
 {
-    AUTO_FOUND struct found found = disk_find("/", path);
-    AUTO_FREE char *rule = xprintf(BUILT_IN "%s", what);
-    if (!found.error && found.path[1] && !S_ISCHR(found.mode))
-        claims_add(&survey->claims, ROLE_BASE, kind, found.path, 0, rule);
-}
-
-static void claim_homes(struct survey *survey)
-{
-    const char *home = survey->user->home;
-    claim_base(survey, ZONE_HIDE, home, "your home");
-    /* Only by its name can a parent be told from one like /var/lib, which programs need. */
-    AUTO_FREE char *parent = path_parent(home);
-    if (strncasecmp(path_name(parent), "home", 4) == 0 || !strcasecmp(path_name(parent), "users"))
-        claim_base(survey, ZONE_HIDE, parent, "the homes");
-    /* HOME may have been pointed elsewhere. A service's home, such as /bin, is not its own. */
-    const struct passwd *user = getpwuid(getuid());
-    AUTO_FOUND struct found listed = disk_find("/", user ? user->pw_dir : "/");
-    if (listed.owner == getuid())
-        claim_base(survey, ZONE_HIDE, listed.path, "your home");
-}
-
-static void claim_machine(struct survey *survey)
-{
-    claim_homes(survey);
-    for (size_t i = 0; i < COUNT(machine); i++) {
-        const char *path = *machine[i].path == '/' ? machine[i].path : getenv(machine[i].path);
-        if (path && strncmp(path, "unix://", 7) == 0)
-            path += 7;
-        if (path && *path == '/')
-            claim_base(survey, machine[i].kind, path, machine[i].what);
-    }
-    /* WSL keeps it there. */
-    AUTO_FOUND struct found resolver = disk_find("/", "/etc/resolv.conf");
-    if (!resolver.error && path_below("/mnt", resolver.path))
-        claim_base(survey, ZONE_READ, resolver.path, "the resolver's settings");
     for (size_t i = 0; i < USER_DIRS; i++)
         if (survey->user->xdg[i])
             claims_add(&survey->claims, ROLE_USER_DIR, survey->profile->user_dirs,
@@ -240,7 +180,8 @@ static void claim_state(struct survey *survey)
 
 int survey_run(struct survey *survey)
 {
-    claim_machine(survey);
+    machine_claim(survey->user, &survey->claims);
+    claim_user_dirs(survey);
     TRY(claim_work_tree(survey));
     /* A profile that was edited since has the last word over its earlier self. */
     claim_earlier(survey, false);

@@ -1,10 +1,11 @@
-/* agentuser doctor: what this machine supports, and how to mend the rest. It changes nothing. */
+/* agentuser doctor: what this machine supports, and how to mend the rest. It leaves nothing. */
 #include "base/error.h"
 #include "base/file.h"
 #include "base/landlock.h"
 #include "base/path.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
+#include "cli/trial.h"
 #include "client/keeper.h"
 #include "client/listener.h"
 #include "format/helper.h"
@@ -225,6 +226,20 @@ static int check_store(char **ret)
     return 0;
 }
 
+/* On the store's file system, but not among the contexts. */
+static void try_run(struct report *report, const char *store)
+{
+    AUTO_FREE char *contexts = NULL, *above = path_parent(store);
+    const bool exists = context_stores_path(&contexts) == 0 && strcmp(contexts, store) == 0;
+    const int result = trial_run(exists ? above : store);
+    if (result == 0)
+        note(report, "trial", VERDICT_LIMITED,
+             "a run worked, but only its new file was reverted (see the line warden, and undo in "
+             "your profile)");
+    else
+        judge(report, "trial", result, VERDICT_BROKEN, "a run changed a file, and was reverted");
+}
+
 static void examine(struct report *report)
 {
     bool has_helper = judge(report, "helper", check_helper(), VERDICT_BROKEN, HELPER_PATH);
@@ -242,6 +257,8 @@ static void examine(struct report *report)
     int result = check_store(&store);
     if (judge(report, "store", result, VERDICT_BROKEN, store))
         check_file_system(report, "store", store);
+    if (!report->broken)
+        try_run(report, store);
 }
 
 int command_doctor(int argc, char **argv)

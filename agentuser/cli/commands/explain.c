@@ -230,6 +230,9 @@ static int explain(struct start *start, const char *typed)
     AUTO_FOUND struct found found = user_dirs_resolve(&user, user.here, typed);
     if (found.error && found.error != -ENOENT && found.error != -EACCES)
         return fail(found.error, "cannot explain %s: %m", typed);
+    AUTO_FREE char *device = xprintf("device %s", found.path);
+    if (strings_has(&start->launch.plan.services, device))
+        return explain_service(&start->launch, device, start->request.json);
     const struct zone *zone = plan_zone_at(&start->launch.plan, found.path);
     struct explained_right rights[RIGHTS];
     find_rights(&start->launch.plan, zone, &found, rights);

@@ -102,21 +102,16 @@ static int prepare(struct keeper *keeper, const struct open_zone *zone, const st
     return acl_prepare(keeper, &it->file, it->verdict, &it->rights);
 }
 
-/* overlayfs has none, unless it is mounted for NFS. */
-static bool has_handle(int fd)
-{
-    struct file_handle empty = {0};
-    int mount;
-    return name_to_handle_at(fd, "", &empty, &mount, AT_EMPTY_PATH) == 0 || errno != EOPNOTSUPP;
-}
-
-/* Where handles are of no use, an open directory is the one way to follow a move. */
+/* Where handles are of no use, as on overlayfs, an open directory is the one way to follow a move.
+ */
 static void hold_directory(struct keeper *keeper, const struct open_zone *zone,
                            const struct file *file)
 {
     static struct map done = {.value_size = sizeof(bool)};
     if (!zone_is_shown(zone) || keeper->held_count >= MOST_HELD ||
-        (!keeper->basic && has_handle(file->fd)))
+        (!keeper->basic && (name_to_handle_at(file->fd, "", &(struct file_handle){0}, &(int){0},
+                                              AT_EMPTY_PATH) == 0 ||
+                            errno != EOPNOTSUPP)))
         return;
     AUTO_FREE char *path = S_ISDIR(file->node.mode) ? xstrdup(file->path) : path_parent(file->path);
     const char *below = path_below(zone->path, path);

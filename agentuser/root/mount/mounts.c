@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/mask.h"
+#include "format/service.h"
 #include "root/mount/gate.h"
 #include "root/mount/mount_calls.h"
 #include "root/mount/view.h"
@@ -11,26 +12,23 @@
 #include "root/self/state.h"
 
 #include <mntent.h>
+#include <string.h>
 
 unsigned mounts_writable(const struct keeper *keeper)
 {
     return MOUNT_SAFE | (keeper->plan->exec == EXEC_ALLOW ? 0 : MOUNT_ATTR_NOEXEC);
 }
 
-static int clone_mask(const struct keeper *keeper, const struct open_zone *zone)
-{
-    AUTO_FREE char *directory = state_live_path(&keeper->who.account, "masks");
-    mkdir(directory, 0700); /* Their sizes and times are not for other users. */
-    AUTO_CLOSE int fd = mask_open(directory, zone);
-    return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
-}
-
 static int make_empty(const struct keeper *keeper, const struct open_zone *zone)
 {
     if (zone->kind == ZONE_HIDE && S_ISDIR(zone->node.mode))
         return mount_new("tmpfs", MOUNT_SAFE, (const char *[]){"mode", "755", NULL});
-    if (zone->kind == ZONE_HIDE)
-        return clone_mask(keeper, zone);
+    if (zone->kind == ZONE_HIDE) {
+        AUTO_FREE char *directory = state_live_path(&keeper->who.account, "masks");
+        mkdir(directory, 0700); /* Their sizes and times are not for other users. */
+        AUTO_CLOSE int fd = mask_open(directory, zone);
+        return fd < 0 ? fd : mount_clone(fd, false, MOUNT_SAFE | MOUNT_ATTR_RDONLY);
+    }
     const int64_t cap = keeper->plan->limits.temporary;
     AUTO_FREE char *size = cap ? xprintf("%jd", (intmax_t)cap) : xstrdup("25%");
     AUTO_FREE char *owner = xprintf("%u", zone->internal ? keeper->who.account.uid : ROOT);
@@ -69,6 +67,8 @@ static int make_mount(struct keeper *keeper, struct open_zone *zone, const struc
     const unsigned attributes =
         zone->kind == ZONE_READ ? MOUNT_SAFE | MOUNT_ATTR_RDONLY : mounts_writable(keeper);
     const int mount = mount_clone(zone->fd, !zone_is_watched(zone), attributes);
+    if (zone->internal && (S_ISCHR(zone->node.mode) || S_ISBLK(zone->node.mode)))
+        mount_set(mount, false, 0, MOUNT_ATTR_NODEV);
     /* Only its birth tells a new file from an old one that had its inode's number. */
     zone->witnessed = zone_is_shown(zone) && witness_add(keeper, mount) && zone->node.birth &&
                       !paths_lie_below(zone->path, points);
@@ -189,6 +189,26 @@ static int add_copy(struct keeper *keeper, const char *path, const char *first, 
     return add_internal(keeper, ZONE_READ, copy, path);
 }
 
+/* The context gets a node of its own, so the real one needs no grant. A zone would hide it. */
+static int add_device(struct keeper *keeper, const char *path)
+{
+    dev_t number = 0;
+    const uid_t was = act_as(keeper->who.owner.uid);
+    const mode_t mode = identity_user_device(&keeper->who, path, &number);
+    act_as(was);
+    if (!mode || zones_at(&keeper->zones, path))
+        return fail(ENODEV, "cannot lend %s: it is hidden, or no device that you may open", path);
+    AUTO_FREE char *closed = state_live_path(&keeper->who.account, "devices");
+    AUTO_FREE char *node = xprintf("%s/%zu", closed, keeper->zones.count);
+    int fd;
+    if ((mkdir(closed, 0700) < 0 && errno != EEXIST) || mknod(node, mode & S_IFMT, number) < 0 ||
+        chown(node, ROOT, keeper->who.account.uid) < 0 || chmod(node, mode & S_IRWXG) < 0 ||
+        (fd = open(node, O_PATH | O_CLOEXEC)) < 0)
+        return fail(ENODEV, "cannot lend %s: %s", path, strerror(errno));
+    zones_add(&keeper->zones, ZONE_READ, path, fd)->internal = true;
+    return 0;
+}
+
 static int add_own_places(struct keeper *keeper)
 {
     const struct account *account = &keeper->who.account;
@@ -220,6 +240,10 @@ int mounts_prepare(struct keeper *keeper)
     if (refusal < 0)
         return fail(refusal == -ENOSYS ? ENOSYS : EPERM, "mounts are refused");
     TRY(add_own_places(keeper));
+    for (size_t i = 0; i < keeper->plan->services.count; i++) {
+        const char *device = service_argument(keeper->plan->services.item[i], "device");
+        TRY(device ? add_device(keeper, device) : 0);
+    }
     if (keeper->watched && plan_wants_view(keeper->plan))
         witness_start(keeper);
     return mounts_renew(keeper) < 0 ? fail(EIO, "%s", failure()) : 0;

@@ -53,24 +53,16 @@ static int merge(struct keeper *keeper, struct open_zone *new)
     return 0;
 }
 
-static int check_all(const struct keeper *keeper, const struct plan *plan, struct zones *ret)
-{
-    TRY(zones_open(keeper, plan, ret));
-    const bool has_gate = keeper->basic || keeper->gates[GATE_PRIVATE] >= 0;
-    for (size_t i = 0; i < ret->count; i++) {
-        const struct open_zone *it = ret->item[i];
-        if (it->kind == ZONE_SCRATCH || (it->kind == ZONE_PRIVATE && !has_gate))
-            return fail(EINVAL, "%s cannot become %s during a run", it->path,
-                        zone_kind_name(it->kind));
-    }
-    return 0;
-}
-
 int rezone(struct keeper *keeper, const struct plan *plan, bool *ret_broken)
 {
     /* Opened on the side, so that a bad path changes nothing. */
     CLEANUP(zones_close) struct zones side = {0};
-    TRY(check_all(keeper, plan, &side));
+    TRY(zones_open(keeper, plan, &side));
+    const bool has_gate = keeper->basic || keeper->gates[GATE_PRIVATE] >= 0;
+    for (struct open_zone **it = side.item; it < side.item + side.count; it++)
+        if ((*it)->kind == ZONE_SCRATCH || ((*it)->kind == ZONE_PRIVATE && !has_gate))
+            return fail(EINVAL, "%s cannot become %s during a run", (*it)->path,
+                        zone_kind_name((*it)->kind));
     for (size_t i = 0; i < side.count; i++) {
         TRY(merge(keeper, side.item[i]));
         /* Hidden files in a zone that was opened up are still to be covered. */

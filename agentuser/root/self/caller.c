@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -25,11 +26,6 @@ static struct limit {
     {RLIMIT_NPROC, RLIM_INFINITY, 0, .name = "processes"},
 };
 
-static rlim_t larger(rlim_t one, rlim_t other)
-{
-    return one > other ? one : other;
-}
-
 void rlimits_for_agent(void)
 {
     for (const struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++)
@@ -39,8 +35,8 @@ void rlimits_for_agent(void)
 void rlimits_for_session(void)
 {
     for (struct limit *it = rlimits; it < rlimits + COUNT(rlimits); it++) {
-        it->session = (struct rlimit){larger(it->agent.rlim_cur, it->least),
-                                      larger(it->agent.rlim_max, it->least)};
+        it->session =
+            (struct rlimit){MAX(it->agent.rlim_cur, it->least), MAX(it->agent.rlim_max, it->least)};
         setrlimit(it->resource, &it->session);
     }
 }
@@ -52,7 +48,7 @@ void rlimits_for_helper(void)
         getrlimit(it->resource, &now);
         if (now.rlim_cur != it->session.rlim_cur || now.rlim_max != it->session.rlim_max)
             it->agent = now;
-        const struct rlimit wanted = {it->wanted, larger(it->wanted, now.rlim_max)};
+        const struct rlimit wanted = {it->wanted, MAX(it->wanted, now.rlim_max)};
         /* Root in a container may not raise a hard limit. */
         if (setrlimit(it->resource, &wanted) < 0)
             setrlimit(it->resource, &(struct rlimit){now.rlim_max, now.rlim_max});

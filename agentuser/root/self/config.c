@@ -45,14 +45,6 @@ static int take_range(struct admin_config *config, const char *value)
     return 0;
 }
 
-static int take_hidden(struct admin_config *config, const char *value)
-{
-    if (*value != '/' && strncmp(value, "~/", 2) != 0)
-        return fail(EINVAL, "\"%s\" is not an absolute path (begin it with / or ~/)", value);
-    strings_add(&config->hidden, value);
-    return 0;
-}
-
 static int take_line(const struct ini_line *line, void *data)
 {
     struct admin_config *config = data;
@@ -79,8 +71,12 @@ static int take_line(const struct ini_line *line, void *data)
         return parse_count(line->value, &config->per_user);
     if (strcmp(key, "accounts.longest-ttl") == 0)
         return parse_duration(line->value, &config->longest_ttl);
-    if (strcmp(key, "paths.hide") == 0)
-        return take_hidden(config, line->value);
+    if (strcmp(key, "paths.hide") == 0) {
+        strings_add(&config->hidden, line->value);
+        if (*line->value == '/' || strncmp(line->value, "~/", 2) == 0)
+            return 0;
+        return fail(EINVAL, "\"%s\" is not an absolute path (begin it with / or ~/)", line->value);
+    }
     if (strcmp(key, "services.deny") == 0)
         return service_pattern_add(&config->denied, line->value);
     return fail(EINVAL, "unknown key \"%s\" in [%s] (see agentuser.conf(5))", line->key,

@@ -247,7 +247,7 @@ int grants_scan(struct warden *warden, const struct open_zone *zone)
 {
     const bool needs_none =
         kind_of(zone) == ZONE_HIDE ? !warden->exposed : zone->kind == ZONE_SCRATCH;
-    if (needs_none || zone->fd < 0)
+    if (needs_none || zone->fd < 0 || (zone->kind == ZONE_READ && zone->flags & ZONE_PUBLIC))
         return 0;
     CLEANUP(scan_free) struct zone_scan scan = {warden, zone, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < warden->zones.count; i++)
