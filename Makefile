@@ -79,7 +79,7 @@ SCRIPTS := .ci/run tests/run tests/agents/install tests/sandbox tests/bench/run 
 	$(addprefix packaging/,install-packages nsswitch quickstart)
 SCRIPTS += $(wildcard tests/bench/*.bash) pam-module/pam-stacks tests/fuzz/run tests/sanitize/reports.bash
 SCRIPTS += tests/tools/random-turns tests/machines $(wildcard tests/machine/*)
-SCRIPTS += tests/real-tools/install tests/fetch-nscd tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
+SCRIPTS += tests/real-tools/install tests/fetch-servers tests/upgrade $(wildcard tests/released/*) tests/check-layers tests/old-kernel $(wildcard tests/guest/*)
 PROFILES := $(wildcard profiles/*.ini)
 TOOL_FILES := $(wildcard tools/*.ini)
 MANUALS := $(wildcard docs/man/*.[1-8] pam-module/*.8)

@@ -3,6 +3,11 @@
 # shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
+load servers
+
+setup_file() {
+    install_server nscd
+}
 
 teardown() {
     ((${#SERVERS[@]} == 0)) || kill "${SERVERS[@]}"
@@ -77,9 +82,7 @@ REACHED='for socket; do if one-call connect "$socket" 2>/dev/null; then echo "$s
 @test "nscd knows an account while it is live, and neither before nor after" {
     MADE=(/run/nscd /var/cache/nscd)
     mkdir -p "${MADE[@]}"
-    local unpacked=/var/cache/agentuser-tests/nscd
-    PATH=$unpacked/usr/sbin:$PATH
-    nscd --foreground --config-file $unpacked/etc/nscd.conf 3>&- &
+    nscd --foreground --config-file "$UNPACKED/nscd/etc/nscd.conf" 3>&- &
     SERVERS+=($!)
     eventually nscd --statistics
     start_agent

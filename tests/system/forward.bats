@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2088 # scripts and paths are for other programs to expand
 
 load helpers
+load servers
 
 CLUSTER=/var/lib/test-postgresql
 SOCKET=/run/postgresql/.s.PGSQL.5432
@@ -26,6 +27,8 @@ postgres() {
 }
 
 setup_file() {
+    install_server postgresql
+    getent passwd postgres || useradd -l -r -U postgres
     install -d -o postgres $CLUSTER ${SOCKET%/*}
     postgres initdb --no-sync --locale C --auth-local peer --auth-host trust $CLUSTER
     postgres pg_ctl -D $CLUSTER -l $CLUSTER/log -o '-F -h 127.0.0.1' start

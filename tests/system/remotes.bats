@@ -3,8 +3,13 @@
 # shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
+load servers
 
 REMOTE=$USER_HOME/served/o/r.git
+
+setup_file() {
+    install_server openssh
+}
 
 setup() {
     common_setup
