@@ -42,3 +42,16 @@ int gitcall_check(char *const *argv, size_t *ret_remote)
     return fail(EINVAL, "only git push, git fetch and git ls-remote can run as the user: the rest "
                         "would trust files that the agent writes (it can run them itself)");
 }
+
+bool gitcall_connects(char *const *argv)
+{
+    if (strcmp(argv[0], "git") != 0 || !argv[1])
+        return false;
+    for (size_t i = 0; i < COUNT(subcommands); i++)
+        if (strcmp(argv[1], subcommands[i].name) == 0)
+            return true;
+    if (strcmp(argv[1], "remote") != 0 || !argv[2])
+        return false;
+    return strcmp(argv[2], "update") == 0 || strcmp(argv[2], "prune") == 0 ||
+           (strcmp(argv[2], "show") == 0 && argv[3] && *argv[3] != '-');
+}

@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "client/broker_request.h"
 #include "policy/commands.h"
+#include "policy/gitcall.h"
+#include "request/hook.h"
 #include "survey/command_form.h"
 #include "terminal/output.h"
 #include "usher/protocol.h"
@@ -51,16 +53,21 @@ static void pass_on(struct pollfd *pipe, int to)
 }
 
 /* Until the broker speaks and the pipes are empty: a daemon may hold them open for ever. */
-static void relay(int broker, const int pipes[OUTPUTS])
+static void relay(int broker, const int pipes[OUTPUTS], const struct hook *hook)
 {
-    struct pollfd watch[] = {{pipes[0], POLLIN, 0}, {pipes[1], POLLIN, 0}, {broker, POLLIN, 0}};
+    struct pollfd watch[] = {{pipes[0], POLLIN, 0},
+                             {pipes[1], POLLIN, 0},
+                             {broker, POLLIN, 0},
+                             {hook->question, POLLIN, 0}};
     for (int wait = -1; TEMP_FAILURE_RETRY(poll(watch, COUNT(watch), wait)) > 0;) {
         for (int i = 0; i < OUTPUTS; i++)
             if (watch[i].revents)
                 pass_on(&watch[i], STDOUT_FILENO + i);
         if (watch[OUTPUTS].revents) {
-            watch[OUTPUTS].fd = -1;
+            watch[OUTPUTS].fd = watch[OUTPUTS + 1].fd = -1;
             wait = 0;
+        } else if (watch[OUTPUTS + 1].revents) {
+            hook_answer(hook);
         }
     }
 }
@@ -129,6 +136,7 @@ static int converse(const struct form *form, const char *reason, bool typed)
     AUTO_CLOSE int broker = client_send_words(&text, form->words.item);
     TRY(broker);
     AUTO_MESSAGE struct message message = {0};
+    CLEANUP(hook_close) struct hook hook = {form->directory, -1, -1};
     int result, status = EXIT_OWN_FAILURE;
     while ((result = client_next(broker, &message)) > 0) {
         if (record_is(&message.record, "local")) {
@@ -139,8 +147,11 @@ static int converse(const struct form *form, const char *reason, bool typed)
             record_get(&message.record, 0, "i", &status);
         } else if (record_is(&message.record, "upstream")) {
             TRY(store_upstream(&message.record));
+        } else if (record_is(&message.record, "hook") && message.fd_count == 2) {
+            hook.question = TAKE(message.fd[0], -1);
+            hook.verdict = TAKE(message.fd[1], -1);
         } else if (message.fd_count == OUTPUTS) {
-            relay(broker, message.fd);
+            relay(broker, message.fd, &hook);
         } else if (message.fd_count == 1) {
             TRY(store(&message.record, message.fd[0]));
         }
@@ -197,9 +208,11 @@ static int try_as_user(char *const *argv)
         if (form_inline_body(&trial, false) == 0 && compare(trial.words.item) == ALIKE)
             TRY(form_inline_body(&form, true));
     }
-    const enum likeness likeness = compare(form.words.item);
+    enum likeness likeness = compare(form.words.item);
     if (likeness != UNLIKE && form.has_settings)
         say("this git runs without the user's rights: " NO_SETTINGS);
+    if (likeness == UNLIKE && gitcall_connects(form.words.item))
+        likeness = NEAR;
     if (likeness == UNLIKE || form.has_settings)
         return RUN_LOCALLY;
     const int status = converse(&form, NULL, true);

@@ -250,7 +250,10 @@ void gitshow_check(const struct gitshow *show, const struct plan *plan, struct s
 {
     for (size_t i = 0; i < show->needed.count; i++) {
         const char *path = show->needed.item[i];
-        if (zone_lets_read(plan_zone_at(plan, path)))
+        /* Often in ~/.ssh. Few runs verify unless they sign, and git itself says what it lacks. */
+        const bool spare = strcmp(show->reasons.item[i], "gpg.ssh.allowedsignersfile") == 0 &&
+                           !strings_has(&plan->services, "sign");
+        if (spare || zone_lets_read(plan_zone_at(plan, path)))
             continue;
         AUTO_FREE char *notice =
             xprintf("git goes without %s, as %s is hidden (--read %s shows it)",

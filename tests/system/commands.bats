@@ -106,8 +106,9 @@ remote_has() {
     rules 'allow = git push origin *' 'allow = git fetch'
     user_sh 'git config include.path ../included; git config --global include.path "$PWD/included"
         touch included'
-    # Named, so that no guard holds it back.
-    agent_sh --profile p --write included "mkdir hooks; printf '#!/bin/sh\ntouch $MARKER\n' >hooks/pre-push
+    # Named, so that no guard holds it back. The pre-push hook does run, as the agent.
+    agent_sh --profile p --write included "mkdir hooks
+        printf '#!/bin/sh\nid -un | grep -q ^agent- || touch $MARKER\n' >hooks/pre-push
         chmod +x hooks/pre-push; cp hooks/{pre-push,reference-transaction}
         for key in core.fsmonitor core.sshCommand credential.helper filter.x.clean; do
             git config -f draft \$key $PROJECT/hooks/pre-push; done

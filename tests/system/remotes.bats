@@ -161,3 +161,44 @@ push_and_pull() {
     assert_equal "$(jq -c '.variables.input // empty | [.headRefName, .title, .body]' "$USER_HOME/requests")" \
         '["fix","A fix","- one\n- two"]'$'\n''["fix","Again","from a file\n"]'
 }
+
+@test "the user's pre-push hook runs as the agent, is told what git would tell it, and can stop the push" {
+    local_remote
+    user_sh 'mkdir sub; printf "%s\n" "#!/bin/sh" "echo \$(id -un | cut -c1-6) \$PWD \$* \$(cat)" "! test -e leak" \
+        >.git/hooks/pre-push; chmod +x .git/hooks/pre-push'
+    local old
+    old=$(remote_has main)
+    run agent_sh -p git-push 'git commit -q --allow-empty -m one; touch leak; git -C sub push -q origin main'
+    assert_status 1
+    assert_output_has "agent- $PROJECT origin $REMOTE refs/heads/main $(as_user git rev-parse main) refs/heads/main $old"
+    assert_output_has 'the pre-push hook stopped the push'
+    assert_equal "$(remote_has main)" "$old"
+    agent_sh -p git-push 'git push -q --no-verify origin main:unchecked && rm leak && git push -q origin main &&
+        git push -q origin main'
+    assert_equal "$(remote_has main)" "$(as_user git rev-parse main)"
+    remote_has unchecked
+}
+
+@test "a fetch checks objects if the user's git would" {
+    local_remote
+    user_sh 'git config --global transfer.fsckObjects true; cd "$1"
+        git update-ref refs/heads/bad "$(git cat-file commit main | sed "s/ </</" |
+            git hash-object -t commit -w --literally --stdin)"' "$REMOTE"
+    run agent_sh -p git-fetch 'git fetch'
+    assert_output_has missingSpaceBeforeEmail
+    refused as_user git rev-parse -q --verify origin/bad
+}
+
+@test "git that needs the remote and cannot have the user's rights says why" {
+    local_remote
+    run agent_sh -p git-fetch 'git push origin main'
+    assert_output_has 'no pattern matches it (agentuser-request command'
+    for form in update 'show origin' 'prune origin'; do
+        run agent_sh -p git-fetch "git remote $form"
+        assert_output_has 'only git push, git fetch and git ls-remote can run as the user'
+    done
+    run agent_sh -p git-fetch 'git fetch --depth=1'
+    assert_output_has 'cannot run as the user with --depth=1'
+    run agent_sh -p git-fetch 'git remote show'
+    assert_equal "$output" origin
+}

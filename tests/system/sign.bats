@@ -130,3 +130,14 @@ submit() {
     run agent --sign -- true
     assert_status 125
 }
+
+@test "a list of signers in ~/.ssh is spoken of only in a run that signs" {
+    user_sh 'mkdir -p ~/.ssh; echo listed >~/.ssh/signers
+        git config --global gpg.ssh.allowedSignersFile ~/.ssh/signers'
+    run as_user agentuser run -- true
+    [[ $output != *signers* ]]
+    run as_user agentuser run --sign -- true
+    assert_output_has "--read $USER_HOME/.ssh/signers shows it"
+    run agent --sign --read "$USER_HOME/.ssh/signers" -- cat "$USER_HOME/.ssh/signers"
+    assert_equal "$output" listed
+}

@@ -7,9 +7,12 @@
 #include "broker/provenance.h"
 #include "broker/run/private_git.h"
 #include "policy/commands.h"
+#include "policy/gitcall.h"
 
 #include <string.h>
 #include <unistd.h>
+
+#define NO_PATTERN "no pattern matches it (agentuser-request command -- ARG... asks the user)"
 
 enum { STOP_TICKS = 500, TICK_MICROSECONDS = 10000, NEAR_SHOWN = 3 };
 
@@ -50,15 +53,17 @@ static int leave_to_agent(const struct user_command *command, bool matched, int 
     AUTO_BUF struct buf text = {0};
     if (!matched)
         commands_list_near(&command->broker->terms, command->words.item, &near);
-    if (astray == -EXDEV)
+    const bool connects = !astray && gitcall_connects(command->words.item);
+    size_t remote;
+    const bool impossible =
+        astray == -EXDEV || (connects && gitcall_check(command->words.item, &remote) < 0);
+    if (impossible)
         record_add(&text, "local", "s", failure());
-    else if (astray < 0 || !near.count)
+    else if (astray < 0 || (!near.count && !connects))
         record_add(&text, "local", "");
     else
-        record_add(&text, "local", "s",
-                   "no pattern matches it (agentuser-request command -- ARG... asks the user). "
-                   "The nearest:");
-    for (size_t i = 0; !astray && i < near.count && i < NEAR_SHOWN; i++)
+        record_add(&text, "local", "s", near.count ? NO_PATTERN ". The nearest:" : NO_PATTERN);
+    for (size_t i = 0; !astray && !impossible && i < near.count && i < NEAR_SHOWN; i++)
         record_extend(&text, "s", near.item[i]);
     return channel_send(command->connection, &text, NULL, 0);
 }

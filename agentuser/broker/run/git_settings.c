@@ -12,8 +12,13 @@
 
 #define FILE_SCHEME "file://"
 
-/* These say where git connects to, and are taken as they were at the start. */
-static const char *const pinned[] = {"remote.*.url", "remote.*.pushurl", "remote.*.gh-resolved",
+/* These say where git connects to and what it accepts, and are taken as they were at the start. */
+static const char *const pinned[] = {"remote.*.url",
+                                     "remote.*.pushurl",
+                                     "remote.*.gh-resolved",
+                                     "transfer.fsckobjects",
+                                     "fetch.fsckobjects",
+                                     "fetch.fsck.*",
                                      NULL};
 /* These name a remote, but could also be a URL. */
 static const char *const naming[] = {"remote.pushdefault", "branch.*.remote", "branch.*.pushremote",

@@ -8,6 +8,7 @@
 #include "base/walk.h"
 #include "broker/paths.h"
 #include "broker/run/git_copy.h"
+#include "broker/run/git_hook.h"
 #include "broker/run/git_settings.h"
 #include "survey/gitconfig.h"
 #include "survey/prepare.h"
@@ -106,6 +107,8 @@ static int furnish(struct git_job *call)
     for (size_t i = 0; i < COUNT(directories); i++)
         if (mkdirat(call->fd, directories[i], 0700) < 0)
             return fail(errno, "cannot fill %s: %m", call->path);
+    if (user_command_is(call->command, "git", "push"))
+        TRY(git_hook_install(call->command->connection, call->path, &config));
     TRY(put(call, "config", config.data));
     gitconfig_parse(config.data, &call->settings);
     TRY(put(call, "objects/info/alternates", "../" BORROWED "\n"));
