@@ -76,7 +76,9 @@ static char *tell_move(struct repository *repository, const struct git_item *ite
 void words_say_move(struct repository *repository, const struct git_item *item)
 {
     AUTO_FREE char *name = words_name_item(repository, item), *move = tell_move(repository, item);
-    repository_say(repository, item, PROBLEM_NONE, "%s %s", name, move);
+    const bool tracks = item->key.kind == ITEM_REF && path_below("refs/remotes", item->key.name);
+    repository_say(repository, item, PROBLEM_NONE, "%s %s%s", name, move,
+                   tracks ? " (only here: the remote stays as it is)" : "");
 }
 
 void words_say_left(struct repository *repository, const struct git_item *item,

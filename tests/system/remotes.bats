@@ -202,3 +202,11 @@ push_and_pull() {
     run agent_sh -p git-fetch 'git remote show'
     assert_equal "$output" origin
 }
+
+@test "a revert says that what was pushed stays on the remote" {
+    local_remote
+    agent_sh -p git-push 'git push -q origin main:fix'
+    run as_user agentuser revert --yes
+    assert_output_has 'origin/fix is deleted (only here: the remote stays as it is)'
+    remote_has fix
+}
