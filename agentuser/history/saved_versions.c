@@ -185,6 +185,9 @@ int saved_versions_take(const struct saved_versions *versions, const struct vers
         TRY(saved_versions_copy(versions, version, place, number));
     struct blob blob = name_blob(number, shared ? LINK_SUFFIX : "");
     int result = dir_entry_move(place, BLOB_ENTRY(versions, &blob));
+    /* Between Btrfs subvolumes, the kernel first objects to a copy that is there already. */
+    if (result == -EEXIST && saved_versions_is_far(versions, place))
+        result = -EXDEV;
     if (result == 0 || (regular && result != -EXDEV))
         return result;
     if (regular)

@@ -32,7 +32,7 @@ saves_by_reflink() {
 is_refused() {
     local output
     cd "$1" || return
-    output=$(refused agentuser run -- touch new 2>&1)
+    output=$(agentuser run -- touch new 2>&1) || same $? 125
     [[ $output == *'has no ACLs'* && ! -e new ]] || same "$output" "a refusal"
     agentuser run --read . -- ls
 }

@@ -2,13 +2,8 @@
 # shellcheck shell=bash
 
 install_product() {
-    if [[ -e /mnt/share/agentuser.deb ]]; then
-        dpkg -i /mnt/share/agentuser.deb
-        cp /mnt/share/tools/* /usr/local/bin
-    else
-        tar -C / --keep-directory-symlink -xf /mnt/share/staged.tar
-        sh "$SOURCE/packaging/debian/agentuser.postinst" configure
-    fi
+    dpkg -i /mnt/share/agentuser.deb
+    cp /mnt/share/tools/* /usr/local/bin
 }
 
 is_guarded() {

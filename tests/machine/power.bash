@@ -57,7 +57,7 @@ begin_run() {
 
 boot_collects() {
     eventually no_context_is_live
-    same "$(journalctl -b -q -o cat -u agentuser-gc.service | grep -c 'agent-.*orphaned')" 3
+    same "$(journalctl -b -q -o cat -u agentuser-gc.service | grep -c '^ended agent-.*orphaned')" 3
     same "$(find /{ext4,xfs,btrfs}/work -nouser -o -nogroup)" ""
     same "$(getfacl -Rsp /{ext4,xfs,btrfs}/work)" ""
 }
@@ -65,7 +65,10 @@ boot_collects() {
 revert_cut_run() {
     enter "$1" run
     same "$(agentuser checkpoint --list --json cut | jq '.checkpoints | length')" 1
-    agentuser revert --yes cut -- edited deleted protected
+    agentuser revert --yes cut -- edited deleted
+    # A last line that the cut tore reads as damage, which puts a new file in doubt.
+    agentuser revert --yes cut -- protected 2>../doubt ||
+        { grep 'the journal is damaged' ../doubt && agentuser revert --yes --force cut -- protected; }
     same "$(snapshot edited deleted protected)" "$(<../run.before)"
     # The last half minute may be lost, but the rest must still be read and acted on.
     agentuser revert --yes --force cut || same $? 1

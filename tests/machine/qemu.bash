@@ -1,4 +1,4 @@
-# Starting a guest, talking to it, and cutting its power. It needs $root, $scratch and $architecture.
+# Starting a guest, talking to it, and cutting its power. It needs $root and $scratch.
 # shellcheck shell=bash disable=SC2154
 
 # Under emulation these make a program start several times as fast.
@@ -11,17 +11,17 @@ accelerator() {
 
 # The guest has no network. It sees $scratch/share, read-only, and takes commands on a serial port.
 boot() {
-    local disk drives=() console=ttyS0 machine=(qemu-system-x86_64 -accel "$(accelerator)" -accel tcg)
-    [[ $architecture == amd64 ]] || console=ttyAMA0 machine=(qemu-system-aarch64 -M virt -cpu cortex-a72)
+    local disk drives=()
     for disk in "$scratch"/disk-*; do
         drives+=(-drive "file=${disk//,/,,},format=raw,if=virtio,cache=unsafe")
     done
     rm -f "$scratch"/control.{in,out}
     mkfifo "$scratch"/control.{in,out}
     exec 7<>"$scratch/control.in" 8<>"$scratch/control.out"
-    "${machine[@]}" -smp 1 -m 2G -nodefaults -nic none -display none -no-reboot "${drives[@]}" \
+    qemu-system-x86_64 -accel "$(accelerator)" -accel tcg -smp 1 -m 2G \
+        -nodefaults -nic none -display none -no-reboot "${drives[@]}" \
         -serial "file:$scratch/console" -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
-        -append "root=/dev/vda rw console=$console quiet panic=-1 cryptomgr.notests $FOR_SPEED" \
+        -append "root=/dev/vda rw console=ttyS0 no_timer_check quiet panic=-1 cryptomgr.notests $FOR_SPEED" \
         -virtfs "local,path=${scratch//,/,,}/share,mount_tag=share,readonly=on,security_model=none" \
         -device virtio-rng-pci -device virtio-serial-pci -chardev "pipe,id=control,path=${scratch//,/,,}/control" \
         -device virtserialport,chardev=control </dev/null >&2 &
