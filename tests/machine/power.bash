@@ -91,11 +91,11 @@ start_revert() {
     snapshot . >../revert.before
     sync -f .
     agentuser run -- sh -ec 'for file in edited/*; do echo agent >$file; done; rm deleted/*'
-    setsid nice -n 19 agentuser revert --yes &>/dev/null &
-    until [[ -e deleted/130 ]]; do kill -0 $!; done
-    kill -STOP $!
-    restored=$(cat deleted/* edited/* | grep -vc agent)
-    ((restored < 200))
+    setsid -f strace -o ~/"$1.trace" -e trace=utimensat -e inject=utimensat:signal=STOP:when=50 \
+        agentuser revert --yes &>/dev/null
+    eventually grep -sq 'stopped by SIGSTOP' ~/"$1.trace"
+    restored=$(find . -type f -exec cat {} + | grep -vc agent)
+    ((restored > 0 && restored < 200))
     # Someone's fsync writes the new names to the disk, but not the journal's lines about them.
     dd if=/dev/zero of=../other count=1 conv=fsync status=none
 }
