@@ -1,7 +1,7 @@
 # Some files of tests/system, against the installed package and in a login session. They empty /home.
 # shellcheck shell=bash
 
-FILES=(main-job pam)
+FILES=(main-job)
 
 run_file() {
     cd "$SOURCE" || return
