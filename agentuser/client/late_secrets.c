@@ -45,7 +45,8 @@ static void *search_on(void *data)
     while (seen == 0 && !late->stops)
         seen = secrets_step(&late->search, NAMES_AT_ONCE);
     late->failure = seen < 0 ? xstrdup(failure()) : NULL;
-    eventfd_write(late->done, 1);
+    if (eventfd_write(late->done, 1) < 0)
+        abort(); /* The run would wait for ever. */
     return NULL;
 }
 

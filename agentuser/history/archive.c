@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "history/background.h"
 #include "history/beside.h"
 #include "history/gitdir.h"
 #include "history/left.h"
@@ -13,11 +14,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -232,17 +229,16 @@ void archive_catch_up(const char *store, bool at_rest)
 struct follower {
     char *store;
     struct archive archive;
-    pthread_t thread;
-    int stop;
+    struct background background;
 };
 
 /* It looks rather than use inotify, whose instances are few and take milliseconds to close. */
 static void *follow(void *data)
 {
     struct follower *follower = data;
-    struct pollfd stop = {follower->stop, POLLIN, 0};
     int64_t seen = 0;
-    for (int quiet = 0; poll(&stop, 1, quiet < BUSY_LOOKS ? BUSY_MS : IDLE_MS) <= 0;) {
+    for (int quiet = 0;
+         background_rest(&follower->background, quiet < BUSY_LOOKS ? BUSY_MS : IDLE_MS);) {
         const int64_t size = journal_size(follower->store);
         quiet = size != seen ? 0 : quiet + (quiet < BUSY_LOOKS);
         if (TAKE(seen, size) != size && !has_only_marks(follower->store))
@@ -256,16 +252,8 @@ struct follower *archive_follow(const char *store)
     struct follower *follower = xcalloc(1, sizeof *follower);
     follower->store = xstrdup(store);
     follower->archive = (struct archive)ARCHIVE_INIT(follower->store);
-    follower->stop = eventfd(0, EFD_CLOEXEC);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started =
-        follower->stop >= 0 && pthread_create(&follower->thread, NULL, follow, follower) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
+    if (background_start(&follower->background, follow, follower))
         return follower;
-    close_at(&follower->stop);
     free(follower->store);
     free(follower);
     return NULL;
@@ -276,11 +264,9 @@ void archive_stop(struct follower **follower)
     AUTO_FREE struct follower *it = TAKE_PTR(*follower);
     if (!it)
         return;
-    eventfd_write(it->stop, 1);
-    pthread_join(it->thread, NULL);
+    background_stop(&it->background);
     if (!has_only_marks(it->store))
         catch_up(&it->archive, false);
     forget(&it->archive);
-    close(it->stop);
     free(it->store);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "guard/waiting.h"
+#include "history/background.h"
 #include "history/scan.h"
 #include "policy/zones.h"
 #include "repository/mirror.h"
@@ -11,11 +12,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/eventfd.h>
 
 enum { PAUSE_MILLISECONDS = 250 };
 #define GITLINK "160000" /* the mode of a submodule in a tree */
@@ -272,17 +269,16 @@ bool vouch(const struct context *context)
 
 struct voucher {
     struct context context; /* only its store and its UUID */
-    pthread_t thread;
-    int stop;
+    struct background background;
 };
 
 /* It waits until the list has come to rest, and so until git has written its index. */
 static void *follow(void *data)
 {
-    const struct voucher *voucher = data;
+    struct voucher *voucher = data;
     AUTO_FREE char *path = path_join(voucher->context.store, WAITING_NAME);
     int64_t seen = 0, asked = 0;
-    while (poll(&(struct pollfd){voucher->stop, POLLIN, 0}, 1, PAUSE_MILLISECONDS) == 0) {
+    while (background_rest(&voucher->background, PAUSE_MILLISECONDS)) {
         struct node list;
         if (node_stat(AT_FDCWD, path, &list) == 0 && list.mode &&
             TAKE(seen, list.mtime) == list.mtime && TAKE(asked, seen) != seen)
@@ -293,7 +289,6 @@ static void *follow(void *data)
 
 static void voucher_free(struct voucher *voucher)
 {
-    close_at(&voucher->stop);
     context_free(&voucher->context);
     free(voucher);
 }
@@ -303,14 +298,7 @@ struct voucher *vouch_follow(const struct context *context)
     struct voucher *voucher = xcalloc(1, sizeof *voucher);
     memcpy(voucher->context.uuid, context->uuid, UUID_SIZE);
     voucher->context.store = xstrdup(context->store);
-    voucher->stop = eventfd(0, EFD_CLOEXEC);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started =
-        voucher->stop >= 0 && pthread_create(&voucher->thread, NULL, follow, voucher) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
+    if (background_start(&voucher->background, follow, voucher))
         return voucher;
     voucher_free(voucher);
     return NULL;
@@ -321,7 +309,6 @@ void vouch_stop(struct voucher **voucher)
     struct voucher *it = TAKE_PTR(*voucher);
     if (!it)
         return;
-    eventfd_write(it->stop, 1);
-    pthread_join(it->thread, NULL);
+    background_stop(&it->background);
     voucher_free(it);
 }

@@ -193,7 +193,8 @@ told() {
     make_repository
     user_sh 'git worktree add -q ~/gone; git worktree add -q ~/alive; rm -r ~/gone'
     agent_sh 'git worktree prune'
-    assert_equal "$(ls .git/worktrees)" alive
+    # Without the view its guarded files are held in place.
+    assert_equal "$(cd .git/worktrees && echo *)" "alive$([[ $LEVEL != basic ]] || echo ' gone')"
 }
 
 @test "work trees that the agent cannot see outlive its prune and gc, with their objects" {

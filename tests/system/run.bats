@@ -56,7 +56,7 @@ is_running() {
 
 @test "every command has help, and a --help after the program is the program's" {
     local name names
-    names=$(as_user agentuser --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
+    names=$(as_user agentuser --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
     [[ $names == run*doctor ]]
     for name in $names; do
         run as_user agentuser "$name" --help
