@@ -65,5 +65,5 @@ static void fuzz(struct buf *input)
     check_review(&context, (struct scope){0}, false);
     check_review(&context, (struct scope){.since = (int64_t)journal.size / 2}, true);
     if (marks.redo)
-        check_review(&context, (struct scope){marks.redo, true}, false);
+        check_review(&context, (struct scope){.since = marks.redo, .redo = true}, false);
 }

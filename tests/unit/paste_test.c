@@ -85,8 +85,7 @@ TEST(setting_the_clipboard_is_noticed)
 {
     static const char *const yes[] = {"\033]52;c;YQ==\a",
                                       "\033]05\n2;;YQ==\a",
-                                      "\x9d"
-                                      "52;p;?YQ==\x9c",
+                                      "\23552;p;?YQ==\234",
                                       "\033]5522;type=write",
                                       "\033]1337;Copy=:YQ==\a",
                                       "\033Ptmux;\033\033]52;c;YQ==\a\033\\",

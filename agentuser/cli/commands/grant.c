@@ -39,12 +39,17 @@ static int end_wider_children(const struct rezoning *it)
 {
     AUTO_FAMILY struct family family = {0};
     TRY(family_load(&it->subject.context, &family));
-    /* The youngest first: one whose parent had gone would be ending by itself. */
-    for (size_t i = family.count; i-- > 0;) {
+    /* All are picked before any is ended, since its parent may then end by itself. */
+    AUTO_FREE bool *wider = xcalloc(family.count + 1, sizeof *wider);
+    for (size_t i = 0; i < family.count; i++) {
         const struct context *child = &family.member[i];
         AUTO_PLAN struct plan plan = {0};
-        if (!context_is_live(child, NULL) ||
-            (context_load_plan(child, &plan) == 0 && !subset_excess(&plan, &it->plan)))
+        wider[i] = context_is_live(child, NULL) &&
+                   (context_load_plan(child, &plan) != 0 || subset_excess(&plan, &it->plan));
+    }
+    for (size_t i = family.count; i-- > 0;) {
+        const struct context *child = &family.member[i];
+        if (!wider[i])
             continue;
         AUTO_FREE char *label = context_label(child);
         if (keeper_destroy(child->uuid) < 0 && context_is_live(child, NULL))
