@@ -1,5 +1,5 @@
 /* Waits for the disk where a power cut could otherwise cost the last copy of something. Never once
- * for each file: see "Power cuts" in docs/history.md. */
+ * for each file: see "Power cuts" in docs/store.md. */
 #pragma once
 
 #include "history/review.h"

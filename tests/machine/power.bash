@@ -1,4 +1,4 @@
-# What "Power cuts" in docs/history.md promises. The host cuts the power after each begin_ function.
+# What "Power cuts" in docs/store.md promises. The host cuts the power after each begin_ function.
 # shellcheck shell=bash disable=SC2016 # scripts for other shells
 
 FILE_SYSTEMS=(ext4 xfs btrfs)

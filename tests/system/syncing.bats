@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # When agentuser waits for the disk, by the order of its system calls: see "Power cuts" in
-# docs/history.md.
+# docs/store.md.
 # shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
