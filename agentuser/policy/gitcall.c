@@ -10,7 +10,7 @@ static const struct {
 } subcommands[] = {
     {"push", " -q --quiet -v --verbose --progress --porcelain -n --dry-run -f --force --all --tags"
              " --force-with-lease --force-with-lease= --follow-tags -d --delete --prune --atomic"
-             " --no-verify --push-option= -u --set-upstream "},
+             " --force-if-includes --no-verify --push-option= -u --set-upstream "},
     {"fetch", " -q --quiet -v --verbose --progress -f --force --all -t --tags -n --no-tags -p"
               " --prune -P --prune-tags --atomic "},
     {"ls-remote", " -q --quiet --heads --branches -t --tags --refs --symref --exit-code "},

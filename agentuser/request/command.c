@@ -136,7 +136,7 @@ static int converse(const struct form *form, const char *reason, bool typed)
     AUTO_CLOSE int broker = client_send_words(&text, form->words.item);
     TRY(broker);
     AUTO_MESSAGE struct message message = {0};
-    CLEANUP(hook_close) struct hook hook = {form->directory, -1, -1};
+    CLEANUP(hook_close) struct hook hook = {form->directory, -1, -1, true, false};
     int result, status = EXIT_OWN_FAILURE;
     while ((result = client_next(broker, &message)) > 0) {
         if (record_is(&message.record, "local")) {
@@ -148,6 +148,7 @@ static int converse(const struct form *form, const char *reason, bool typed)
         } else if (record_is(&message.record, "upstream")) {
             TRY(store_upstream(&message.record));
         } else if (record_is(&message.record, "hook") && message.fd_count == 2) {
+            record_get(&message.record, 0, "ii", &hook.runs_pre_push, &hook.checks_submodules);
             hook.question = TAKE(message.fd[0], -1);
             hook.verdict = TAKE(message.fd[1], -1);
         } else if (message.fd_count == OUTPUTS) {

@@ -12,11 +12,22 @@
 #include <unistd.h>
 
 /* As git would: at the top of the work tree, with the remote's name and URL. */
-static const char script[] =
+static const char pre_push[] =
     "top=$(git -C \"$1\" rev-parse --show-toplevel) && cd \"$top\" &&\n"
     "hook=$(git rev-parse --git-path hooks/pre-push) || exit\n"
     "[ -x \"$hook\" ] || exit 0\n"
     "exec \"$hook\" \"$2\" \"$(git remote get-url --push -- \"$2\" 2>/dev/null || echo \"$2\")\"\n";
+
+/* Git has no command for this check but a push, so that is a dry one into the repository itself.
+ * Git takes the same tracking refs for the remote "origin/" as for "origin", and skips the commits
+ * in them. Deletions, whose source is all zeros, are left out. */
+static const char submodules[] =
+    "cd \"$1\" && name=$2/ real=$(git --exec-path)/git || exit\n"
+    "git remote get-url -- \"$2\" >/dev/null 2>&1 || name=none/\n"
+    "sed -nE '/ 0+ [^ ]+ [^ ]+$/d; s/.* ([^ ]+) ([^ ]+) [^ ]+$/+\\1:\\2/p' | tr '\\n' '\\0' |\n"
+    "xargs -0r \"$real\" -c \"remote.$name.url=.\" -c protocol.file.allow=always -c "
+    "push.pushOption= \\\n"
+    "push -qn --no-verify --no-signed --no-follow-tags --recurse-submodules=check -- \"$name\"\n";
 
 void hook_close(struct hook *hook)
 {
@@ -36,16 +47,10 @@ static int read_question(int fd, struct buf *out)
     return 0;
 }
 
-static bool hook_agrees(const struct hook *hook)
+static bool passes(const char *script, const struct hook *hook, const char *remote,
+                   const struct buf *refs)
 {
-    AUTO_BUF struct buf question = {0};
-    if (read_question(hook->question, &question) < 0)
-        return false;
-    const size_t length = strcspn(question.data, "\n");
-    AUTO_FREE char *remote = xmemdup(question.data, length);
-    AUTO_BUF struct buf refs = {0};
-    buf_printf(&refs, "%.*s", (int)(question.size - length - 2), question.data + length + 1);
-    AUTO_CLOSE int input = sealed_file_make(&refs);
+    AUTO_CLOSE int input = sealed_file_make(refs);
     signal(SIGCHLD, SIG_DFL); /* so that we can wait */
     const pid_t pid = input < 0 || lseek(input, 0, SEEK_SET) < 0 ? -1 : fork();
     if (pid == 0) {
@@ -57,10 +62,30 @@ static bool hook_agrees(const struct hook *hook)
     return pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0;
 }
 
+static int judge(const struct hook *hook)
+{
+    AUTO_BUF struct buf question = {0};
+    if (read_question(hook->question, &question) < 0)
+        return fail(EPIPE, "git did not say what it would push, so the push is stopped");
+    const size_t length = strcspn(question.data, "\n");
+    AUTO_FREE char *remote = xmemdup(question.data, length);
+    AUTO_BUF struct buf refs = {0};
+    buf_printf(&refs, "%.*s", (int)(question.size - length - 2), question.data + length + 1);
+    if (hook->runs_pre_push && !passes(pre_push, hook, remote, &refs))
+        return fail(
+            EPERM,
+            "the pre-push hook stopped the push (it ran as the agent, without the user's keys)");
+    if (hook->checks_submodules && !passes(submodules, hook, remote, &refs))
+        return fail(EPERM,
+                    "the push is stopped: the user's git settings want each submodule pushed first "
+                    "(git has none of the user's keys in a submodule, so the user must push it)");
+    return 0;
+}
+
 void hook_answer(const struct hook *hook)
 {
-    const bool agrees = hook_agrees(hook);
+    const bool agrees = judge(hook) == 0;
     if (!agrees)
-        say("the pre-push hook stopped the push (it ran as the agent, without the user's keys)");
+        report_failure();
     (void)write_all(hook->verdict, agrees ? "y" : "n", 1);
 }

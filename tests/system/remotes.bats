@@ -210,3 +210,90 @@ push_and_pull() {
     assert_output_has 'origin/fix is deleted (only here: the remote stays as it is)'
     remote_has fix
 }
+
+# forced OPTIONS: the agent forces main, and the user agrees. Sets `status` and `output`.
+forced() {
+    as_user agentuser approve "$CONTEXT" --wait --answer once >/dev/null &
+    run step "git push --force-with-lease $1 origin main"
+    wait $!
+}
+
+@test "push.useForceIfIncludes saves a colleague's commit that was fetched and not looked at" {
+    local_remote
+    advance main
+    start_agent -p git-push
+    step 'git commit -q --allow-empty -m mine; git fetch -q'
+    refused as_user git push -n --force-with-lease --force-if-includes origin main
+    forced --force-if-includes
+    assert_output_has 'remote ref updated since checkout'
+    as_user git config --global push.useForceIfIncludes true
+    forced ''
+    assert_output_has 'remote ref updated since checkout'
+    remote_has 'main^{/theirs}'
+    step 'git reset -q --hard origin/main; git commit -q --amend --allow-empty -m reworded'
+    forced ''
+    assert_status 0
+    remote_has 'main^{/reworded}'
+}
+
+@test "a push has the user's push options, tags and upstream, and no option that the agent set" {
+    local_remote
+    user_sh 'git -C "$1" config receive.advertisePushOptions true
+        printf "%s\n" "#!/bin/sh" "env | grep ^GIT_PUSH_OPTION | sort | xargs >>~/options" >"$1/hooks/pre-receive"
+        chmod +x "$1/hooks/pre-receive"
+        for key in followTags autoSetupRemote; do git config --global push.$key true; done
+        git config --global push.pushOption dropped
+        for value in "" ci.skip "a b"; do git config --add push.pushOption "$value"; done
+        git push -q origin main:outside' "$REMOTE"
+    start_agent -p git-push
+    step 'git switch -qc fix; git commit -q --allow-empty -m one; git tag -m v1 v1; git push'
+    remote_has v1
+    assert_equal "$(as_user git rev-parse --abbrev-ref '@{u}')" origin/fix
+    assert_equal "$(uniq -c "$USER_HOME/options" | xargs)" \
+        '2 GIT_PUSH_OPTION_0=ci.skip GIT_PUSH_OPTION_1=a b GIT_PUSH_OPTION_COUNT=2'
+    step 'git config --add push.pushOption merge; git push origin fix:other'
+    refused grep merge "$USER_HOME/options"
+}
+
+@test "a push that the user's git would sign is refused, and one that it might sign is told of" {
+    local_remote
+    as_user git config --global push.gpgSign true
+    run agent_sh -p git-push 'git fetch; git config push.gpgSign false; git push origin main:one'
+    assert_output_has 'push.gpgSign wants it signed'
+    refused remote_has one
+    as_user git config push.gpgSign if-asked
+    run as_user agentuser run -p git-push -- git push origin main:one
+    assert_output_has 'push.gpgSign is if-asked'
+    remote_has one
+}
+
+@test "a push stops for a submodule's unpushed commit if the user's git would check or push that" {
+    local_remote
+    user_sh 'git clone -q --bare . ~/lib.git; git -c protocol.file.allow=always submodule -q add ~/lib.git "a lib"
+        git commit -qm lib; git push -q origin main
+        git -C "a lib" commit -q --allow-empty -m unpushed; git commit -qam newer
+        printf "#!/bin/sh\necho hooked\n" >.git/hooks/pre-push; chmod +x .git/hooks/pre-push'
+    run as_user git push --recurse-submodules=check origin main
+    assert_output_has $'not be found on any remote:\n  a lib'
+    for setting in 'push.recurseSubmodules '{check,on-demand} 'submodule.recurse true'; do
+        user_sh "git config --global $setting"
+        run agent_sh -p git-push 'git push -q --no-verify origin main'
+        assert_output_has $'not be found on any remote:\n  a lib'
+        assert_output_has 'the user must push it'
+        assert_output_lacks hooked
+        refused remote_has 'main^{/newer}'
+        user_sh "git config --global --unset ${setting% *}"
+    done
+    as_user git config push.recurseSubmodules only
+    run agent_sh -p git-push 'git push origin main'
+    assert_output_has 'push.recurseSubmodules is only'
+    user_sh 'git config --global submodule.recurse true; git config push.recurseSubmodules no'
+    agent_sh -p git-push 'git push -q origin main:unchecked'
+    as_user git config push.recurseSubmodules check
+    # What the remote has already is not checked again.
+    user_sh 'git push -qn origin main'
+    assert_equal "$(agent_sh -p git-push 'git push -q origin main' 2>&1)" hooked
+    user_sh 'git -C "a lib" commit -q --allow-empty -m pushed; git -C "a lib" push -q; git commit -qam newest'
+    agent_sh -p git-push 'git push -q origin main'
+    remote_has 'main^{/newest}'
+}

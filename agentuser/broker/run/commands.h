@@ -3,8 +3,10 @@
  *   command DIRECTORY REASON TYPED + a sealed file of words, each ended by a NUL
  *                      TYPED is 1 if it was just typed, and 0 if it was asked for.
  *   -> local [WHY LINE...]   Only if TYPED: no rule is about it, so the agent runs it itself.
- *   -> hook + two FIFOs      For a push. The first brings the remote's name, pre-push's input and
- * an empty line. The agent answers on the second: y to go on, or n.
+ *   -> hook PRE_PUSH SUBMODULES + two FIFOs
+ *                      For a push, with 1 for each check that is due. The first FIFO brings the
+ *                      remote's name, pre-push's input and an empty line. The agent answers on the
+ *                      second: y to go on, or n.
  *   -> output + two pipes
  *   -> exited STATUS
  *   -> pack GIT_DIR + a pack              What git brought. The agent stores it, with its own

@@ -64,7 +64,8 @@ static bool is_wanted(const char *path)
     for (size_t i = 0; i < COUNT(objects); i++)
         if (fnmatch(objects[i], path, FNM_PATHNAME) == 0)
             return true;
-    return fnmatch("refs/*", path, 0) == 0 && fnmatch("*.lock", path, 0) != 0;
+    return (fnmatch("refs/*", path, 0) == 0 || fnmatch("logs/refs*", path, 0) == 0) &&
+           fnmatch("*.lock", path, 0) != 0;
 }
 
 static int visit(const struct walk_entry *entry, void *data)
@@ -106,6 +107,14 @@ static int copy_named(struct copying *copying, const char *directory, const char
     return agent_reads(copying, source) ? copy_file(copying, AT_FDCWD, source, name) : 0;
 }
 
+static bool has_lease(const struct user_command *command)
+{
+    for (size_t i = 0; i < command->words.count; i++)
+        if (fnmatch("--force-with-lease*", command->words.item[i], 0) == 0)
+            return true;
+    return false;
+}
+
 /* Refs go first, and loose ones before packed ones: git writes them in the opposite order. */
 int git_copy(const struct user_command *command, const struct git_dirs *repository, int to)
 {
@@ -114,5 +123,8 @@ int git_copy(const struct user_command *command, const struct git_dirs *reposito
     TRY(copy_tree(&copying, repository->common_dir, "refs", "refs"));
     TRY(copy_named(&copying, repository->common_dir, "packed-refs"));
     TRY(copy_named(&copying, repository->common_dir, "shallow"));
+    /* --force-if-includes judges a lease by the reflogs. */
+    if (has_lease(command) && disk_has(repository->common_dir, "logs"))
+        TRY(copy_tree(&copying, repository->common_dir, "logs", "logs"));
     return copy_tree(&copying, repository->common_dir, "objects", BORROWED);
 }

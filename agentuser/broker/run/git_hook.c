@@ -29,7 +29,18 @@ static int make_fifo(int hooks, const char *name)
     return or_errno(mkfifoat(hooks, name, 0600) < 0 ? -1 : openat(hooks, name, O_RDWR | O_CLOEXEC));
 }
 
-int git_hook_install(int connection, const char *git_dir, struct buf *config)
+/* Returns whether it was there. */
+static bool take_word(struct strings *words, const char *word)
+{
+    CLEANUP(strings_free) struct strings all = TAKE(*words, (struct strings){0});
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.item[i], word) != 0)
+            strings_add(words, all.item[i]);
+    return words->count < all.count;
+}
+
+int git_hook_install(struct user_command *command, bool checks_submodules, const char *git_dir,
+                     struct buf *config)
 {
     AUTO_FREE char *path = path_join(git_dir, "hooks");
     AUTO_CLOSE int hooks =
@@ -39,11 +50,17 @@ int git_hook_install(int connection, const char *git_dir, struct buf *config)
     AUTO_CLOSE int verdict = question < 0 ? question : make_fifo(hooks, "verdict");
     if (verdict < 0)
         return fail(verdict, "cannot fill %s: %m", path);
+    if (checks_submodules && faccessat(hooks, "pre-push", X_OK, 0) < 0)
+        return fail(EPERM,
+                    "cannot check the submodules, as the user's git would: %s is mounted noexec "
+                    "(the user can push, or set push.recurseSubmodules to no)",
+                    git_dir);
+    const bool skips_hook = checks_submodules && take_word(&command->words, "--no-verify");
     buf_text(config, "[core]\n");
     gitconfig_write(config, "hooksPath", path);
     AUTO_BUF struct buf text = {0};
-    record_add(&text, "hook", "");
-    if (channel_send(connection, &text, (int[]){question, verdict}, 2) < 0)
+    record_add(&text, "hook", "ii", !skips_hook, checks_submodules);
+    if (channel_send(command->connection, &text, (int[]){question, verdict}, 2) < 0)
         return fail(EPIPE, "the agent went away");
     return 0;
 }

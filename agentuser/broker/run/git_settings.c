@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "broker/run/git_push.h"
 #include "broker/run/git_start.h"
 #include "policy/commands.h"
 #include "policy/gitcall.h"
@@ -41,6 +42,11 @@ static const char *const carried[] = {"remote.*.fetch",
                                       "fetch.prune",
                                       "push.followtags",
                                       "push.autosetupremote",
+                                      "push.useforceifincludes",
+                                      "push.pushoption",
+                                      "transfer.credentialsinurl",
+                                      "remote.*.skipdefaultupdate",
+                                      "remote.*.skipfetchall",
                                       "extensions.objectformat",
                                       NULL};
 
@@ -49,7 +55,8 @@ static const char fixed[] = "[core]\n\tbare = true\n\thooksPath = /dev/null\n\tf
                             "\tcommitGraph = false\n\tuseReplaceRefs = false\n"
                             "\talternateRefsCommand = true\n\trepositoryFormatVersion = 1\n"
                             "[fetch]\n\trecurseSubmodules = no\n\tunpackLimit = 1\n"
-                            "[push]\n\trecurseSubmodules = no\n[submodule]\n\trecurse = false\n"
+                            "[push]\n\trecurseSubmodules = no\n\tgpgSign = false\n"
+                            "[submodule]\n\trecurse = false\n"
                             "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
 struct writing {
@@ -162,5 +169,12 @@ int git_settings_write(const struct user_command *command, const struct user_dir
     buf_text(out, fixed);
     if (!writing.names_local || writing.names_unsafe)
         buf_text(out, "[protocol \"file\"]\n\tallow = never\n");
-    return 0;
+    if (!user_command_is(command, "git", "push"))
+        return 0;
+    /* The private git reads the system's settings by itself, so only here are they needed. */
+    CLEANUP(strings_free) struct strings all = {0};
+    gitconfig_read_system(user, &command->trust, repository->git_dir, &all);
+    for (size_t i = 0; i < settings.count; i++)
+        strings_add(&all, settings.item[i]);
+    return git_push_vet(command, &all);
 }

@@ -102,13 +102,14 @@ static int furnish(struct git_job *call)
     if (!top || !git_open(&user, top, &call->repository) || !call->repository.git_dir)
         return fail(ENOENT, "cannot run git as the user: the work tree is no repository");
     AUTO_BUF struct buf config = {0};
-    TRY(git_settings_write(call->command, &user, &call->repository, &config));
+    const int checks = git_settings_write(call->command, &user, &call->repository, &config);
+    TRY(checks);
     static const char *const directories[] = {"empty", "objects", "objects/info", "objects/pack"};
     for (size_t i = 0; i < COUNT(directories); i++)
         if (mkdirat(call->fd, directories[i], 0700) < 0)
             return fail(errno, "cannot fill %s: %m", call->path);
     if (user_command_is(call->command, "git", "push"))
-        TRY(git_hook_install(call->command->connection, call->path, &config));
+        TRY(git_hook_install(call->command, checks, call->path, &config));
     TRY(put(call, "config", config.data));
     gitconfig_parse(config.data, &call->settings);
     TRY(put(call, "objects/info/alternates", "../" BORROWED "\n"));
