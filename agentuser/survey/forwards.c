@@ -18,8 +18,12 @@
 enum { FIRST_PORT = 1024, LAST_PORT = 65535 };
 
 #define RULE BUILT_IN "a forwarded socket"
-#define POSTGRESQL_SOCKET ".s.PGSQL.*"
+#define POSTGRESQL_STEM ".s.PGSQL."
+#define POSTGRESQL_SOCKET POSTGRESQL_STEM "*"
+#define POSTGRESQL_FOLDERS "/run/postgresql /tmp"
 #define POSTGRESQL_PORT "5432"
+#define MYSQL_SOCKETS "/run/mysqld/mysqld.sock /var/lib/mysql/mysql.sock /tmp/mysql.sock"
+#define MYSQL_PORT "3306"
 
 /* Services that run whatever they are told to, by their port or the end of their socket's path. */
 static const struct {
@@ -170,6 +174,49 @@ static int place_socket(struct plan *plan, const char *path)
     return 0;
 }
 
+/* The socket that a database's client takes in place of that port, to be freed, or NULL. */
+static char *usual_socket(const char *port, const char **ret_client)
+{
+    const char *host = getenv("PGHOST");
+    CLEANUP(strings_free) struct strings folders = {0};
+    CLEANUP(strings_free) struct strings paths = {0};
+    *ret_client = strcmp(port, MYSQL_PORT) == 0 ? "mysql" : "psql";
+    if (strcmp(port, MYSQL_PORT) == 0)
+        split_words(MYSQL_SOCKETS, &paths);
+    else if (!host || !*host)
+        split_words(POSTGRESQL_FOLDERS, &folders);
+    else if (*host == '/')
+        strings_add(&folders, host);
+    for (size_t i = 0; i < folders.count; i++) {
+        AUTO_FREE char *path = xprintf("%s/" POSTGRESQL_STEM "%s", folders.item[i], port);
+        strings_add(&paths, path);
+    }
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO_FOUND struct found found = disk_find("/", paths.item[i]);
+        if (!found.error && S_ISSOCK(found.mode))
+            return TAKE_PTR(found.path);
+    }
+    return NULL;
+}
+
+/* The socket may log in as the user where the port wants a password, so it is only named. */
+static void name_usual_socket(struct launch *launch, const char *port)
+{
+    const char *client;
+    AUTO_FREE char *path = usual_socket(port, &client);
+    if (!path)
+        return;
+    if (ends_like(path, POSTGRESQL_SOCKET))
+        pass_postgresql_settings(&launch->environment);
+    AUTO_FREE char *name = xconcat("forward ", path);
+    AUTO_FREE char *notice =
+        xprintf("%s without -h does not use port %s, but a socket that is not forwarded (to let "
+                "the agent log in there as you, add --forward %s)",
+                client, port, path);
+    if (!services_find(&launch->terms, name))
+        strings_add(&launch->notices, notice);
+}
+
 static int check_port(struct launch *launch, const char *name, const char *port)
 {
     if (launch->plan.own_network && strtol(port, NULL, 10) < FIRST_PORT)
@@ -181,6 +228,7 @@ static int check_port(struct launch *launch, const char *name, const char *port)
         warn(launch, xprintf("you will not be asked about port %s: the agent shares your network, "
                              "and reaches it anyway (restrict that with --net)",
                              port));
+    name_usual_socket(launch, port);
     return 0;
 }
 

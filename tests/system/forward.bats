@@ -50,7 +50,7 @@ setup() {
 
 teardown() {
     [[ ! ${SERVERS[*]} ]] || kill "${SERVERS[@]}"
-    rm -rf /run/test-e.sock {/tmp,/srv}/test-sockets
+    rm -rf /run/test-e.sock /tmp/mysql.sock {/tmp,/srv}/test-sockets
     common_teardown
 }
 
@@ -88,6 +88,24 @@ profile() {
     assert_equal "$output" $'tester|5432\nclosed'
     run as_user agentuser run --net none --forward 5434 -- socat -u TCP:127.0.0.1:5434 -
     assert_output_has 'forward 5434: cannot connect to it: Connection refused'
+}
+
+@test "with only a database's port, the start names the socket that its client would use" {
+    run as_user agentuser run --forward 5432 -- true
+    [[ ${lines[0]} == *'psql without -h'*"--forward $SOCKET)" ]]
+    assert_equal "$(agent --forward 5432 --forward $SOCKET -- psql -Atc 'select current_user')" tester
+    serve "$SOCKETS/.s.PGSQL.5433"
+    run as_user PGHOST=$SOCKETS agentuser run --forward 5433 -- printenv PGUSER
+    [[ ${lines[0]} == *"--forward $SOCKETS/.s.PGSQL.5433)" && ${lines[1]} == tester ]]
+    serve /tmp/mysql.sock
+    run as_user agentuser run --forward 3306 -- true
+    assert_output_has '--forward /tmp/mysql.sock)'
+    profile "deny = forward $SOCKET"
+    for line in "agentuser run --forward /var$SOCKET" 'PGHOST=localhost agentuser run' 'agentuser run -p db'; do
+        run user_sh "$line --forward 5432 --forward 5434 -- true"
+        assert_status 0
+        assert_output_lacks 'without -h'
+    done
 }
 
 @test "the database can restart during the run, and a resumed context has it again" {
