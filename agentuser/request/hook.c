@@ -25,9 +25,9 @@ static const char submodules[] =
     "cd \"$1\" && name=$2/ real=$(git --exec-path)/git || exit\n"
     "git remote get-url -- \"$2\" >/dev/null 2>&1 || name=none/\n"
     "sed -nE '/ 0+ [^ ]+ [^ ]+$/d; s/.* ([^ ]+) ([^ ]+) [^ ]+$/+\\1:\\2/p' | tr '\\n' '\\0' |\n"
-    "xargs -0r \"$real\" -c \"remote.$name.url=.\" -c protocol.file.allow=always -c "
-    "push.pushOption= \\\n"
-    "push -qn --no-verify --no-signed --no-follow-tags --recurse-submodules=check -- \"$name\"\n";
+    "xargs -0r \"$real\" -c \"remote.$name.url=.\" -c protocol.file.allow=always \\\n"
+    "-c push.pushOption= push -qn --no-verify --no-signed --no-follow-tags \\\n"
+    "--recurse-submodules=check -- \"$name\"\n";
 
 void hook_close(struct hook *hook)
 {

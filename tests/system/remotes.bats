@@ -294,6 +294,11 @@ forced() {
     user_sh 'git push -qn origin main'
     assert_equal "$(agent_sh -p git-push 'git push -q origin main' 2>&1)" hooked
     user_sh 'git -C "a lib" commit -q --allow-empty -m pushed; git -C "a lib" push -q; git commit -qam newest'
-    agent_sh -p git-push 'git push -q origin main'
-    remote_has 'main^{/newest}'
+    start_agent -p git-push
+    step 'git tag -m v1 v1; git push -q --follow-tags origin main; git push -q origin main'
+    remote_has 'v1^{/newest}'
+    as_user agentuser approve "$CONTEXT" --wait --answer once &
+    step 'git push -q origin :unchecked'
+    wait $!
+    refused remote_has unchecked
 }
