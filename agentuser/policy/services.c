@@ -32,15 +32,14 @@ void services_list(const struct terms *terms, struct strings *out)
             strings_add(out, it->value);
 }
 
-int services_within(const struct terms *wished, const struct terms *parent)
+int services_within(const struct terms *wished, const struct strings *held)
 {
-    CLEANUP(strings_free) struct strings names = {0}, held = {0};
+    CLEANUP(strings_free) struct strings names = {0};
     services_list(wished, &names);
-    services_list(parent, &held);
     for (size_t i = 0; i < names.count; i++) {
         bool has = false;
-        for (size_t j = 0; j < held.count; j++)
-            has |= service_covers(names.item[i], held.item[j]);
+        for (size_t j = 0; j < held->count; j++)
+            has |= service_covers(names.item[i], held->item[j]);
         if (!has)
             return fail(EPERM, "--%s: the parent context does not have that to hand down",
                         names.item[i]);

@@ -34,7 +34,6 @@ bool subset_takes(const char *section, const char *key)
 int subset_terms(const struct terms *parent, const struct wishes *wishes, struct terms *ret)
 {
     const struct term *hosts = terms_last(&wishes->options.terms, "network", "hosts");
-    TRY(services_within(&wishes->options.terms, parent));
     for (size_t i = 0; i < parent->count; i++) {
         const struct term *it = &parent->item[i];
         const bool is_parents_own =
@@ -149,9 +148,13 @@ int subset_plan(const struct plan *parent, int64_t time_left, const struct wishe
         strings_add(&ret->no_undo, parent->no_undo.item[i]);
     for (size_t i = 0; i < parent->caches.count; i++)
         strings_add(&ret->caches, parent->caches.item[i]);
-    for (size_t i = 0; i < parent->services.count; i++)
-        strings_add(&ret->services, parent->services.item[i]);
-    return narrow_zones(parent, wishes, ret);
+    TRY(narrow_zones(parent, wishes, ret));
+    for (size_t i = 0; i < parent->services.count; i++) {
+        const char *device = service_argument(parent->services.item[i], "device");
+        if (!device || !plan_zone_at(ret, device))
+            strings_add(&ret->services, parent->services.item[i]);
+    }
+    return services_within(&wishes->options.terms, &ret->services);
 }
 
 static bool holds_at(const struct plan *child, const struct plan *parent, const char *path)

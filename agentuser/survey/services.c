@@ -4,6 +4,7 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "policy/services.h"
+#include "policy/zones.h"
 #include "survey/forwards.h"
 
 #include <dirent.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 /* Root decides. This is for --dry-run, and to pick from a directory. */
-static int check_device(const struct found *found)
+static int check_device(const struct plan *plan, const struct found *found)
 {
     if (found->error)
         return fail(found->error, "%s: %m", found->path);
@@ -21,7 +22,10 @@ static int check_device(const struct found *found)
     if (!disk_allows(found->path, R_OK) && !disk_allows(found->path, W_OK))
         return fail(EACCES, "you may not open %s yourself (join its group, and log in again)",
                     found->path);
-    return 0;
+    const struct zone *zone = plan_zone_at(plan, found->path);
+    return zone ? fail(EPERM, "cannot lend %s: it is %s (%s)", found->path,
+                       zone_shows(zone) ? "in a zone" : "hidden", zone->rule)
+                : 0;
 }
 
 static void add_line(const struct term *line, const char *path, struct terms *out)
@@ -30,10 +34,11 @@ static void add_line(const struct term *line, const char *path, struct terms *ou
     terms_add(out, line->section, line->key, name, line->origin);
 }
 
-static int add_devices(const struct term *line, const struct found *found, struct terms *out)
+static int add_devices(const struct term *line, const struct found *found, struct launch *launch)
 {
+    struct terms *out = &launch->terms;
     if (found->error || !S_ISDIR(found->mode)) {
-        TRY(check_device(found));
+        TRY(check_device(&launch->plan, found));
         add_line(line, found->path, out);
         return 0;
     }
@@ -46,11 +51,13 @@ static int add_devices(const struct term *line, const struct found *found, struc
     (void)disk_list(found->path, DT_CHR, &names);
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FOUND struct found inner = disk_find(found->path, names.item[i]);
-        if (check_device(&inner) == 0)
+        if (check_device(&launch->plan, &inner) == 0)
             add_line(line, inner.path, out);
     }
-    return out->count > before ? 0
-                               : fail(ENODEV, "%s holds no device that you may open", found->path);
+    return out->count > before
+               ? 0
+               : fail(ENODEV, "%s holds no device that you may open and that is not hidden",
+                      found->path);
 }
 
 static int add_forward(const struct user_dirs *user, const struct term *line, const char *typed,
@@ -77,11 +84,11 @@ static int settle_line(const struct user_dirs *user, const struct term *line, bo
         add_line(line, found.path, &launch->terms);
         return 0;
     }
-    const int result = is_device ? add_devices(line, &found, &launch->terms)
-                                 : add_forward(user, line, space + 1, launch);
+    const int result =
+        is_device ? add_devices(line, &found, launch) : add_forward(user, line, space + 1, launch);
     if (result == 0)
         return 0;
-    if (is_typed && *line->origin == '-')
+    if (is_typed)
         return fail(result, "%s: %s", line->origin, failure());
     /* One profile serves machines with and without it, and a resume outlasts its loss. */
     AUTO_FREE char *notice =
@@ -111,14 +118,26 @@ static void yield_paste(struct terms *terms)
         (void)ini_read(&text, "agentuser.conf", take_cap, terms);
 }
 
+static size_t count_lines(const struct terms *terms)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < terms->count; i++)
+        count += strcmp(terms->item[i].section, SERVICES) == 0;
+    return count;
+}
+
 int services_settle(const struct user_dirs *user, const struct terms *options,
                     struct launch *launch)
 {
     if (!terms_have_section(&launch->terms, SERVICES))
         return 0;
     AUTO_TERMS struct terms typed = TAKE(launch->terms, (struct terms){0});
-    for (size_t i = 0; i < typed.count; i++)
-        TRY(settle_line(user, &typed.item[i], terms_have_section(options, SERVICES), launch));
+    /* The lines of this run's options come last. */
+    const size_t older = count_lines(&typed) - count_lines(options);
+    for (size_t i = 0, seen = 0; i < typed.count; i++) {
+        TRY(settle_line(user, &typed.item[i], seen >= older, launch));
+        seen += strcmp(typed.item[i].section, SERVICES) == 0;
+    }
     yield_paste(&launch->terms);
     services_list(&launch->terms, &launch->plan.services);
     if (launch->plan.services.count > PLAN_PATTERNS)

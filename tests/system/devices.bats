@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --device, on nodes of /dev/zero's driver.
+# shellcheck disable=SC2016 # for eval
 
 load helpers
 
@@ -97,6 +98,75 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))'
     local opens=(agentuser run -q -p ../gpu.ini -- bash -c ": <$DEV/link")
     as_user python3 -c "$answer" y "${opens[@]}"
     refused as_user python3 -c "$answer" n "${opens[@]}"
+}
+
+@test "a revoke takes a device back, by its own path or its folder's, and a resume does not lend it again" {
+    start_agent --device $DEV/dri --device $DEV/readable
+    as_user agentuser revoke "$CONTEXT" --read $DEV/dri/render
+    assert_equal "$(step "$OPENED")" dri/seat
+    as_user agentuser revoke "$CONTEXT" --read $DEV/dri
+    assert_equal "$(step "$OPENED")" ''
+    step "head -c 1 $DEV/readable >/dev/null"
+    step "agentuser explain --json --service 'device $DEV/dri/seat'" | jq -e '.ruling == "deny"'
+    stop_agent
+    agent_sh --continue --sign "test -z \"\$($OPENED)\"; head -c 1 $DEV/readable >/dev/null"
+    fails_with 'it is hidden (--revoke)' --continue --device $DEV/link
+}
+
+@test "a revoke of writing leaves no device open for writing" {
+    start_agent --device $DEV/dri --device $DEV/readable
+    as_user agentuser revoke "$CONTEXT" --write $DEV/link
+    assert_equal "$(step "$OPENED")" dri/seat
+    mv $DEV/dri/seat $DEV/unplugged
+    run as_user agentuser revoke "$CONTEXT" --write $DEV
+    assert_output_has 'seat, which is gone'
+    mv $DEV/unplugged $DEV/dri/seat
+    as_user agentuser revoke "$CONTEXT" --write $DEV
+    assert_equal "$(step "$OPENED")" ''
+    step "head -c 1 $DEV/readable >/dev/null"
+}
+
+@test "a device outlasts other grants and revokes" {
+    user_sh 'mkdir ~/other'
+    start_agent --device $DEV/link
+    as_user agentuser grant "$CONTEXT" --write "$USER_HOME/other"
+    as_user agentuser revoke "$CONTEXT" --read "$USER_HOME/other"
+    assert_equal "$(step "$OPENED")" dri/render
+    as_user agentuser grant "$CONTEXT" --write $DEV
+    assert_equal "$(step "$OPENED")" dri/render
+}
+
+@test "a child loses a device with its parent, and one that starts later does not get it" {
+    start_agent --device $DEV/dri
+    step "agentuser run -q -- bash -c 'exec 7<>$DEV/link; touch opened; sleep 600' &>/dev/null &"
+    eventually test -e opened
+    run as_user agentuser revoke "$CONTEXT" --read $DEV/dri/render
+    assert_output_has 'ended the child'
+    assert_equal "$(step "agentuser run -q -- bash -c '$OPENED'")" dri/seat
+    run step "agentuser run -q --hide $DEV/dri -- bash -c '$OPENED'"
+    assert_equal "$status $output" '0 '
+    run step "agentuser run -q --device $DEV/dri/render -- true"
+    assert_output_has 'the parent context does not have that'
+}
+
+holders() {
+    find /proc/[0-9]*/fd -lname "*/dri/render*" 2>/dev/null || true
+}
+
+@test "when a context ends or is destroyed, no node is left and nobody holds the device" {
+    for ending in stop_agent 'as_user agentuser destroy $CONTEXT'; do
+        start_agent --device $DEV/link
+        step "setsid sleep 600 7<>$DEV/link &>/dev/null &
+            agentuser run -q -- bash -c 'exec 7<>$DEV/link; touch opened; sleep 600' &>/dev/null &"
+        eventually test -e opened
+        [[ $(holders | wc -l) -ge 2 && $(find "$STATE" -type c | wc -l) == 2 ]]
+        eval "$ending"
+        assert_no_residue
+        assert_equal "$(holders; find "$STATE" -type c)" ''
+        rm opened
+    done
+    stop_agent || true
+    assert_equal "$(agent_sh "$OPENED")" ''
 }
 
 @test "the administrator can forbid a device, and a child has its parent's and no other" {

@@ -95,7 +95,7 @@ profile() {
     [[ ${lines[0]} == *'psql without -h'*"--forward $SOCKET)" ]]
     assert_equal "$(agent --forward 5432 --forward $SOCKET -- psql -Atc 'select current_user')" tester
     serve "$SOCKETS/.s.PGSQL.5433"
-    run as_user PGHOST=$SOCKETS agentuser run --forward 5433 -- printenv PGUSER
+    run as_user PGHOST="$SOCKETS" agentuser run --forward 5433 -- printenv PGUSER
     [[ ${lines[0]} == *"--forward $SOCKETS/.s.PGSQL.5433)" && ${lines[1]} == tester ]]
     serve /tmp/mysql.sock
     run as_user agentuser run --forward 3306 -- true

@@ -1,10 +1,12 @@
 /* agentuser grant and revoke: change the zones of a live context. */
 #include "base/error.h"
+#include "base/path.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
 #include "client/keeper.h"
 #include "client/rezone.h"
 #include "policy/regrant.h"
+#include "policy/services.h"
 #include "policy/subset.h"
 #include "store/family.h"
 #include "survey/disk.h"
@@ -12,6 +14,26 @@
 
 #include <string.h>
 #include <unistd.h>
+
+/* A lent device is a node of the context's own, which a zone around it would leave in reach. It
+ * cannot be made read-only, so it goes whole. */
+static int take_devices(struct rezoning *it, const char *path, bool write)
+{
+    CLEANUP(strings_free) struct strings all = TAKE(it->plan.services, (struct strings){0});
+    for (size_t i = 0; i < all.count; i++) {
+        const char *device = service_argument(all.item[i], "device");
+        const bool is_below = device && path_below(path, device);
+        if (is_below && !disk_allows(device, F_OK))
+            return fail(ENODEV,
+                        "cannot take back %s, which is gone (destroy the context, and resume it)",
+                        device);
+        if (is_below && (!write || disk_allows(device, W_OK)))
+            regrant_take(&it->plan, device, false, &it->delta);
+        else
+            strings_add(&it->plan.services, all.item[i]);
+    }
+    return 0;
+}
 
 static int plan_right(struct rezoning *it, const struct right *right, bool giving)
 {
@@ -23,8 +45,24 @@ static int plan_right(struct rezoning *it, const struct right *right, bool givin
         return fail(found.error, "cannot %s %s: %m", giving ? "grant" : "revoke", right->path);
     if (giving)
         return rezone_give(it, found.path, right->write);
+    TRY(take_devices(it, found.path, right->write));
     regrant_take(&it->plan, found.path, right->write, &it->delta);
     return 0;
+}
+
+/* So that explain tells the truth. */
+static int deny_taken_devices(const struct rezoning *it)
+{
+    AUTO_TERMS struct terms terms = {0};
+    CLEANUP(strings_free) struct strings names = {0};
+    TRY(context_load_terms(&it->subject.context, &terms));
+    services_list(&terms, &names);
+    const size_t before = terms.count;
+    for (size_t i = 0; i < names.count; i++)
+        if (service_argument(names.item[i], "device") &&
+            !strings_has(&it->plan.services, names.item[i]))
+            terms_add(&terms, SERVICES, ruling_name(RULING_DENY), names.item[i], "--revoke");
+    return terms.count > before ? context_save_terms(&it->subject.context, &terms) : 0;
 }
 
 static int rezone(struct rezoning *it, const struct flags *flags, bool giving)
@@ -32,7 +70,8 @@ static int rezone(struct rezoning *it, const struct flags *flags, bool giving)
     TRY(context_load_plan(&it->subject.context, &it->plan));
     for (unsigned i = 0; i < flags->right_count; i++)
         TRY(plan_right(it, &flags->rights[i], giving));
-    return rezone_apply(it, giving);
+    TRY(rezone_apply(it, giving));
+    return giving ? 0 : deny_taken_devices(it);
 }
 
 static int end_wider_children(const struct rezoning *it)
