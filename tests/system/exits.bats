@@ -73,6 +73,42 @@ REACHED='for socket; do if one-call connect "$socket" 2>/dev/null; then echo "$s
     assert_equal "$output" '# from WSL'
 }
 
+# with_init SCRIPT: the user runs it under a root like ours that has an /init, which is a mount, as
+# WSL's is. The sandbox's own root is the machine's.
+with_init() {
+    become tester
+    unshare --mount bash -ec 'mount -t tmpfs -o mode=755 root /run/root; cd /run/root
+        for name in /*; do
+            if [[ -L $name ]]; then
+                cp -P "$name" .
+            elif [[ -d $name ]]; then
+                mkdir ".$name"; mount --rbind "$name" ".$name"
+            fi
+        done
+        touch init; mount --bind /run/interpreter init
+        mkdir old; pivot_root . old; umount -l /old; cd "$0"; exec "$@"' "$PROJECT" "${BECOME[@]}" bash -c "$1" 3>&-
+}
+
+@test "on WSL, /init can be neither read nor run, and no interop socket is reached, old or new" {
+    MADE=(/run/{WSL,root,interpreter,wslpath})
+    mkdir /run/root
+    install /bin/echo /run/interpreter
+    ln -s /init /run/wslpath
+    local tries='/init ran; /run/wslpath linked; cmp -s /init /bin/echo && echo read
+        one-call connect /run/WSL/1_interop && echo connected; printenv WSL_INTEROP; echo tried'
+    local line="WSL_INTEROP=/run/WSL/1_interop agentuser run -q -- bash -c '$tries' 2>/dev/null | xargs"
+    # Elsewhere it may be a container's own.
+    assert_equal "$(with_init "$line")" 'ran linked read tried'
+    serve /run/WSL/2_interop
+    ln -s 2_interop /run/WSL/1_interop
+    assert_equal "$(with_init "{ $tries; } | xargs")" 'ran linked read connected tried'
+    assert_equal "$(with_init "$line")" tried
+    assert_equal "$(LEVEL=basic with_init "$line")" tried
+    start_agent
+    serve /run/WSL/3_interop
+    refused step 'one-call connect /run/WSL/3_interop'
+}
+
 @test "an agent can make no socket to a virtual machine's host" {
     run agent -- python3 -S -c 'import _socket as s; s.socket(s.AF_INET); s.socket(s.AF_VSOCK)'
     assert_status 1
