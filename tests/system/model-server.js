@@ -1,6 +1,7 @@
 // node model-server.js DIRECTORY: a scripted model behind OpenAI's, Anthropic's and Google's APIs,
 // on the loopback's ports 443 (with server.key and server.crt) and 8080. It has the agent run each line of
-// `script` in its shell, in turn. It writes `results`, and adds each request to `seen` and `bodies`.
+// `script` in its shell, in turn. A line `read_file PATH` calls that tool of Gemini CLI's instead.
+// It writes `results`, and adds each request to `seen` and `bodies`.
 const fs = require('fs'), http = require('http'), https = require('https');
 process.chdir(process.argv[2]);
 
@@ -18,6 +19,8 @@ function nextCall(tools, results) {
   if (!shell) return;
   fs.writeFileSync('results', JSON.stringify(results));
   const command = fs.readFileSync('script', 'utf8').split('\n')[results.length];
+  if (command?.startsWith('read_file '))
+    return {name: 'read_file', input: JSON.stringify({file_path: command.slice('read_file '.length)})};
   return command && {
     id: `call_${results.length}`, name: shell.name, input: JSON.stringify(SHELLS[shell.name](command)),
   };

@@ -4,6 +4,7 @@
 
 load helpers
 load terminal
+load display
 
 setup() {
     common_setup
@@ -66,24 +67,6 @@ reads() {
 answer() {
     shows 'Type a letter, then Enter:$'
     enter "$1"
-}
-
-start_display() {
-    Xvfb :7 -screen 0 16x16x8 -noreset -nolisten tcp -nolisten local -extension GLX >&2 3>&- &
-    X_PID=$!
-    eventually test -S /tmp/.X11-unix/X7
-    enter 'export DISPLAY=:7'
-}
-
-# copy TYPE BYTES
-copy() {
-    printf %b "$2" >"$WORK/copied"
-    DISPLAY=:7 xclip -selection clipboard -target "$1" <"$WORK/copied" &>/dev/null 3>&-
-    eventually clipboard_is_copied "$1"
-}
-
-clipboard_is_copied() {
-    DISPLAY=:7 xclip -selection clipboard -target "$1" -out | cmp - "$WORK/copied"
 }
 
 @test "a pasted or dropped path can be read at once, in each form, and is logged" {

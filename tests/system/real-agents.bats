@@ -6,6 +6,7 @@
 load helpers
 load model-server
 load terminal
+load display
 
 KEY=sk-real-0f9e8d7c6b5a49382716
 # These are large programs, and slow to start on a loaded machine.
@@ -36,6 +37,7 @@ setup() {
 
 teardown() {
     [[ ! -e $USER_HOME/tmux ]] || close_terminal
+    [[ -z ${X_PID-} ]] || kill "$X_PID"
     common_teardown
 }
 
@@ -276,6 +278,47 @@ def leave():
     screen | sed -E 's/^prompt> (ANTHROPIC[^ ]* )?/$ /; s/; echo status.*//' | timeless >"$WORK/screen"
     # Of the agent's own screen, the README has only the prompts.
     sed '1p; /^❯ [A-Z]/p; 1,/^status=0/d; /^prompt>$/d' "$WORK/screen" | diff -u "$WORK/shown" -
+}
+
+PIXEL=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==
+
+# Gemini CLI takes an Enter that comes right after a paste for a part of it, and may ask to read a file.
+enters_until() {
+    press Enter
+    screen_matches "$1"
+}
+
+# pastes_to_gemini PREFIX: Ctrl-V, in a Gemini CLI that the prefix starts.
+pastes_to_gemini() {
+    enter "clear; GEMINI_API_KEY=$KEY GEMINI_CLI_TRUST_WORKSPACE=true $1 gemini -m scripted; echo status=\$?"
+    patiently shows 'Type your message'
+    # Wait for its start to end: for a prompt that it had to queue, it reads no file outside the project.
+    press -l /about
+    patiently eventually enters_until 'CLI Version'
+    press -l 'See '
+    shows '> See'
+    press C-v
+    shows 'See .Image .*png'
+}
+
+# Version 0.72 attaches no image to a prompt, so only its read_file tool can send one.
+@test "Gemini CLI attaches the image of a Ctrl-V if it does so outside, and can read it" {
+    save .gemini/settings.json '{"security": {"auth": {"selectedType": "gemini-api-key"}}}'
+    open_terminal
+    start_display
+    copy image/png "$(base64 -d <<<$PIXEL | od -An -v -tx1 | tr -d '\n' | sed 's/ /\\x/g')"
+    script
+    pastes_to_gemini 'XDG_SESSION_TYPE=x11 GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:8080'
+    patiently eventually enters_until 'The script has ended'
+    local outside
+    outside=$(grep -cF $PIXEL "$MODEL/bodies" || true)
+    terminal respawn-pane -k \; clear-history
+    enter 'export DISPLAY=:7'
+    pastes_to_gemini 'agentuser run --'
+    script "read_file $(echo /tmp/agentuser-image-*)"
+    patiently eventually enters_until 'The script has ended'
+    assert_equal "$(jq -c 'select(.tools)' "$MODEL/bodies" | head -n 1 | grep -cF $PIXEL)" "$outside"
+    was_told $PIXEL
 }
 
 timeless() {
