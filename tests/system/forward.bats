@@ -165,8 +165,8 @@ profile() {
 @test "a sensitive read cuts each forward that the narrowed list leaves out" {
     user_sh 'mkdir data; echo secret >data/a'
     serve "$SOCKETS/db.sock"
-    profile "allow = forward $SOCKETS/db.sock" 'allow = forward 5432' '[paths]' 'sensitive = data' \
-        '[network]' 'after-sensitive = localhost:5432'
+    profile "allow = forward $SOCKETS/db.sock" 'allow = forward 5432' "deny = forward $SOCKET" \
+        '[paths]' 'sensitive = data' '[network]' 'after-sensitive = localhost:5432'
     run as_user agentuser run -p db -- bash -c 'coproc socat - "UNIX:$1" 2>/dev/null
         exec 7<&"${COPROC[0]}"; head -1 <&7; cat data/a; cat <&7
         socat - "UNIX:$1" </dev/null 2>/dev/null; psql -h localhost -Atc "select 1"' - "$SOCKETS/db.sock"
