@@ -118,7 +118,8 @@ with_init() {
 @test "nscd knows an account while it is live, and neither before nor after" {
     MADE=(/run/nscd /var/cache/nscd)
     mkdir -p "${MADE[@]}"
-    nscd --foreground --config-file "$UNPACKED/nscd/etc/nscd.conf" 3>&- &
+    cp "$UNPACKED/nscd/etc/nscd.conf" /etc
+    nscd --foreground 3>&- &
     SERVERS+=($!)
     eventually nscd --statistics
     start_agent
