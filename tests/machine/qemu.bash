@@ -1,12 +1,20 @@
-# Starting a guest, talking to it, and cutting its power. It needs $root and $scratch.
+# Starting a guest, talking to it, and cutting its power. It needs $architecture, $root
+# and $scratch.
 # shellcheck shell=bash disable=SC2154
 
 # Under emulation these make a program start several times as fast.
-readonly FOR_SPEED='mitigations=off norandmaps nokaslr init_on_alloc=0'
+readonly FOR_SPEED='mitigations=off norandmaps nokaslr init_on_alloc=0 cryptomgr.notests'
+
+declare -rA PROCESSORS=([amd64]=x86_64 [arm64]=aarch64) CONSOLES=([amd64]=ttyS0 [arm64]=ttyAMA0)
+declare -rA BOARDS=([amd64]=pc [arm64]=virt) MODELS=([amd64]=qemu64 [arm64]=cortex-a72)
 
 accelerator() {
     # Some virtual machines have a /dev/kvm without the processor's support, on which Linux hangs.
-    if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then echo kvm; else echo tcg; fi
+    if [[ $architecture == amd64 && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+        echo kvm
+    else
+        echo tcg
+    fi
 }
 
 # The guest has no network. It sees $scratch/share, read-only, and takes commands on a serial port.
@@ -18,10 +26,11 @@ boot() {
     rm -f "$scratch"/control.{in,out}
     mkfifo "$scratch"/control.{in,out}
     exec 7<>"$scratch/control.in" 8<>"$scratch/control.out"
-    qemu-system-x86_64 -accel "$(accelerator)" -accel tcg -smp 1 -m 2G \
+    "qemu-system-${PROCESSORS[$architecture]}" -M "${BOARDS[$architecture]}" -cpu "${MODELS[$architecture]}" \
+        -accel "$(accelerator)" -accel tcg -smp 1 -m 2G \
         -nodefaults -nic none -display none -no-reboot "${drives[@]}" \
         -serial "file:$scratch/console" -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
-        -append "root=/dev/vda rw console=ttyS0 no_timer_check quiet panic=-1 cryptomgr.notests $FOR_SPEED" \
+        -append "root=/dev/vda rw console=${CONSOLES[$architecture]} no_timer_check quiet panic=-1 $FOR_SPEED" \
         -virtfs "local,path=${scratch//,/,,}/share,mount_tag=share,readonly=on,security_model=none" \
         -device virtio-rng-pci -device virtio-serial-pci -chardev "pipe,id=control,path=${scratch//,/,,}/control" \
         -device virtserialport,chardev=control </dev/null >&2 &
