@@ -77,11 +77,15 @@ static int check_creation(const struct trapped_call *call)
     return S_ISDIR(type) ? -EPERM : -EINVAL;
 }
 
+static int read_times(const struct trapped_call *call, void *times, size_t size)
+{
+    return after_name(call) ? tracee_read(call->thread, after_name(call), times, size) : 0;
+}
+
 static int check_timespecs(const struct trapped_call *call)
 {
     struct timespec times[2] = {{0}};
-    if (after_name(call))
-        TRY(tracee_read(call->thread, after_name(call), times, sizeof times));
+    TRY(read_times(call, times, sizeof times));
     if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT)
         return ARGUMENTS_ASK_NOTHING;
     return only(call->flags, call_has_no_path(call) ? 0 : LOOKUP_FLAGS);
@@ -89,20 +93,16 @@ static int check_timespecs(const struct trapped_call *call)
 
 static int check_attributes(const struct trapped_call *call)
 {
-    const uint64_t address = after_name(call);
     switch (call->form->number) {
     case SYS_utimensat:
         return check_timespecs(call);
 #ifdef SYS_utime
     case SYS_utime:
-        return address ? tracee_read(call->thread, address, &(struct utimbuf){0},
-                                     sizeof(struct utimbuf))
-                       : 0;
+        return read_times(call, &(struct utimbuf){0}, sizeof(struct utimbuf));
     case SYS_utimes:
     case SYS_futimesat: {
         struct timeval times[2] = {{0}};
-        if (address)
-            TRY(tracee_read(call->thread, address, times, sizeof times));
+        TRY(read_times(call, times, sizeof times));
         for (size_t i = 0; i < COUNT(times); i++)
             if (times[i].tv_usec < 0 || times[i].tv_usec >= 1000000)
                 return -EINVAL;
