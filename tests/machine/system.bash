@@ -1,20 +1,22 @@
 # Some files of tests/system, against the installed package and in a login session. They empty /home.
 # shellcheck shell=bash
 
-FILES=(main-job)
-
 run_file() {
     cd "$SOURCE" || return
     env "SOURCE=$SOURCE" PATIENCE=10 bats --tap "tests/system/$1.bats"
 }
 
-main() {
+run_files() {
     local name
     [[ ! -d /home/hanna ]] || homectl remove hanna
     mkdir -p /run/sandbox
     echo 'tester ALL=NOPASSWD: ALL' >/etc/sudoers.d/tester
-    for name in "${FILES[@]}"; do
+    for name; do
         logged_in tester sudo "$SOURCE/tests/machine/inside" system run_file "$name" |
             sed -uE "/^1\.\./d; s/^ok [0-9]+/ok   $LABEL: $name:/; s/^not ok [0-9]+/FAIL $LABEL: $name:/"
     done
+}
+
+main() {
+    run_files main-job calls view exits
 }
