@@ -31,6 +31,15 @@ caps_hold() {
     eventually has_no_scope
 }
 
+child_is_capped() {
+    local status=0
+    limit 'memory = 64M'
+    agentuser run -p ~/limits.ini -- agentuser run -- bash -c "$HOLD >/dev/null"
+    agentuser run -p ~/limits.ini -- agentuser run -- bash -c "$HOLD_TWO" || status=$?
+    same $status 137
+    eventually has_no_scope
+}
+
 # The profile allows more than the cgroup of the command does.
 stays_under() {
     local output
@@ -75,6 +84,7 @@ main() {
     check "caps hold, in a scope of the user's systemd" \
         logged_in tester caps_hold "/user.slice/user-$(id -u tester).slice"
     check "root's caps hold, in a scope of the system's" caps_hold ""
+    check "a child context has its parent's caps" logged_in tester child_is_capped
     check "a limit on the user's slice binds an agent whose cap is higher" administrator_limit_holds
     check "an agent stays in a scope that has a limit" \
         logged_in tester stays_under systemd-run --user --scope -q --unit tight -p MemoryMax=300M
