@@ -303,3 +303,11 @@ bool zones_flag(struct plan *plan, const char *path, unsigned flag, const char *
     }
     return shown;
 }
+
+const struct zone *zones_holding_in_place(const struct plan *plan, const char *path)
+{
+    for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
+        if (path_below(path, it->path) && !zone_lets_change(it))
+            return it;
+    return NULL;
+}

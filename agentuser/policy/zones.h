@@ -75,3 +75,6 @@ bool zone_lets_create(const struct zone *zone);
 bool zone_lets_change(const struct zone *zone);
 /* Whether a path is in /proc or /sys. */
 bool path_is_kernel(const char *path);
+
+/* The first zone below a path that keeps it from being moved or removed, or NULL. */
+const struct zone *zones_holding_in_place(const struct plan *plan, const char *path);

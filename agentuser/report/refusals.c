@@ -31,6 +31,7 @@ struct group {
     char *target; /* for --write, or NULL */
     struct strings shown;
     size_t count;
+    bool holds; /* the zone lies in what was to be renamed or removed */
 };
 
 struct refusals {
@@ -77,8 +78,8 @@ static void widen(char **target, const char *path)
     }
 }
 
-static void add_to_group(struct refusals *all, const struct refusal *it, const struct zone *zone,
-                         const char *key, const char *target)
+static struct group *add_to_group(struct refusals *all, const struct refusal *it,
+                                  const struct zone *zone, const char *key, const char *target)
 {
     struct group *group = all->groups;
     size_t i = 0;
@@ -96,6 +97,7 @@ static void add_to_group(struct refusals *all, const struct refusal *it, const s
     if (group->count++ < NAMES_SHOWN)
         strings_add(&group->shown, it->path);
     all->total++;
+    return group;
 }
 
 /* Programs save a file by way of another beside it, so the option names the directory. The agent
@@ -124,13 +126,11 @@ static void add_outside(struct refusals *all, const struct refusal *it, const st
     add_to_group(all, it, zone, target, too_wide ? NULL : target);
 }
 
-/* The first zone below a path that keeps it from being moved or removed, or NULL. */
-static const struct zone *narrower_below(const struct plan *plan, const char *path)
+/* No option helps: a write zone in its place would pin the directories above it just the same. */
+static void add_held(struct refusals *all, const struct refusal *it, const struct zone *inner)
 {
-    for (const struct zone *it = plan->zones; it < plan->zones + plan->zone_count; it++)
-        if (path_below(path, it->path) && !zone_lets_change(it))
-            return it;
-    return NULL;
+    AUTO_FREE char *key = xprintf("above %s", inner->path);
+    add_to_group(all, it, inner, key, NULL)->holds = true;
 }
 
 /* By the plan at the end, so what the agent then asked for and got is left out. */
@@ -139,12 +139,12 @@ static void add(struct refusals *all, const struct refusal *it)
     AUTO_FREE char *directory = path_parent(it->path);
     const struct zone *zone = plan_zone_at(&all->plan, it->path);
     const struct zone *inner =
-        it->kind == REFUSED_HELD ? narrower_below(&all->plan, it->path) : NULL;
+        it->kind == REFUSED_HELD ? zones_holding_in_place(&all->plan, it->path) : NULL;
     if (it->kind == REFUSED_UNSAFE) {
         add_to_group(all, it, NULL, it->cause, NULL);
     } else if (zone_lets_change(zone)) {
         if (inner)
-            add_to_group(all, it, inner, inner->path, inner->path);
+            add_held(all, it, inner);
         else if (it->kind == REFUSED_HELD && !zone_lets_change(plan_zone_at(&all->plan, directory)))
             add_outside(all, it, plan_zone_at(&all->plan, directory));
     } else if (zone && (zone_shows(zone) || strncmp(zone->rule, BUILT_IN, strlen(BUILT_IN)) != 0)) {
@@ -182,11 +182,13 @@ static void say_group(const struct group *group)
     if (group->count > group->shown.count)
         buf_printf(&line, " and %zu more", group->count - group->shown.count);
     const bool is_secret = group->zone && group->zone->flags & ZONE_BLANK;
-    AUTO_FREE char *secret = is_secret ? short_path(group->zone->path) : NULL;
+    AUTO_FREE char *place = group->zone ? short_path(group->zone->path) : NULL;
     if (group->cause)
         buf_printf(&line, ": %s", group->cause);
     else if (is_secret)
-        buf_printf(&line, ": %s may hold secrets (%s)", secret, group->zone->rule);
+        buf_printf(&line, ": %s may hold secrets (%s)", place, group->zone->rule);
+    else if (group->zone && group->holds && group->zone->flags & ZONE_GUARDED)
+        buf_printf(&line, ": %s is guarded (%s)", place, group->zone->rule);
     else if (group->zone)
         buf_printf(&line, ": %s zone (%s)", zone_kind_name(group->zone->kind), group->zone->rule);
     else
@@ -194,6 +196,8 @@ static void say_group(const struct group *group)
     AUTO_FREE char *word = group->target ? shell_path(group->target) : NULL;
     if (word)
         buf_printf(&line, "; to %s: --write %s", is_secret ? "show it and allow" : "allow", word);
+    else if (group->holds)
+        buf_text(&line, ", which holds it in place; do that yourself");
     say("refused to %s %s", group->act, line.data);
 }
 

@@ -170,6 +170,33 @@ ALL='for form in files "files --json" diff "diff --json" "diff --stat" "diff --b
     done
 }
 
+@test "both are told why a directory with a secret or a guarded file stays, and what to do" {
+    user_sh 'mkdir -p a/deep b/.vscode .vscode; touch a/code {b/,}.vscode/tasks.json'
+    make_repository
+    user_sh 'echo KEY=1 >a/deep/.env'
+    summary 'git mv b c; git mv a d; git mv .vscode e; for it in a .vscode c .; do agentuser explain $it; done'
+    [[ -e c/.vscode/tasks.json && -e a/code && -e .vscode/tasks.json ]]
+    assert_output_has 'It cannot be renamed or removed, since a/deep/.env in it may hold secrets.'
+    assert_output_has 'It cannot be renamed or removed, since .vscode/tasks.json in it is guarded.'
+    assert_equal "$(grep -c 'cannot be renamed' <<<"$output")" 2
+    assert_output_has 'refused to rename a: a/deep/.env may hold secrets'
+    assert_output_has 'refused to rename .vscode: .vscode/tasks.json is guarded'
+    assert_equal "$(grep -c 'which holds it in place; do that yourself$' <<<"$output")" 2
+    agent_sh 'mkdir d; git mv a/code d'
+    [[ -e d/code && $(<a/deep/.env) == KEY=1 ]]
+}
+
+@test "the summary names a rename that would put a file under a guard, unless mv then copied it" {
+    METHOD=auto
+    user_sh 'mkdir -p a/new; echo {} >a/new/tasks.json'
+    make_repository
+    summary 'git mv a/new a/.vscode'
+    assert_output_has 'refused to rename a/new: a file in it would gain or lose a guard (use mv, which copies it'
+    summary 'mv a/new a/.vscode'
+    assert_output_has 'waiting: a/.vscode/tasks.json is new'
+    assert_output_lacks refused
+}
+
 @test "a flood of refusals stays a few lines, and crowds out no other zone" {
     user_sh 'mkdir many one; touch many/{1..1100} one/a'
     summary --read many --protect one 'rm -f many/* many/1 one/a'

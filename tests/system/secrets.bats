@@ -143,5 +143,7 @@ rules() {
     plant api/.env
     run as_user agentuser run -- mv api server
     assert_output_has 'refused to rename api: api/.env may hold secrets'
+    assert_output_lacks --write
+    run as_user agentuser run -- rm api/.env
     assert_output_has 'to show it and allow: --write api/.env'
 }

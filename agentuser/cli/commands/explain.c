@@ -155,6 +155,25 @@ static void print_advice(const struct launch *launch, const struct zone *zone, c
         print_line("The user can allow it for a run with: --%s %s", right, word);
 }
 
+/* The kernel says no more than "busy". */
+static void print_if_held(const struct plan *plan, const struct zone *zone, const char *path)
+{
+    const struct zone *inner = zone_lets_change(zone) && strcmp(zone->path, path) != 0
+                                   ? zones_holding_in_place(plan, path)
+                                   : NULL;
+    if (!inner)
+        return;
+    AUTO_FREE char *word = shell_path(inner->path);
+    print_line("It cannot be renamed or removed, since %s in it %s.", word,
+               inner->flags & ZONE_BLANK     ? "may hold secrets"
+               : inner->flags & ZONE_GUARDED ? "is guarded"
+                                             : "has a narrower zone");
+    if (is_inside)
+        print_line(
+            "Move the other files one by one and tell the user what is left, or leave it all "
+            "to the user.");
+}
+
 static void print_json(const struct launch *launch, const struct zone *zone,
                        const struct found *found, const struct explained_right rights[RIGHTS])
 {
@@ -214,6 +233,7 @@ static void print_text(const struct launch *launch, const struct zone *zone,
         print_line("It is guarded, because it later runs as you.");
     else if (is_guarded(launch, zone, found->path))
         print_line("It later runs as you, so the summary tells if it is new or changed.");
+    print_if_held(&launch->plan, zone, found->path);
     if (zone && zone->flags & ZONE_BLANK)
         print_line("It may hold secrets, so it looks empty.");
     if (is_sensitive(zone))

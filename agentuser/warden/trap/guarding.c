@@ -14,9 +14,11 @@
 #include "warden/look/tracee.h"
 #include "warden/record/arrivals.h"
 #include "warden/record/guarded.h"
+#include "warden/record/refusals.h"
 #include "warden/trap/admit.h"
 #include "warden/trap/faults.h"
 #include "warden/trap/opening.h"
+#include "warden/trap/refusals.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -233,7 +235,15 @@ static int stop_at_newly_guarded(const struct walk_entry *entry, void *data)
                : 0;
 }
 
-/* No file may gain a guard by that, or lose one while it waits. After EXDEV, mv makes each anew. */
+/* After EXDEV, mv makes each file anew. */
+static int refuse_move(const struct trapped_call *call)
+{
+    refusal_note(call, REFUSED_UNSAFE, call->spot.path,
+                 "a file in it would gain or lose a guard (use mv, which copies it, not git mv)");
+    return -EXDEV;
+}
+
+/* No file may gain a guard by that, or lose one while it waits. */
 static int move_directory(struct trapped_call *call)
 {
     const struct resolved_name *from = &call->spot, *to = &call->second;
@@ -247,7 +257,7 @@ static int move_directory(struct trapped_call *call)
     AUTO_CLOSE int fd = minds ? reach(from->directory->fd, from->name, O_PATH) : -1;
     const struct walk walk = {stop_at_newly_guarded, reach, .data = call};
     if (minds && (fd < 0 || walk_tree(fd, from->path, &walk) < 0))
-        return -EXDEV;
+        return refuse_move(call);
     bool carries = false;
     for (size_t i = held_files.count; i-- > 0;) {
         struct held_file *file = held_files.item[i];
@@ -263,7 +273,7 @@ static int move_directory(struct trapped_call *call)
         weigh(call->warden, file, true);
         const struct original_change bare = {&file->base, .anew = true};
         if (held_waits(file) || original_put(call->warden, file->path, bare) < 0)
-            return -EXDEV;
+            return refuse_move(call);
         held_forget(file);
     }
     if (carries)
@@ -363,6 +373,10 @@ static int judge_directory(struct trapped_call *call)
     const struct resolved_name *spot = &call->spot;
     const enum operation operation = call->form->operation;
     const bool removes = operation == OP_REMOVE && call->flags & AT_REMOVEDIR;
+    if (removes && spot->zone->kind == ZONE_WRITE &&
+        !zones_narrower_below(&call->warden->zones, spot->path) &&
+        strcmp(spot->zone->path, spot->path) != 0)
+        refusals_withdraw(call->warden, spot->path); /* mv has got round refuse_move. */
     if (trees_has(spot->path) && copies_can_cover(spot->path))
         return removes                       ? faults_before(call, tree_remove(spot->path))
                : call->form->makes_directory ? tree_make(spot->path)
