@@ -227,6 +227,8 @@ int credential_parse(enum ruling ruling, const char *line, struct credential *re
     ret->base = TAKE_PTR(fields.value[BASE]);
     ret->header = TAKE_PTR(fields.value[HEADER]);
     ret->ca = TAKE_PTR(fields.value[CA]);
+    if (!ret->base && ret->preset)
+        return 0;
     if (!ret->base || strcmp(ret->base, ret->variable) == 0)
         return fail(EINVAL, "a credential needs base=NAME: another variable, for the local URL");
     TRY(check_variable(ret->base, "what follows base="));

@@ -2,7 +2,7 @@
  *
  *   allow|ask = VARIABLE url=https://HOST[:PORT][/PREFIX] base=VARIABLE [header=NAME]
  *               [from=env:NAME|file:PATH|command:PROGRAM ARG...] [ca=FILE] [optional]
- *   allow|ask = VARIABLE url=... base=VARIABLE preset [alias=VARIABLE] [login=FILE:TEXT]
+ *   allow|ask = VARIABLE url=... [base=VARIABLE] preset [alias=VARIABLE] [login=FILE:TEXT]
  *   deny = VARIABLE */
 #pragma once
 
@@ -14,8 +14,8 @@ enum key_source { KEY_FROM_ENV, KEY_FROM_FILE, KEY_FROM_COMMAND };
 struct credential {
     enum ruling ruling;
     char *variable, *rule; /* `rule` is where the line is from; a denial has only these */
-    char *base;
-    char *host; /* in lower case; an IPv6 address has no brackets */
+    char *base;            /* NULL only in a preset whose key cannot be served */
+    char *host;            /* in lower case; an IPv6 address has no brackets */
     unsigned port;
     char *site;   /* https://HOST[:PORT] */
     char *prefix; /* "", or a path with no slash at its end */

@@ -13,6 +13,7 @@
 #include "survey/keys.h"
 #include "survey/marked.h"
 #include "survey/presets.h"
+#include "survey/proxies.h"
 #include "survey/services.h"
 #include "survey/stand_ins.h"
 #include "survey/survey.h"
@@ -212,6 +213,7 @@ int launch_prepare(const struct request *request, const struct plan *earlier,
     TRY(carry_prepare(&survey, ret));
     stand_ins_add(ret);
     TRY(watch_reads(&survey, ret));
+    proxies_withhold(&request->rules->variables, ret);
     TRY(forwards_launch(ret));
     gitseed_launch(&git, ret);
     home_link(&user, ret);

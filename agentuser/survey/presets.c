@@ -53,7 +53,7 @@ static bool is_overruled(const struct settling *it, const struct credential *pre
          other++) {
         if (strcmp(other->variable, preset->variable) == 0 && (!other->preset || other > preset))
             return true;
-        if (!other->preset && other->base && strcmp(other->base, preset->base) == 0)
+        if (!other->preset && other->base && preset->base && strcmp(other->base, preset->base) == 0)
             return true;
     }
     return false;
@@ -100,6 +100,10 @@ static void settle(const struct settling *it, const struct credential *preset, s
     pass_on(it, preset->alias);
     if (!value_of(it, preset->variable))
         return;
+    if (!preset->base) {
+        hand_over(it, preset, "its program takes no URL from a variable, and so no placeholder");
+        return;
+    }
     AUTO_FREE char *line = served_line(it, preset);
     const bool aliased = preset->alias && value_of(it, preset->alias);
     AUTO_FREE char *reason =

@@ -316,6 +316,21 @@ CASES
     assert_output_has "unset https://gateway.test/v1 $KEY"
 }
 
+@test "Claude's subscription token gets a placeholder, and Codex's key, which cannot, is told of" {
+    local show='echo "<$CODEX_API_KEY>"'
+    run with claude CLAUDE_CODE_OAUTH_TOKEN=$KEY 'echo "$CLAUDE_CODE_OAUTH_TOKEN $ANTHROPIC_BASE_URL"'
+    assert_output_has '-is-only-a-placeholder http://127.0.0.1:'
+    run with codex CODEX_API_KEY=$KEY "$show"
+    assert_output_has "<$KEY>"
+    assert_output_has 'the agent can read CODEX_API_KEY, since'
+    run with codex "$show"
+    assert_output_lacks 'can read'
+    profile default '[credentials]' 'allow = CODEX_API_KEY url=https://api.openai.com/v1 base=OPENAI_BASE_URL'
+    run with codex CODEX_API_KEY=$KEY "$show"
+    assert_output_has '-is-only-a-placeholder>'
+    assert_output_lacks 'can read'
+}
+
 @test "a preset gives way to a login, to the user's own line, and to --env" {
     local show='echo "<${ANTHROPIC_API_KEY-none} ${ANTHROPIC_BASE_URL-none}>"'
     run with claude "$show"

@@ -118,6 +118,60 @@ profile() {
     grep -q '^CONNECT web.test:8080 ' "$WORK/upstream"
 }
 
+# Port 3128 takes a CONNECT or a GET, and adds its head to $WORK/upstream.
+serve_proxy() {
+    printf '%s\n' 'read -r method rest; echo "$method $rest" >>"$1"
+        while read -r line && [[ $line == *:* ]]; do echo "$line" >>"$1"; done
+        printf "HTTP/1.0 200 OK\r\n\r\n"
+        [[ $method == CONNECT ]] || exec echo from the proxy
+        exec socat - TCP:127.0.0.2:8080' >"$WORK/proxy"
+    serve 3128 "EXEC:bash $WORK/proxy $WORK/upstream"
+}
+
+@test "on a shared network the user's proxy gets its password, and the agent a placeholder" {
+    serve_proxy
+    run as_user http_proxy=http://me:s%65cret@127.0.0.2:3128 ALL_PROXY=all:secret@127.0.0.2:3128 \
+        agentuser run -q -- bash -ec 'env; curl -s http://far.test/; curl -sp http://far.test/page
+        git ls-remote http://far.test/git || true
+        no_proxy=web.test curl -s http://web.test:8080/page
+        agentuser run -q -- sh -c "env; curl -s -x \$ALL_PROXY http://child.test/"'
+    assert_status 0
+    assert_output_has $'from the proxy\nhello'
+    assert_output_lacks cret
+    run cat "$WORK/upstream"
+    assert_output_has "GET http://far.test/git/info/refs"
+    assert_output_has "CONNECT far.test:80 "
+    assert_output_has "Proxy-Authorization: Basic $(printf me:secret | base64)"
+    assert_output_has "Proxy-Authorization: Basic $(printf all:secret | base64)"
+    assert_output_lacks web.test
+    assert_equal "$(grep -c ^Proxy-Authorization <<<"$output")" "$(grep -cE '^(GET|CONNECT)' <<<"$output")"
+}
+
+@test "without that placeholder nobody gets to the user's proxy, and who enters later has it" {
+    serve_proxy
+    local proxy=http_proxy=http://me:secret@127.0.0.2:3128 url other
+    as_user $proxy agentuser create --name box
+    url=$(as_user $proxy agentuser run -q --context box -- printenv http_proxy)
+    [[ $url == *@127.0.0.1:* ]]
+    for other in "${url#*@}" "${url/@/x@}" "socks5h://${url#*//}"; do
+        refused as outsider curl -sf -x "$other" http://far.test/
+        refused as outsider curl -sfp -x "$other" http://far.test/
+    done
+    [[ ! -e $WORK/upstream ]]
+    assert_equal "$(as_user $proxy agentuser run -q --context box -- curl -s http://far.test/)" \
+        'from the proxy'
+    as_user agentuser destroy box
+}
+
+@test "a proxy's password that the agent must get is told of, and a proxy with none is passed on" {
+    run as_user all_proxy=socks5://me:secret@127.0.0.2:1 https_proxy=http://me:secret@127.0.0.2:2 \
+        http_proxy=http://127.0.0.2:3 agentuser run --env https_proxy -- printenv {all,https,http}_proxy
+    assert_output_has $'socks5://me:secret@127.0.0.2:1\nhttp://me:secret@127.0.0.2:2\nhttp://127.0.0.2:3'
+    assert_output_has 'the agent can read the password in all_proxy, since'
+    assert_output_has 'the agent can read the password in https_proxy, since --env'
+    assert_output_lacks 'in http_proxy'
+}
+
 @test "a published port is reached at the user's 127.0.0.1 alone, while the context lasts" {
     start_agent --net none --publish 9000:3000
     step 'socat TCP-LISTEN:3000,bind=127.0.0.1,fork "EXEC:echo inside" >/dev/null 2>&1 &'

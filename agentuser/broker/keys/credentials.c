@@ -8,17 +8,17 @@
 #include "broker/keys/key.h"
 #include "broker/net/network.h"
 #include "broker/net/stream.h"
+#include "broker/placeholder.h"
 #include "policy/hosts.h"
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MOST_CLIENTS = 128, FIRST_SECONDS = 10, IDLE_SECONDS = 300, RANDOM_BYTES = 24 };
+enum { MOST_CLIENTS = 128, FIRST_SECONDS = 10, IDLE_SECONDS = 300 };
 
 struct held_key {
     const struct credential *line; /* this context's */
@@ -33,18 +33,6 @@ struct keyring {
     _Atomic bool logged[MOST_CREDENTIALS];
 };
 
-/* Takes the same time wherever the two differ. */
-static bool is_same_secret(const char *given, const char *secret)
-{
-    const size_t length = strlen(secret);
-    if (strlen(given) != length)
-        return false;
-    volatile unsigned char difference = 0;
-    for (size_t i = 0; i < length; i++)
-        difference |= (unsigned char)(given[i] ^ secret[i]);
-    return difference == 0;
-}
-
 /* Only a scheme may go with it: padding could make a server quote the key piece by piece. */
 static bool carries(const struct http_header *header, const struct passage *passage)
 {
@@ -57,7 +45,7 @@ static bool carries(const struct http_header *header, const struct passage *pass
         named |= strcasecmp(header->name, names[i]) == 0;
     for (size_t i = 0; named && i < COUNT(schemes); i++)
         if (strncasecmp(header->value, schemes[i], strlen(schemes[i])) == 0 &&
-            is_same_secret(header->value + strlen(schemes[i]), passage->placeholder))
+            placeholder_is(header->value + strlen(schemes[i]), passage->placeholder))
             return true;
     return false;
 }
@@ -246,16 +234,9 @@ static int hold(struct broker *broker, struct keyring *ring, const struct creden
     if (result < 0)
         return fail(result, "%s: cannot get the key of %s: %s", line->rule, line->variable,
                     failure());
-    unsigned char bytes[RANDOM_BYTES];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        return fail(EIO, "cannot make a placeholder: the kernel gives no random bytes");
-    struct buf placeholder = {0};
-    buf_text(&placeholder, "agentuser-");
-    for (size_t i = 0; i < sizeof bytes; i++)
-        buf_printf(&placeholder, "%02x", bytes[i]);
-    /* Claude Code asks about each key whose last 20 characters it has not seen before. */
-    buf_text(&placeholder, "-is-only-a-placeholder");
-    key->passage.placeholder = placeholder.data;
+    char *placeholder = NULL;
+    TRY(placeholder_make(&placeholder));
+    key->passage.placeholder = placeholder;
     key->line = line;
     ring->count++;
     return 0;

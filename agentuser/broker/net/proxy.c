@@ -6,10 +6,16 @@
 #include "broker/net/route.h"
 #include "broker/net/stream.h"
 #include "broker/net/tls.h"
+#include "broker/placeholder.h"
+#include "survey/proxies.h"
 
 #include <string.h>
 
 #define ESTABLISHED "HTTP/1.1 200 Connection established\r\n\r\n"
+#define CHALLENGE                                                                                  \
+    "HTTP/1.1 407 Proxy Authentication Required\r\n"                                               \
+    "Proxy-Authenticate: Basic realm=\"agentuser\"\r\n"                                            \
+    "Content-Length: 0\r\nConnection: close\r\n\r\n"
 
 enum { SOCKS_DONE, SOCKS_REFUSED = 2, SOCKS_UNREACHABLE = 4, SOCKS_UNSUPPORTED = 7 };
 enum { SOCKS_NO_METHOD = 0xff, LINGER_SECONDS = 1 };
@@ -20,6 +26,12 @@ struct visit {
     struct buf in;
     size_t used; /* of `in` */
     int64_t deadline;
+};
+
+/* Like its broker, it is never freed. */
+struct stand_in {
+    const char *url; /* of the user's proxy */
+    char *login;     /* what a client must send, in base64 */
 };
 
 static void visit_free(struct visit *visit)
@@ -72,7 +84,9 @@ static void refuse_http(int client, int error)
 
 static void refuse(struct visit *visit, int error)
 {
-    if (!visit->socks)
+    if (error == -ENOKEY)
+        stream_write(visit->client, CHALLENGE, strlen(CHALLENGE));
+    else if (!visit->socks)
         refuse_http(visit->client, error);
     else
         answer_socks(visit->client, error == -EACCES    ? SOCKS_REFUSED
@@ -124,18 +138,38 @@ static bool greet_socks(struct visit *visit)
     return stream_write(visit->client, reply, sizeof reply) == 0 && agreed;
 }
 
+/* The word after the scheme in a head's Proxy-Authorization, to be freed. */
+static char *login_in(const char *head)
+{
+    const char *at = strcasestr(head, "Proxy-Authorization:");
+    at = at ? strcasestr(at, "Basic ") : NULL;
+    at = at ? at + strlen("Basic ") : "";
+    return xmemdup(at, strcspn(at, " \t\r\n"));
+}
+
+static int check_login(const struct visit *visit, const struct stand_in *stand_in)
+{
+    AUTO_FREE char *head = xmemdup(visit->in.data, visit->used);
+    AUTO_FREE char *given = login_in(head);
+    return placeholder_is(given, stand_in->login) ? 0 : -ENOKEY;
+}
+
 static void serve(const struct stream_service *service, int client)
 {
     CLEANUP(visit_free) struct visit visit = {client, .deadline = stream_deadline(STREAM_PATIENCE)};
     AUTO_PROXY_REQUEST struct proxy_request request = {0};
-    CLEANUP(route_close) struct route route = {service->broker, .fd = -1};
+    const struct stand_in *stand_in = service->data;
+    CLEANUP(route_close)
+    struct route route = {service->broker, .fd = -1, .by = stand_in ? stand_in->url : NULL};
     CLEANUP(tls_close) struct tls tls = {0};
     if (stream_read(client, &visit.in, visit.deadline) <= 0 || !visit.in.data)
         return;
-    visit.socks = *visit.in.data == SOCKS_VERSION;
+    visit.socks = !stand_in && *visit.in.data == SOCKS_VERSION;
     if (visit.socks && !greet_socks(&visit))
         return;
     int result = hear(&visit, visit.socks ? socks_parse_request : http_parse_request, &request);
+    if (result >= 0 && stand_in)
+        result = check_login(&visit, stand_in);
     result = result < 0 ? result : route_open(&route, &request);
     if (result >= 0 && request.secure)
         result = tls_open(&tls, route.fd, &request.to);
@@ -145,12 +179,38 @@ static void serve(const struct stream_service *service, int client)
         relay(&visit, &route, &tls, &request);
 }
 
+static int stand_in_for(struct broker *broker, const char *name, struct strings *variables)
+{
+    AUTO_FREE char *placeholder = NULL;
+    AUTO_BUF struct buf field = {0};
+    struct endpoint unused;
+    int port = 0;
+    TRY(placeholder_make(&placeholder));
+    AUTO_CLOSE int listener = network_listen(broker, &port);
+    TRY(listener);
+    AUTO_FREE char *entry = xprintf("%s=http://agent:%s@127.0.0.1:%d", name, placeholder, port);
+    TRY(upstream_parse(entry + strlen(name) + 1, &unused, &field));
+    strings_add(variables, entry);
+    struct stand_in *stand_in = xcalloc(1, sizeof *stand_in);
+    *stand_in = (struct stand_in){getenv(name) ?: "", login_in(field.data)};
+    return stream_serve(&(struct stream_service){broker, TAKE_FD(listener), port, serve,
+                                                 MOST_STREAMS, STREAM_BUSY, stand_in});
+}
+
+static int start_stand_ins(struct broker *broker, struct strings *variables)
+{
+    for (size_t i = 0; i < broker->terms.count; i++)
+        if (strcmp(broker->terms.item[i].section, PROXY_TERMS) == 0)
+            TRY(stand_in_for(broker, broker->terms.item[i].value, variables));
+    return 0;
+}
+
 int proxy_start(struct broker *broker, struct strings *variables)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "all_proxy",
                                         "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"};
     if (!broker->plan.own_network)
-        return 0;
+        return start_stand_ins(broker, variables);
     int port = 0;
     const int listener = network_listen(broker, &port);
     TRY(listener);

@@ -4,5 +4,7 @@
 
 #include "broker/broker.h"
 
-/* Does nothing where the network is shared. Fails with a message; stream_stop ends it. */
+/* Where the network is shared, it only stands in for each proxy of the user's that has a password
+ * (survey/proxies.h), to those who have the placeholder. Fails with a message; stream_stop ends it.
+ */
 int proxy_start(struct broker *broker, struct strings *variables);

@@ -77,7 +77,7 @@ static const char *upstream_for(const struct proxy_request *request)
 static int dial_upstream(struct route *route, const char *url, const struct endpoint *to)
 {
     AUTO_ADDRESSES struct addrinfo *all = NULL;
-    if (resolve(to, &all) == 0)
+    if (!route->by && resolve(to, &all) == 0)
         for (const struct addrinfo *it = all; it; it = it->ai_next)
             if (!may_use(route->broker, to, it))
                 return -EACCES;
@@ -99,6 +99,9 @@ static int open_tunnel(struct route *route, const struct endpoint *to)
         used = http_parse_status(in.data, in.size, &status);
     if (used < 0)
         return fail(EHOSTUNREACH, "the user's own proxy gave no answer for %s", name);
+    if (status == 407 && route->by)
+        return fail(EHOSTUNREACH, "the user's own proxy refused the password (if it takes no Basic "
+                                  "authentication, run with --env https_proxy)");
     if (status / 100 != 2)
         return fail(EHOSTUNREACH, "the user's own proxy answered %d for %s", status, name);
     buf_add(&route->early, in.data + used, in.size - (size_t)used);
@@ -124,7 +127,7 @@ int route_open(struct route *route, const struct proxy_request *request)
                     to->host);
     if (!network_may_reach(route->broker, to->host, to->port))
         return -EACCES;
-    const char *upstream = upstream_for(request);
+    const char *upstream = route->by ? route->by : upstream_for(request);
     TRY(route->fd = upstream ? dial_upstream(route, upstream, to) : dial(route->broker, to));
     if (!network_track(route->broker, route->fd, to->host, to->port))
         return fail(EACCES, "%s was refused: the network has just narrowed", to->host);

@@ -8,6 +8,7 @@ struct route {
     struct broker *broker;
     int fd;           /* non-blocking, and tracked; start it at -1 */
     bool to_proxy;    /* it leads to the user's proxy, which awaits a request with a whole URL */
+    const char *by;   /* NULL, or the URL of the user's proxy that the agent has chosen */
     struct buf login; /* the line that goes with that request */
     struct buf early; /* what the host has said already */
 };
