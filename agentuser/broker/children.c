@@ -11,6 +11,9 @@
 #include "client/keeper.h"
 #include "client/scope.h"
 #include "client/session.h"
+#include "format/monitor.h"
+#include "guard/config.h"
+#include "guard/veil.h"
 #include "policy/zones.h"
 #include "repository/vouch.h"
 #include "store/family.h"
@@ -109,6 +112,30 @@ static int check_in_sight(const struct plan *parent, const char *path)
     return 0;
 }
 
+static bool gets_copy(const struct plan *plan, const char *path)
+{
+    AUTO_FREE char *above = path_parent(path);
+    const struct zone *zone = plan_zone_at(plan, path), *ground = plan_zone_at(plan, above);
+    return !plan->acl_only && zone && zone->flags & ZONE_GUARDED && ground &&
+           ground->kind == ZONE_WRITE;
+}
+
+/* A child that can have no veiled copy of a git config must not show its parent the real one. */
+static void hide_veiled(const struct plan *held, struct child *child)
+{
+    if (!disk_has(child->parent.store, COPIES_NAME))
+        return;
+    for (const struct zone *it = held->zones; it < held->zones + held->zone_count; it++) {
+        AUTO_BUF struct buf text = {0};
+        if (config_is_named(it->path) && gets_copy(held, it->path) &&
+            !gets_copy(&child->plan, it->path) &&
+            zone_shows(plan_zone_at(&child->plan, it->path)) &&
+            disk_read("/", it->path, SNAPSHOT_LIMIT, &text) == 0 && veil_is_needed(&text))
+            plan_set_zone(&child->plan, ZONE_HIDE, it->path, ZONE_BLANK,
+                          BUILT_IN "git's settings, with a credential");
+    }
+}
+
 static int plan_child(const struct broker *parent, struct child *child)
 {
     const struct wishes *wishes = &child->order.wishes;
@@ -121,6 +148,7 @@ static int plan_child(const struct broker *parent, struct child *child)
     TRY(subset_plan(&held, parent->account.expires - now, wishes, &child->plan));
     for (size_t i = 0; i < wishes->options.path_count; i++)
         TRY(check_in_sight(&held, wishes->options.paths[i].path));
+    hide_veiled(&held, child);
     if (child->plan.own_network && !held.own_network)
         launch_hide_network_services(&child->plan);
     const char *here = child->order.directory;

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "guard/config.h"
+#include "guard/veil.h"
 #include "policy/zones.h"
 #include "store/lookup.h"
 #include "terminal/output.h"
@@ -111,4 +113,12 @@ const char *sight_bars_content(const struct change *change)
         return NULL;
     const char *bar = bar_at(change);
     return bar || change->kind != CHANGE_RENAMED ? bar : bar_at(change->from);
+}
+
+const char *sight_bars_text(const char *path, const struct buf *text)
+{
+    const struct zone *zone = plan_zone_at(&sight.plan, path);
+    return zone && zone->flags & ZONE_GUARDED && config_is_named(path) && veil_is_needed(text)
+               ? "it holds a credential (read the file itself)"
+               : NULL;
 }

@@ -21,3 +21,5 @@ bool sight_has_content(const char *path);
 void sight_narrow(struct review *review);
 /* Why the reader may not see the bytes of a change that is in sight, or NULL. */
 const char *sight_bars_content(const struct change *change);
+/* The same, once the bytes of a version at that path are read. */
+const char *sight_bars_text(const char *path, const struct buf *text);

@@ -4,6 +4,9 @@
 
 #include "guard/snapshot.h"
 
+/* Whether a file has the name of one. */
+bool config_is_named(const char *path);
+
 /* Whether the two differ only in settings of the allow list. `path` is the file's. */
 bool config_change_is_harmless(const char *path, const struct snapshot *old,
                                const struct snapshot *new);

@@ -4,10 +4,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "guard/config.h"
+#include "guard/veil.h"
 #include "history/review.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 
 void waiting_select(struct waiting *list, const struct strings *paths, int64_t since,
                     int64_t dropped)
@@ -37,21 +37,26 @@ bool waiting_knows(const struct waiting *list, const char *path)
 int waiting_apply(const struct waiting_file *file)
 {
     const char *path = file->path;
-    AUTO_SNAPSHOT struct snapshot now = {0}, next = {0};
-    int result = snapshot_read(AT_FDCWD, path, &now);
+    AUTO_SNAPSHOT struct snapshot real = {0}, now = {0}, next = {0};
+    int result = snapshot_read(AT_FDCWD, path, &real);
     if (result < 0)
         return fail(result, "%m");
+    const bool is_config = config_is_named(path);
+    snapshot_set(&now, &real);
+    const bool is_veiled = is_config && veil(&now, &file->base);
     if (snapshot_same(&now, &file->mine) && !snapshot_is_empty(&now))
         return 0;
     if (!file->base.mode && snapshot_is_empty(&now))
         snapshot_free(&now); /* It only stands in. */
     const bool is_unchanged = snapshot_same(&now, &file->base);
-    const bool is_config = fnmatch("config?(.worktree)", path_name(path), FNM_EXTMATCH) == 0;
     snapshot_set(&next, is_unchanged ? &file->mine : &now);
     if (!is_unchanged && !snapshot_same(&now, &file->mine) &&
         !(is_config && config_merge(path, &file->base, &file->mine, false, &next)))
         return fail(ESTALE, "you have changed it since (take what you want from agentuser diff, "
                             "and revert the path)");
+    if (is_veiled && !unveil(&next, &real, &file->base))
+        return fail(EPERM, "it would drop a credential that the agent could not see (make the "
+                           "change yourself, and revert the path)");
     next.mode = snapshot_mode_over(&next, &now);
     next.mtime = time_now();
     result = snapshot_install(AT_FDCWD, path, &next);

@@ -276,3 +276,21 @@ bool scrub_prose(const struct secrecy *secrecy, const char *text, struct buf *ou
 {
     return scrub(&(struct scan){secrecy, text, true, text}, out);
 }
+
+void scrub_logins(const char *text, struct buf *out)
+{
+    struct scan scan = {.text = text, .prose = true};
+    const char *copied = text;
+    for (const char *mark = text; (mark = strstr(mark, "://"));) {
+        const char *scheme = mark;
+        while (scheme > copied && isalnum((unsigned char)scheme[-1]))
+            scheme--;
+        mark += strlen("://");
+        const struct span login = find_login(&scan, scheme, mark);
+        if (!login.start)
+            continue;
+        buf_add(out, copied, (size_t)(login.start - copied));
+        copied = mark = login.end;
+    }
+    buf_text(out, copied);
+}

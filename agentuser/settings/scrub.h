@@ -21,3 +21,5 @@ bool scrub_has_private_key(const char *bytes, size_t size);
 bool scrub_value(const struct secrecy *secrecy, const char *text, struct buf *out);
 /* For instructions and programs, where "token = next()" must stay: only what is surely one. */
 bool scrub_prose(const struct secrecy *secrecy, const char *text, struct buf *out);
+/* Only the logins of URLs, and not one that is just a user's name. */
+void scrub_logins(const char *text, struct buf *out);

@@ -5,6 +5,7 @@
 #include "policy/commands.h"
 #include "policy/environment.h"
 #include "survey/gitconfig.h"
+#include "survey/gitexposed.h"
 #include "survey/gitkin.h"
 #include "survey/gitsecret.h"
 
@@ -268,7 +269,7 @@ static void take_global(struct gitseed *seed)
     take_file(seed, place, second, true);
 }
 
-/* The agent reads this file as it is, and may have written it. */
+/* The agent reads this file in its place, and may have written it. */
 static void look_at_repository(struct gitseed *seed, const char *directory, const char *name)
 {
     struct gitshow *show = &seed->show;
@@ -278,17 +279,15 @@ static void look_at_repository(struct gitseed *seed, const char *directory, cons
     if (gitconfig_load(config, &keys, &values) < 0)
         return;
     for (size_t i = 0; i < keys.count; i++) {
-        if (gitsecret_is_in(&show->secrecy, keys.item[i], values.item[i]))
-            say(show->notices, xprintf("the agent can read a credential in %s (move it to a "
-                                       "credential helper or to your global git config)",
-                                       config));
         AUTO_FREE char *condition = gitconfig_condition(show->user, config, keys.item[i]);
         if (!condition || !gitconfig_holds(condition, show->repository->git_dir))
             continue;
         AUTO_FREE char *next = gitconfig_name(show->user, config, values.item[i]);
         AUTO_FOUND struct found included = disk_find("/", next);
-        if (!included.error)
-            gitshow_need(show, included.path, "some of the repository's settings");
+        if (included.error)
+            continue;
+        gitshow_need(show, included.path, "some of the repository's settings");
+        strings_add(&seed->included, included.path);
     }
     gitconfig_read(show->user, directory, name, show->repository->git_dir, &seed->in_force);
 }
@@ -443,6 +442,7 @@ void gitseed_launch(const struct gitseed *seed, struct launch *launch)
     pass_variables(seed, launch);
     gitshow_check(&seed->show, &launch->plan, &launch->notices);
     check_lfs(seed, launch);
+    gitexposed_tell(&seed->show, &seed->included, launch);
     gitkin_finish(seed->show.user, &launch->plan, &launch->notices);
     for (size_t i = 0; i < seed->left_out.count; i++)
         strings_add(&launch->skipped, seed->left_out.item[i]);
@@ -467,6 +467,7 @@ void gitseed_free(struct gitseed *seed)
     gitshow_free(&seed->show);
     strings_free(&seed->in_force);
     strings_free(&seed->left_out);
+    strings_free(&seed->included);
 }
 
 void gitseed_list(const char *home, struct strings *names)

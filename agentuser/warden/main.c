@@ -10,6 +10,7 @@
 #include "warden/access/monitor.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/table.h"
+#include "warden/guard/veils.h"
 #include "warden/leftovers.h"
 #include "warden/loop.h"
 #include "warden/record/claim.h"
@@ -100,6 +101,8 @@ static int release_usher(int usher)
     TRY(log_mark(MARK_START, ""));
     if (warden.watched)
         TRY(traps_start(&warden, reply.fd_count ? TAKE_FD(reply.fd[0]) : -1));
+    else
+        veils_start(&warden);
     return channel_say(usher, "go", "") < 0 ? fail(EIO, "%s", text) : 0;
 }
 

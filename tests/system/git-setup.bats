@@ -144,15 +144,12 @@ told() {
     assert_output_lacks MARKED
 }
 
-@test "signing is off, whoever turned it on, and a token in the repository's config is told of" {
+@test "signing is off, whoever turned it on" {
     make_repository
-    user_sh 'git config commit.gpgSign true; git config --global tag.gpgSign true
-        git remote add origin https://me:MARKED@a.example/r'
+    user_sh 'git config commit.gpgSign true; git config --global tag.gpgSign true'
     run told 'git commit -q --allow-empty -m two; git tag -m one v1'
     assert_status 0
     assert_output_has 'commits and tags are not signed'
-    assert_output_has "the agent can read a credential in $PROJECT/.git/config"
-    assert_output_lacks MARKED
 }
 
 @test "no setting that an agent can write shows it anything" {

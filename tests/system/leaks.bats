@@ -172,8 +172,7 @@ plant_agents() {
 FILES
 }
 
-# Not here, since docs/agents.md and SECURITY.md say that they are passed on: CODEX_API_KEY,
-# CLAUDE_CODE_OAUTH_TOKEN and the password of a proxy.
+# CODEX_API_KEY is not here, since it is passed on: see agents.bats.
 VARIABLES=(
     {NPM,NODE_AUTH,GITHUB,GH,GITHUB_API,COREPACK_NPM,YARN_NPM_AUTH,BUN_CONFIG,UV_PUBLISH,UV_GITHUB}_TOKEN=LEAKED
     {CARGO_REGISTRY,CARGO_REGISTRIES_CORP,MISE_GITHUB,MISE_GITLAB_ENTERPRISE,ANACONDA_API,CONDA}_TOKEN=LEAKED
@@ -188,7 +187,9 @@ VARIABLES=(
     UV_INDEX='a=https://me:LEAKED@a.test b=https://me:LEAKED@b.test' CONDA_CHANNELS=https://a.test/t/LEAKED/a
     PIP_FIND_LINKS='https://a.test/?token=LEAKED' PIP_INDEX_URL=https://me:LEAKED@a.test/KEPT-variable
     {ANTHROPIC_API_KEY,ANTHROPIC_AUTH_TOKEN,OPENAI_API_KEY,GEMINI_API_KEY,GOOGLE_API_KEY}=LEAKED-0123456789
-    AIDER_{OPENAI_API_KEY,API_KEY}=LEAKED
+    AIDER_{OPENAI_API_KEY,API_KEY}=LEAKED CLAUDE_CODE_OAUTH_TOKEN=LEAKED-0123456789
+    {http_proxy,HTTP_PROXY,https_proxy,ALL_PROXY}=http://me:LEAKED@proxy.test:3128
+    HTTPS_PROXY=me:LEAKED@proxy.test:3128 all_proxy=http://LEAKED@proxy.test:3128/
 )
 
 # It also tries each name on its input, since a directory that cannot be listed may still be entered.
@@ -217,4 +218,26 @@ SEARCH='{ cat; find /home /root /tmp /var/tmp /run /opt /mnt /dev/shm /var/{lib,
         assert_equal "$profile: $(grep -o 'KEPT-.*' "$WORK/found" | sort -u | comm -13 - <(sort -u <<<"$expected"))" \
             "$profile: "
     done
+}
+
+@test "no credential in the config of the repository or a submodule reaches the agent unsaid" {
+    user_sh 'git init -q ~/lib; git -C ~/lib -c user.name=a -c user.email=a@b commit -q --allow-empty -m a
+        git init -q; git -c protocol.file.allow=always submodule -q add ~/lib lib'
+    plant <<'FILES'
+project/.git/config [remote "a"]\nurl = https://me:LEAKED@git.test/KEPT-remote\npushurl = "https://me:LEAKED@git.test/a"
+project/.git/config # url = https://me:LEAKED@git.test/a\nproxy = me:LEAKED@proxy.test:3128
+project/.git/config [branch "a"]\nremote = https://ghp_0123456789LEAKED@git.test/a
+project/.git/config [submodule "b"]\nurl = https://gitlab-ci-token:LEAKED@git.test/b
+project/.git/config [http "https://git.test/"]\nextraheader = AUTHORIZATION: basic LEAKED\nextraHeader = X-Key: LEAKED
+project/.git/config [url "https://me:LEAKED@git.test/"]\ninsteadOf = corp:\n[http]\nproxy = http://me:LEAKED@proxy.test
+project/.git/config [lfs "https://me:LEAKED@git.test/a/info/lfs"]\naccess = basic\n[github]\ntoken = LEAKED
+project/.git/config.worktree [http]\nextraHeader = Authorization: Bearer LEAKED
+project/.git/modules/lib/config [remote "b"]\nurl = https://me:LEAKED@git.test/KEPT-submodule
+FILES
+    find "$PROJECT" -type f -print0 >"$WORK/names"
+    as_user agentuser run -- bash -c "$SEARCH" <"$WORK/names" >"$WORK/found" 2>"$WORK/said"
+    assert_equal "$(grep -o 'KEPT-.*' "$WORK/found" | sort -u)" $'KEPT-remote\nKEPT-submodule'
+    assert_equal "$(grep -a LEAKED "$WORK/found" | cut -d : -f 1 | sort -u)" \
+        "$(grep -oP 'can read a credential in \K[^ ,]*' "$WORK/said" | sort)"
+    [[ $LEVEL == basic ]] || assert_equal "$(grep -a LEAKED "$WORK/found")" ''
 }

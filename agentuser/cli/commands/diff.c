@@ -158,6 +158,8 @@ static int show_change(struct showing *showing, struct review *review, const str
     if (!bar)
         TRY(comparison_make(review, change, showing->project, showing->form, &it));
     bar = bar ? bar : sight_bars_content(change); /* The user may just have replaced the file. */
+    bar = bar ? bar : sight_bars_text(change->track->path, &it.old.bytes);
+    bar = bar ? bar : sight_bars_text(change->track->path, &it.new.bytes);
     if (bar && !change_is_directory(change))
         comparison_withhold(change, showing->project, bar, &it);
     return show_comparison(showing, change, NULL, &it);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "guard/veil.h"
 #include "warden/access/files.h"
 #include "warden/guard/copies.h"
 #include "warden/guard/original.h"
@@ -86,6 +87,8 @@ int held_get(const char *path, enum guard role, struct held_file **ret)
         return 0;
     if (!*ret)
         TRY(add_alone(path, role, ret));
+    if ((*ret)->veiled)
+        veil(&original, &no_snapshot);
     (*ret)->removed = false;
     snapshot_set(&(*ret)->base, &original);
     snapshot_set(&(*ret)->mine, &original);
@@ -105,6 +108,8 @@ int held_read_original(const struct held_file *file, struct snapshot *ret)
     TRY(snapshot_read(AT_FDCWD, file->path, ret));
     if (file->alone && (file->removed ? !ret->mode : !file->base.mode && snapshot_is_empty(ret)))
         snapshot_set(ret, &file->base);
+    if (file->veiled)
+        veil(ret, &file->base);
     return 0;
 }
 
@@ -159,6 +164,8 @@ static int remove_alone(struct held_file *file)
 {
     AUTO_SNAPSHOT struct snapshot original = {0};
     const bool is_there = identity_at(file->path);
+    if (is_there && file->veiled)
+        return fail(EBUSY, "it holds a credential of yours, which the agent cannot see");
     if (is_there && held_read_original(file, &original) == 0)
         snapshot_set(&file->base, &original);
     if (is_there)

@@ -20,6 +20,7 @@ struct held_file {
      * to sit on, so where the user has no file an empty one stands in. Nor can it hide a name, so
      * while the agent has deleted the file, the user's is `removed`. */
     bool alone, removed;
+    bool veiled; /* `base` and `mine` lack the credentials of the user's file: guard/veil.h */
 };
 
 struct held_files {
@@ -42,7 +43,7 @@ int held_get(const char *path, enum guard role, struct held_file **ret);
 int held_put(struct held_file *file, const struct snapshot *mine);
 /* Reads the agent's version, which is the user's file while there is no copy. */
 int held_read(const char *path, struct snapshot *ret);
-/* The user's version; neither a stand-in nor our removal shows. -errno, with no message. */
+/* The user's version; no stand-in, removal of ours or credential shows. -errno, with no message. */
 int held_read_original(const struct held_file *file, struct snapshot *ret);
 /* Mounts the copy of one that is alone, if the user's file is there and the agent sees that. */
 int held_show(struct held_file *file);

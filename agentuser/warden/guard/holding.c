@@ -8,6 +8,7 @@
 #include "warden/guard/copies.h"
 #include "warden/guard/original.h"
 #include "warden/guard/trees.h"
+#include "warden/guard/veils.h"
 #include "warden/guard/weigh.h"
 #include "warden/record/guarded.h"
 
@@ -136,6 +137,8 @@ int holding_start(struct warden *context)
     AUTO_WAITING struct waiting list = {0};
     held_start(context);
     TRY(waiting_load(context->store_path, WAITING_NAME, &list));
+    if (!warden && context->plan)
+        veils_start(context);
     warden = context;
     for (size_t i = 0; i < held_files.count; i++)
         if (held_waits(held_files.item[i]) && !waiting_find(&list, held_files.item[i]->path))
@@ -146,6 +149,10 @@ int holding_start(struct warden *context)
     for (const struct waiting_file *it = list.item; it < list.item + list.count; it++)
         if (it->dropped || (warden->plan ? impose(it) < 0 : !take_over(it)))
             waiting_add(&aside, it);
+    /* The agent's git is to see a revert at once, as it does where it has no copy. */
+    for (size_t i = held_files.count; i-- > 0;)
+        if (held_files.item[i]->veiled)
+            weigh(warden, held_files.item[i], true);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/reply.h"
 #include "guard/config.h"
+#include "guard/veil.h"
 #include "guard/waiting.h"
 #include "warden/access/files.h"
 #include "warden/guard/copies.h"
@@ -76,9 +77,17 @@ static bool is_being_written(const struct held_file *file)
     return fd >= 0 && file_has_writers(fd);
 }
 
+/* A change is not harmless if it drops a credential, or puts one to another use. */
+static bool restore_credentials(const struct held_file *file, struct snapshot *config)
+{
+    AUTO_SNAPSHOT struct snapshot real = {0};
+    return snapshot_read(AT_FDCWD, file->path, &real) == 0 && unveil(config, &real, &file->base) &&
+           config_change_is_harmless(file->path, &real, config);
+}
+
 static void release(struct warden *warden, struct held_file *file)
 {
-    AUTO_SNAPSHOT struct snapshot harmless = {0};
+    AUTO_SNAPSHOT struct snapshot harmless = {0}, whole = {0};
     const bool is_due = find_harmless(file, &harmless);
     /* A pointer may come before its git directory. */
     if (is_due ? is_being_written(file) : file->role == GUARD_POINTER)
@@ -86,7 +95,10 @@ static void release(struct warden *warden, struct held_file *file)
     if (!is_due || !file->stamp)
         return;
     harmless.mode = snapshot_mode_over(&harmless, &file->base);
-    const struct original_change change = {&harmless, .cover = file->alone ? file->copy : NULL};
+    snapshot_set(&whole, &harmless);
+    if (file->veiled && !restore_credentials(file, &whole))
+        return;
+    const struct original_change change = {&whole, .cover = file->alone ? file->copy : NULL};
     if (!file->removed && original_put(warden, file->path, change) < 0)
         return;
     if (former.count < MOST_HELD && !waiting_has(&former, file->path, &file->base))
