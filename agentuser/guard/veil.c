@@ -21,8 +21,9 @@ static void add_veiled(const struct config_line *line, struct buf *out)
     const bool has_value = line->key && strchr(line->text, '=') && !strchr("#;", *line->value);
     const int start = has_value ? (int)(line->value - line->text) : 0;
     /* A proxy needs no scheme, so its login is in no URL. */
-    const char *login_end =
-        has_value && !strstr(line->value, "://") ? strrchr(line->value, '@') : NULL;
+    const char *login_end = has_value && !strstr(line->value, "://")
+                                ? memrchr(line->value, '@', strcspn(line->value, " \t"))
+                                : NULL;
     if (has_value && key_is(line, SECRET_KEYS) && !key_is(line, PLAIN_KEYS))
         buf_printf(out, "%.*s# agentuser hides this value", start, line->text);
     else if (login_end && key_is(line, "*.proxy"))

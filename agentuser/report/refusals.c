@@ -189,6 +189,9 @@ static void say_group(const struct group *group)
         buf_printf(&line, ": %s may hold secrets (%s)", place, group->zone->rule);
     else if (group->zone && group->holds && group->zone->flags & ZONE_GUARDED)
         buf_printf(&line, ": %s is guarded (%s)", place, group->zone->rule);
+    else if (group->zone && group->holds)
+        buf_printf(&line, ": %s is a %s zone (%s)", place, zone_kind_name(group->zone->kind),
+                   group->zone->rule);
     else if (group->zone)
         buf_printf(&line, ": %s zone (%s)", zone_kind_name(group->zone->kind), group->zone->rule);
     else

@@ -13,7 +13,8 @@ static void fuzz(struct buf *input)
     CHECK(is_printable(it.site) && is_printable(it.prefix) && it.port > 0 && it.port < 65536);
     CHECK(!*it.prefix || (*it.prefix == '/' && it.prefix[strlen(it.prefix) - 1] != '/'));
     CHECK(!it.header || (is_printable(it.header) && !strpbrk(it.header, ": ")));
-    CHECK(*it.variable && !strchr(it.variable, '=') && !strchr(it.base, '='));
+    CHECK(*it.variable && !strchr(it.variable, '=') &&
+          (it.base ? !strchr(it.base, '=') : it.preset));
     if (lines.count < 2 || !url_path_is_below(it.prefix, lines.item[1]))
         return;
     char *path = lines.item[1];

@@ -47,7 +47,7 @@ has_copies() {
     done
     user_sh 'git config filter.a.clean "a --token=MARKED"; git config include.path ../more
         git config -f more remote.b.url https://me:MARKED@git.test/b'
-    run as_user agentuser run --method $METHOD -- git config filter.a.clean
+    run as_user agentuser run --method "$METHOD" -- git config filter.a.clean
     assert_output_has 'a --token=MARKED'
     assert_output_has "can read a credential in $PROJECT/.git/config"
     assert_output_has "can read a credential in $PROJECT/more"

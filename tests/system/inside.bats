@@ -217,7 +217,7 @@ ALL='for form in files "files --json" diff "diff --json" "diff --stat" "diff --b
     rmdir /run/lock/site
     assert_output_has 'write /run/lock/site/page: outside the zones; to allow: --write /run/lock/site'
     assert_output_has 'write ~/other/notes: hide zone (built in: the homes); to allow: --write ~/other'
-    assert_output_has 'rename lib: read zone (--read); to allow: --write lib/data'
+    assert_output_has 'rename lib: lib/data is a read zone (--read), which holds it in place'
 }
 
 @test "the summary names a change in an ask zone that got no yes" {

@@ -302,3 +302,20 @@ forced() {
     wait $!
     refused remote_has unchecked
 }
+
+@test "a token in the repository's own config pushes for the agent, which cannot use it itself" {
+    serve_https
+    local setting
+    for setting in 'remote.origin.url https://me:sesame@localhost/o/r.git' \
+        "http.https://localhost/.extraheader 'AUTHORIZATION: token sesame'"; do
+        user_sh "rm -f ~/.git-credentials; git config --global credential.helper ''
+            git remote set-url origin https://localhost/o/r.git; git config $setting"
+        refused agent_sh 'git push origin main:unaided || exit 1'
+        run agent_sh -p git-push 'git switch -qc "fix-$RANDOM"; git commit -q --allow-empty -m one
+            git push -v -u origin HEAD; git fetch -v; git remote -v; cat .git/{config,FETCH_HEAD}'
+        assert_status 0
+        assert_output_lacks sesame
+        assert_equal "$(remote_has "$(as_user git branch --show-current)")" "$(as_user git rev-parse '@{u}')"
+        grep -q sesame .git/config
+    done
+}

@@ -1,6 +1,7 @@
 /* Which paths are guarded, and which changes to a git config are harmless. */
 #include "guard/config.h"
 #include "guard/match.h"
+#include "guard/veil.h"
 #include "unit.h"
 
 #include <string.h>
@@ -109,11 +110,39 @@ TEST(names_are_guarded_at_any_depth)
     assert_int_equal(guards_match(&guards, "/p/.a/b/c", strlen("/p/.a/b"), S_IFREG), GUARD_NONE);
 }
 
+TEST(a_veil_takes_only_credentials_and_each_comes_back_to_its_line)
+{
+    static const char *const examples[][2] = {
+        {"[remote \"a\"]\n\nurl = https://h/r\nurl = https://u:p@h/r ; c\nurl = https://u:q@h/r ; "
+         "c\n",
+         "[remote \"a\"]\n\nurl = https://h/r\nurl = https://h/r ; c\nurl = https://h/r ; c\n"},
+        {"[url \"https://h/\"]\na = 1\n[url \"https://u:p@h/\"]\nb = https://me@h git@h:r\n",
+         "[url \"https://h/\"]\na = 1\n[url \"https://h/\"]\nb = https://me@h git@h:r\n"},
+        {"[http]\nproxy = \"u:p@q@h:1\"\nproxy = h:1 # ask a@b\nextraHeader\nextraHeader =\n",
+         "[http]\nproxy = \"h:1\"\nproxy = h:1 # ask a@b\nextraHeader\nextraHeader =\n"},
+        {"[alias]\ntoken = log\n[a] b = https://u:p@h \\\n  c\n",
+         "[alias]\ntoken = log\n[a] b = https://h \\\n  c\n"},
+    };
+    for (size_t i = 0; i < COUNT(examples); i++) {
+        const struct snapshot real = file_of(examples[i][0]);
+        AUTO_SNAPSHOT struct snapshot copy = {0};
+        snapshot_set(&copy, &real);
+        assert_false(veil(&copy, &real));
+        assert_true(veil(&copy, &no_snapshot));
+        assert_string_equal(copy.bytes.data, examples[i][1]);
+        assert_true(unveil(&copy, &real, &no_snapshot));
+        assert_string_equal(copy.bytes.data, examples[i][0]);
+        buf_cut(&copy.bytes, 0);
+        assert_false(unveil(&copy, &real, &no_snapshot));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_listed_keys_are_harmless),
         cmocka_unit_test(a_merge_keeps_each_key_in_its_section),
+        cmocka_unit_test(a_veil_takes_only_credentials_and_each_comes_back_to_its_line),
         cmocka_unit_test(names_are_guarded_at_any_depth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
