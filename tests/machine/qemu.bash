@@ -1,5 +1,5 @@
-# Starting a guest, talking to it, and cutting its power. It needs $architecture, $root
-# and $scratch.
+# Starting a guest, talking to it, and cutting its power. It needs $architecture, $root,
+# $share and $scratch.
 # shellcheck shell=bash disable=SC2154
 
 # Under emulation these make a program start several times as fast.
@@ -17,7 +17,7 @@ accelerator() {
     fi
 }
 
-# The guest has no network. It sees $scratch/share, read-only, and takes commands on a serial port.
+# The guest has no network. It sees $share, read-only, and takes commands on a serial port.
 boot() {
     local disk drives=()
     for disk in "$scratch"/disk-*; do
@@ -31,7 +31,7 @@ boot() {
         -nodefaults -nic none -display none -no-reboot "${drives[@]}" \
         -serial "file:$scratch/console" -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
         -append "root=/dev/vda rw console=${CONSOLES[$architecture]} no_timer_check quiet panic=-1 $FOR_SPEED" \
-        -virtfs "local,path=${scratch//,/,,}/share,mount_tag=share,readonly=on,security_model=none" \
+        -virtfs "local,path=${share//,/,,},mount_tag=share,readonly=on,security_model=none" \
         -device virtio-rng-pci -device virtio-serial-pci -chardev "pipe,id=control,path=${scratch//,/,,}/control" \
         -device virtserialport,chardev=control </dev/null >&2 &
     echo $! >"$scratch/pid"
