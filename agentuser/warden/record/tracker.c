@@ -101,6 +101,12 @@ int tracker_parent(struct directory *directory, const struct node *arrival)
     return 0;
 }
 
+/* A warden that follows a dead one has no plan, and only tidies. */
+static bool saves_versions(void)
+{
+    return warden->plan && warden->plan->undo;
+}
+
 /* A pattern with no slash matches any one part of the path below the zone. */
 static bool is_exempt(const struct resolved_name *spot)
 {
@@ -223,7 +229,7 @@ int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_
     if (inode->saved == epoch)
         return 0;
     const bool exempt = !inode->precious && is_exempt(spot);
-    const bool saves = !exempt && warden->plan->undo;
+    const bool saves = !exempt && saves_versions();
     int64_t blob = !saves ? 0 : inode->ahead ? inode->ahead : inode->copy;
     bool linked = loses_name;
     if (saves && !inode->ahead)
@@ -240,7 +246,7 @@ int tracker_save(const struct resolved_name *spot, bool loses_name, struct long_
 void tracker_keep_link(const struct resolved_name *spot)
 {
     const struct node *node = &spot->node;
-    if (!warden->plan->undo || node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
+    if (!saves_versions() || node->links < 2 || S_ISDIR(node->mode) || names_known(node) > 1)
         return;
     struct inode_state *inode = map_put(&inodes, node_identity(node));
     if (S_ISREG(node->mode) && !inode->shared)
@@ -267,7 +273,7 @@ void tracker_drop_link(const struct node *node)
 int tracker_save_ahead(const struct resolved_name *spot)
 {
     struct inode_state *inode = map_put(&inodes, node_identity(&spot->node));
-    if (!S_ISREG(spot->node.mode) || inode->ahead || !warden->plan->undo ||
+    if (!S_ISREG(spot->node.mode) || inode->ahead || !saves_versions() ||
         (!inode->precious && is_exempt(spot)))
         return 0;
     int64_t blob = inode->copy;
