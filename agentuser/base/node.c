@@ -166,3 +166,9 @@ uint64_t inode_key(const struct node *node)
     const int64_t identity[] = {node->inode, node->birth};
     return hash_bytes(0, identity, sizeof identity);
 }
+
+bool node_is_deleted(int fd)
+{
+    struct node node;
+    return node_stat(fd, "", &node) == 0 && !node.links;
+}

@@ -22,6 +22,7 @@ struct node {
 /* Fills all but `extra`, following no symlink. An empty name means `dirfd`. A missing name is no
  * error. -errno, with no message. */
 int node_stat(int dirfd, const char *name, struct node *ret);
+bool node_is_deleted(int fd);
 /* Fills `extra`, whose bytes live in `storage`, from any descriptor of the file (O_PATH too). */
 int node_read_extra(int fd, struct node *node, struct buf *storage);
 

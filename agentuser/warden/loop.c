@@ -3,13 +3,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/reply.h"
-#include "warden/access/lasting.h"
 #include "warden/access/lock.h"
 #include "warden/access/monitor.h"
-#include "warden/grant/grants.h"
 #include "warden/grant/programs.h"
-#include "warden/grant/table.h"
-#include "warden/guard/holding.h"
 #include "warden/record/claim.h"
 #include "warden/trap/traps.h"
 
@@ -93,22 +89,6 @@ static void accept_client(const struct identity *who)
            fail(EBUSY, "%d commands use this context already (try again)", MOST_CLIENTS));
 }
 
-/* A hidden or guarded name that the user has replaced is covered again. */
-static int cover_replaced(struct warden *warden)
-{
-    TRY(lasting_check_points(warden));
-    const int count = ASK("replaced");
-    if (count <= 0)
-        return count;
-    TRY(table_load(warden));
-    for (size_t i = warden->zones.count; i-- > 0;)
-        if (warden->zones.item[i]->fresh)
-            TRY(grants_scan(warden, warden->zones.item[i]));
-    TRY(ASK("attach"));
-    holding_show_again();
-    return 0;
-}
-
 static void tick(struct desk *desk)
 {
     static int64_t next_tick, next_claim;
@@ -122,11 +102,7 @@ static void tick(struct desk *desk)
     programs_check();
     if (desk->freezer < 0)
         traps_tick();
-    const int result = cover_replaced(warden);
-    if (result < 0 && result != -ESHUTDOWN) {
-        notify(warden->connection, "%s", failure());
-        desk_fail(desk);
-    }
+    const int result = desk_cover_replaced(desk);
     /* What no trap shows is tagged as soon as a twentieth of one processor allows. */
     if (result == 0 && now >= next_claim && desk->freezer < 0) {
         if (claims_are_due(warden))

@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "format/reply.h"
+#include "warden/access/lasting.h"
 #include "warden/access/lock.h"
 #include "warden/access/monitor.h"
+#include "warden/grant/grants.h"
 #include "warden/grant/loans.h"
 #include "warden/grant/programs.h"
 #include "warden/grant/table.h"
+#include "warden/guard/holding.h"
 #include "warden/look/locate.h"
 #include "warden/record/claim.h"
 #include "warden/record/log.h"
@@ -147,6 +150,31 @@ static int serve_thaw(struct desk *desk, struct client *client, const struct mes
     return thaw(desk, &plan.lent);
 }
 
+static int cover_replaced(struct warden *warden)
+{
+    TRY(lasting_check_points(warden));
+    const int count = ASK("replaced");
+    if (count <= 0)
+        return count;
+    TRY(table_load(warden));
+    for (size_t i = warden->zones.count; i-- > 0;)
+        if (warden->zones.item[i]->fresh)
+            TRY(grants_scan(warden, warden->zones.item[i]));
+    TRY(ASK("attach"));
+    holding_show_again();
+    return 0;
+}
+
+int desk_cover_replaced(struct desk *desk)
+{
+    const int result = cover_replaced(desk->warden);
+    if (result < 0 && result != -ESHUTDOWN) {
+        notify(desk->warden->connection, "%s", failure());
+        desk_fail(desk);
+    }
+    return result;
+}
+
 /* Hidden files in a zone that was opened up are still to be covered, so stopping is no option. */
 static int serve_rezone(struct desk *desk, struct client *client, const struct message *request)
 {
@@ -154,6 +182,7 @@ static int serve_rezone(struct desk *desk, struct client *client, const struct m
     int result = request->fd_count ? sealed_file_read(request->fd[0], PLAN_BYTES, &plan) : -EBADMSG;
     if (result < 0)
         return fail(result, "cannot read the plan: %m");
+    TRY(desk_cover_replaced(desk));
     TRY(ASK("rezone", .list = &plan));
     result = table_load(desk->warden);
     if (result == 0)

@@ -29,6 +29,8 @@ struct desk {
 void request_serve(struct desk *desk, struct client *client, const struct message *request);
 /* Undoes what lasts only as long as the client's connection. */
 void request_hang_up(struct desk *desk, struct client *client);
+/* Covers again each hidden or guarded name that the user has replaced, or ends the context. */
+int desk_cover_replaced(struct desk *desk);
 /* Ends the context for the failure at hand. */
 void desk_fail(struct desk *desk);
 /* The plan in a sealed file. Fails with a message. */

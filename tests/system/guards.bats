@@ -344,7 +344,7 @@ make_branches() {
     kill -KILL "$(pgrep -x agentuser-warde)"
     stop_agent || true
     refused grep -r evil .
-    is_empty .mcp.json
+    [[ ! -e .mcp.json ]]
     assert_equal "$(waiting)" "modified .envrc created .git/hooks/pre-commit created .mcp.json"
     as_user agentuser keep
     has_line evil .mcp.json
@@ -360,4 +360,20 @@ make_branches() {
         assert_output_lacks 'config is'
     done
     assert_equal "$(as_user git remote | xargs)" "basic full"
+}
+
+@test "a directory above the project can be granted after guarded and secret files were replaced or deleted" {
+    user_sh 'mkdir -p app/.vscode; cd app; echo 1 | tee .envrc .mcp.json .vscode/tasks.json .env .env.local; git init -q'
+    cd app
+    start_agent
+    step 'git config user.name agent; echo evil >.envrc'
+    user_sh 'git config user.email me@localhost; echo KEY=2 >new; mv new .env; rm -r .mcp.json .vscode .env.local'
+    as_user agentuser grant "$CONTEXT" --write "$PROJECT"
+    step "touch $PROJECT/beside; cd $PROJECT/app; echo worse >.envrc; git config alias.x '!evil'"
+    refused step 'grep KEY .env'
+    user_sh 'echo KEY=3 >.env.local'
+    eventually step "! grep KEY $PROJECT/app/.env.local"
+    stop_agent
+    has_line 1 .envrc
+    refused grep evil .git/config
 }

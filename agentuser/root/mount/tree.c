@@ -59,6 +59,8 @@ static int attach(const struct keeper *keeper, const struct open_zone *zone)
         !zone_has_point_in_home(keeper->plan, &keeper->zones, zone))
         return 0;
     AUTO_CLOSE int target = open_target(keeper, zone);
+    if (target == -ENOENT && node_is_deleted(zone->fd))
+        return 0; /* One that was only moved would lie uncovered elsewhere. */
     int result = target < 0 ? target : mount_attach(zone->mount, target);
     return result < 0 ? fail(result, "cannot mount %s: %m", zone->path) : 0;
 }
@@ -87,15 +89,16 @@ static int pin_parents(const struct keeper *keeper, int stage)
 {
     const char *previous = "/";
     for (size_t i = 0; i < keeper->zones.count; i++) {
-        const char *path = keeper->zones.item[i]->path;
+        const struct open_zone *inner = keeper->zones.item[i];
+        const char *path = inner->path;
         const struct open_zone *zone = zones_around(&keeper->zones, path);
         if ((!zone_is_shown(zone) || zone->kind != ZONE_WRITE) &&
-            !zone_has_point_in_home(keeper->plan, &keeper->zones, keeper->zones.item[i]))
+            !zone_has_point_in_home(keeper->plan, &keeper->zones, inner))
             continue;
         for (const char *slash = path + strlen(zone->path); (slash = strchr(slash + 1, '/'));) {
             AUTO_FREE char *parent = xmemdup(path, (size_t)(slash - path));
             int result = path_below(parent, previous) ? 0 : pin(stage, parent);
-            if (result < 0 && (result != -ENOENT || keeper->zones.item[i]->fresh))
+            if (result < 0 && (result != -ENOENT || (inner->fresh && !node_is_deleted(inner->fd))))
                 return fail(result, "cannot hold %s in place: %m", parent);
         }
         previous = path;
