@@ -13,10 +13,11 @@ run_files() {
     echo 'tester ALL=NOPASSWD: ALL' >/etc/sudoers.d/tester
     for name; do
         logged_in tester sudo "$SOURCE/tests/machine/inside" system run_file "$name" |
-            sed -uE "/^1\.\./d; s/^ok [0-9]+/ok   $LABEL: $name:/; s/^not ok [0-9]+/FAIL $LABEL: $name:/"
+            sed -uE "/^1\.\./d; s/^ok [0-9]+/ok   $LABEL: $name:/; s/^not ok [0-9]+/FAIL $LABEL: $name:/" ||
+            echo "FAIL $LABEL: $name.bats ended with status $?"
     done
 }
 
 main() {
-    run_files main-job calls view exits
+    run_files main-job view warden exec
 }
