@@ -7,12 +7,15 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <linux/btrfs_tree.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 static int64_t nanoseconds(struct statx_timestamp time)
 {
@@ -21,22 +24,33 @@ static int64_t nanoseconds(struct statx_timestamp time)
     return seconds * NANOSECONDS + time.tv_nsec;
 }
 
-/* On overlayfs the birth time changes when a file is first changed, so it identifies nothing. */
-static bool has_birth(int dirfd, const char *name, const struct statx *status)
+/* What we need to know of a file system that has no block device of its own. */
+struct system {
+    unsigned minor;
+    bool is_overlay; /* A birth time changes there when a file is first changed. */
+    int64_t volume;
+};
+
+static struct system system_of(int dirfd, const char *name, const struct statx *status)
 {
-    static _Thread_local unsigned last_minor;
-    static _Thread_local bool last_is_overlay;
-    struct statfs system;
+    static _Thread_local struct system known[8];
+    struct system *slot = &known[status->stx_dev_minor % COUNT(known)];
     if (!(status->stx_mask & STATX_BTIME) || status->stx_dev_major != 0)
-        return status->stx_mask & STATX_BTIME;
-    if (status->stx_dev_minor != last_minor) {
+        return (struct system){0};
+    if (slot->minor != status->stx_dev_minor) {
         AUTO_CLOSE int fd = *name ? openat(dirfd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
-        if (fstatfs(fd >= 0 ? fd : dirfd, &system) < 0)
-            return true;
-        last_minor = status->stx_dev_minor;
-        last_is_overlay = system.f_type == OVERLAYFS_SUPER_MAGIC;
+        struct statfs found;
+        if (fstatfs(fd >= 0 ? fd : dirfd, &found) < 0)
+            return (struct system){0};
+        int64_t id;
+        memcpy(&id, &found.f_fsid, sizeof id);
+        *slot = (struct system){status->stx_dev_minor, found.f_type == OVERLAYFS_SUPER_MAGIC,
+                                found.f_type == BTRFS_SUPER_MAGIC ? id | INT64_MIN : 0};
+        /* The name has gone, and its directory may lie on another. */
+        if (*name && fd < 0)
+            return TAKE(*slot, (struct system){0});
     }
-    return !last_is_overlay;
+    return *slot;
 }
 
 int node_stat(int dirfd, const char *name, struct node *ret)
@@ -46,6 +60,7 @@ int node_stat(int dirfd, const char *name, struct node *ret)
     if (statx(dirfd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
               STATX_BASIC_STATS | STATX_BTIME, &status) < 0)
         return errno == ENOENT ? 0 : or_errno(-1);
+    const struct system system = system_of(dirfd, name, &status);
     *ret = (struct node){
         .mode = status.stx_mode,
         .uid = status.stx_uid,
@@ -53,7 +68,9 @@ int node_stat(int dirfd, const char *name, struct node *ret)
         .links = status.stx_nlink,
         .device = (int64_t)makedev(status.stx_dev_major, status.stx_dev_minor),
         .inode = (int64_t)status.stx_ino,
-        .birth = has_birth(dirfd, name, &status) ? nanoseconds(status.stx_btime) : 0,
+        .birth =
+            status.stx_mask & STATX_BTIME && !system.is_overlay ? nanoseconds(status.stx_btime) : 0,
+        .volume = system.volume,
         .size = (int64_t)status.stx_size,
         .mtime = nanoseconds(status.stx_mtime),
         .atime = nanoseconds(status.stx_atime),
@@ -171,4 +188,20 @@ bool node_is_deleted(int fd)
 {
     struct node node;
     return node_stat(fd, "", &node) == 0 && !node.links;
+}
+
+bool node_is_subvolume(const struct node *node)
+{
+    return node->volume && S_ISDIR(node->mode) && node->inode == BTRFS_FIRST_FREE_OBJECTID;
+}
+
+bool node_is_frozen(int dirfd, const char *name)
+{
+    struct node node;
+    struct statfs system;
+    if (node_stat(dirfd, name, &node) < 0 || !node_is_subvolume(&node))
+        return false;
+    /* A whole file system that is read-only may well be writable again later. */
+    return faccessat(dirfd, name, W_OK, AT_EACCESS | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0 &&
+           errno == EROFS && fstatfs(dirfd, &system) == 0 && !(system.f_flags & ST_RDONLY);
 }

@@ -11,6 +11,9 @@ struct node {
     /* Together these say which inode it is. A device's number can change at a restart, so leave
      * it out when comparing with a live file. `birth` is 0 where the file system has none. */
     int64_t device, inode, birth;
+    /* On Btrfs a snapshot repeats both `inode` and `birth`. There this is a negative number for the
+     * subvolume, which outlasts a restart. It is 0 elsewhere, and where it is not known. */
+    int64_t volume;
     int64_t size, mtime, atime; /* times are nanoseconds since 1970 */
     int64_t changed, allocated; /* the ctime, and the bytes in its blocks; neither is journaled */
     /* A symlink's target. Else the user.* xattrs and POSIX ACLs, sorted by name, each as its name,
@@ -23,6 +26,10 @@ struct node {
  * error. -errno, with no message. */
 int node_stat(int dirfd, const char *name, struct node *ret);
 bool node_is_deleted(int fd);
+/* Whether it is the top directory of a Btrfs subvolume. */
+bool node_is_subvolume(const struct node *node);
+/* Whether it is that of a read-only snapshot, in which not even root can change anything. */
+bool node_is_frozen(int dirfd, const char *name);
 /* Fills `extra`, whose bytes live in `storage`, from any descriptor of the file (O_PATH too). */
 int node_read_extra(int fd, struct node *node, struct buf *storage);
 

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/node.h"
 #include "base/path.h"
 
 #include <dirent.h>
@@ -123,6 +124,9 @@ static int read_chunk(struct walker *walker, struct open_directory *directory)
         const struct dirent64 *name = (const void *)(chunk + at);
         at += name->d_reclen;
         if (strcmp(name->d_name, ".") == 0 || strcmp(name->d_name, "..") == 0)
+            continue;
+        if (walk->spares_frozen && name->d_type == DT_DIR &&
+            node_is_frozen(directory->fd, name->d_name))
             continue;
         buf_cut(&path, stem);
         buf_text(&path, name->d_name);

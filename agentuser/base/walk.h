@@ -22,6 +22,7 @@ struct walk {
     int (*unreadable)(const char *path, int error, void *data);
     void *data;
     bool parallel; /* call these from several threads, which inherit the caller's credentials */
+    bool spares_frozen; /* pass over each read-only snapshot below the top (node_is_frozen) */
 };
 
 /* An `unreadable` that goes on. */

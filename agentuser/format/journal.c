@@ -47,8 +47,8 @@ void journal_add(struct buf *out, const struct entry *entry)
                is_prompt ? MARK_START : entry->flags, is_prompt ? name : entry->path);
     if (node->mode)
         record_extend(out, "uuuullllllb", node->mode, node->uid, node->gid, node->links,
-                      node->device, node->inode, node->birth, node->size, node->mtime, node->atime,
-                      node->extra, node->extra_size);
+                      node->volume ? node->volume : node->device, node->inode, node->birth,
+                      node->size, node->mtime, node->atime, node->extra, node->extra_size);
     if (has_blob(entry))
         record_extend(out, "l", entry->blob);
     record_seal(out);
@@ -72,6 +72,7 @@ int journal_parse(const struct record *record, struct entry *ret)
         TRY(record_get(record, NODE_FIELD, "uuuullllllb", &node->mode, &node->uid, &node->gid,
                        &node->links, &node->device, &node->inode, &node->birth, &node->size,
                        &node->mtime, &node->atime, &node->extra, &node->extra_size));
+    node->volume = node->device < 0 ? node->device : 0;
     if (record->count > NODE_FIELD && !(node->mode & S_IFMT))
         return -EBADMSG;
     return has_blob(ret) ? record_get(record, BLOB_FIELD, "l", &ret->blob) : 0;

@@ -6,7 +6,9 @@
 #include "history/choose.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 const struct version *restore_note(struct restorer *restorer, enum entry_kind kind,
@@ -380,11 +382,21 @@ static int place_bytes(const struct saved_versions *versions, const struct versi
     return result == -EXDEV ? copy_to_new(BLOB_ENTRY(versions, &blob), place) : result;
 }
 
-/* The parent's default ACL may deny the owner what it takes to fill it. */
-static int place_directory(struct dir_entry place)
+static int make_subvolume(struct dir_entry place)
 {
-    TRY(or_errno(mkdirat(place.dirfd, place.name, S_IRWXU)));
-    if (faccessat(place.dirfd, place.name, W_OK | X_OK, AT_EACCESS) < 0)
+    struct btrfs_ioctl_vol_args arguments = {0};
+    snprintf(arguments.name, sizeof arguments.name, "%s", place.name);
+    AUTO_CLOSE int parent = or_errno(openat(place.dirfd, ".", O_RDONLY | O_CLOEXEC));
+    return parent < 0 ? parent : or_errno(ioctl(parent, BTRFS_IOC_SUBVOL_CREATE, &arguments));
+}
+
+/* The parent's default ACL may deny the owner what it takes to fill it. A subvolume's files are
+ * worth more than its kind, and the project may have left Btrfs. */
+static int place_directory(struct dir_entry place, const struct node *want)
+{
+    const bool is_subvolume = node_is_subvolume(want) && make_subvolume(place) == 0;
+    TRY(is_subvolume ? 0 : or_errno(mkdirat(place.dirfd, place.name, S_IRWXU)));
+    if (is_subvolume || faccessat(place.dirfd, place.name, W_OK | X_OK, AT_EACCESS) < 0)
         dir_entry_set_mode(place, S_IRWXU);
     return PLACED_BARE;
 }
@@ -398,7 +410,7 @@ static int place_file(struct restorer *restorer, const struct change *change,
     struct dir_entry twin;
     struct blob link;
     if (S_ISDIR(want->mode))
-        return place_directory(place);
+        return place_directory(place, want);
     const enum placed linked = find_twin(restorer, change, &twin);
     if (linked != PLACED_BARE && linkat(twin.dirfd, twin.name, place.dirfd, place.name, 0) == 0) {
         saved_versions_drop_links(versions, change->want->inode);

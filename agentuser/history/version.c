@@ -8,9 +8,15 @@ const struct version no_file = {.content = &no_file};
 const struct version unknown_file = {.node = {.mode = S_IFREG, .size = -1},
                                      .content = &unknown_file};
 
+bool same_volume(const struct node *a, const struct node *b)
+{
+    return !a->volume || !b->volume || a->volume == b->volume;
+}
+
 bool same_inode(const struct node *a, const struct node *b)
 {
-    return (a->mode & S_IFMT) == (b->mode & S_IFMT) && a->inode == b->inode && a->birth == b->birth;
+    return (a->mode & S_IFMT) == (b->mode & S_IFMT) && a->inode == b->inode &&
+           a->birth == b->birth && same_volume(a, b);
 }
 
 bool same_stamp(const struct node *a, const struct node *b)

@@ -51,6 +51,8 @@ struct inode {
     unsigned names;                     /* for any one pass to count in */
 };
 
+/* False only if they are known to lie in different subvolumes. */
+bool same_volume(const struct node *a, const struct node *b);
 /* Whether they are one inode on disk. */
 bool same_inode(const struct node *a, const struct node *b);
 /* Size and time of last change. */

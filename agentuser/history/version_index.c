@@ -17,17 +17,22 @@ void version_index_free(struct version_index *index)
     free_at(&index->versions);
 }
 
-/* A device's number can change at a restart, so it counts only for want of a birth time. */
-static uint64_t key_of_inode(const struct node *node)
+/* A device's number can change at a restart, so it counts only for want of a birth time. Not every
+ * entry has a subvolume, so that counts only to tell a twin from the first of its kind. */
+static uint64_t key_of_inode(const struct version_index *index, const struct node *node)
 {
     const int64_t parts[] = {node->inode, node->birth ? node->birth : node->device,
                              node->mode & S_IFMT};
-    return hash_bytes(0, parts, sizeof parts);
+    const uint64_t key = hash_bytes(0, parts, sizeof parts);
+    const struct inode *const *first = node->volume ? map_get(&index->inodes, key) : NULL;
+    return first && !same_volume(&(*first)->latest->node, node)
+               ? hash_bytes(key, &node->volume, sizeof node->volume)
+               : key;
 }
 
 struct inode *version_index_inode(const struct version_index *index, const struct node *node)
 {
-    struct inode *const *slot = map_get(&index->inodes, key_of_inode(node));
+    struct inode *const *slot = map_get(&index->inodes, key_of_inode(index, node));
     return slot ? *slot : NULL;
 }
 
@@ -150,7 +155,7 @@ bool is_new_link(const struct entry *entry)
 static struct inode *entry_inode(struct version_index *index, const struct entry *entry,
                                  const struct version *restored, const struct version *known)
 {
-    struct inode **slot = map_put(&index->inodes, key_of_inode(&entry->node));
+    struct inode **slot = map_put(&index->inodes, key_of_inode(index, &entry->node));
     if (restored) {
         *slot = restored->inode;
     } else if (!*slot && entry->kind == ENTRY_BEFORE && stands_in_for(index, &entry->node, known)) {

@@ -68,7 +68,7 @@ static int unreadable(const char *path, int error, void *data)
 
 static void sweep_tree(struct sweeper *sweeper, int fd, const char *path)
 {
-    struct walk walk = {.visit = visit, .open = reach, .unreadable = unreadable, .data = sweeper};
+    struct walk walk = {visit, reach, unreadable, sweeper, .spares_frozen = true};
     if (sweep_file(sweeper, fd, path))
         keep_first_error(sweeper, walk_tree(fd, path, &walk));
 }

@@ -6,5 +6,6 @@
 
 /* Hands the agent's files back, and takes back each grant that only adds rights; `for_good`, every
  * grant. Lists in `ret_changed`, unless that is NULL, the files whose ctime this moved. Goes on
- * past a failure, and then fails with the first one's message. */
+ * past a failure, and then fails with the first one's message. A read-only snapshot in a tree is
+ * left as it is. */
 int sweep(struct keeper *keeper, bool for_good, struct buf *ret_changed);

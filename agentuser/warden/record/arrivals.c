@@ -232,7 +232,8 @@ static int visit(const struct walk_entry *entry, void *unused)
 
 static void search(void)
 {
-    const struct walk walk = {.visit = visit, .open = reach, .unreadable = walk_pass_over};
+    const struct walk walk = {
+        .visit = visit, .open = reach, .unreadable = walk_pass_over, .spares_frozen = true};
     for (size_t i = 0; astray.count && i < warden->zones.count; i++) {
         const struct open_zone *zone = warden->zones.item[i];
         if (zone_takes_changes(zone) && !(zone->flags & ZONE_UNTRACKED) && S_ISDIR(zone->node.mode))

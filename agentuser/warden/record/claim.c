@@ -157,8 +157,11 @@ static int unreadable(const char *path, int error, void *data)
 
 static int take_top(struct claimer *claimer, int fd, const char *path)
 {
-    const struct walk walk = {
-        .visit = visit, .open = reach, .unreadable = unreadable, .data = claimer};
+    const struct walk walk = {.spares_frozen = true,
+                              .visit = visit,
+                              .open = reach,
+                              .unreadable = unreadable,
+                              .data = claimer};
     return fd >= 0 && take_file(claimer, fd, "", path) ? walk_tree(fd, path, &walk) : 0;
 }
 
