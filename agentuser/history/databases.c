@@ -201,7 +201,7 @@ static void list_directory(struct database_listing *listing)
             add_member(listing, path, &review->changes[i]);
     }
     AUTO_CLOSE int fd = open_directory(AT_FDCWD, top, O_RDONLY | O_DIRECTORY);
-    const struct walk walk = {visit, open_directory, pass_over, listing, false};
+    const struct walk walk = {visit, open_directory, pass_over, .data = listing};
     if (fd >= 0)
         walk_tree(fd, top, &walk);
 }
