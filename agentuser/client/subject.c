@@ -139,7 +139,7 @@ int subject_review(struct subject *subject, const struct selection *selection, s
     archive_catch_up(subject->context.store,
                      subject->frozen || !context_is_live(&subject->context, NULL));
     TRY(history_load(&subject->context, scope, &subject->history));
-    say_damage(&subject->history);
+    say_missing(&subject->history);
     const struct review_options options = {.force = selection->force,
                                            .verify = subject->restores,
                                            .keep_times = selection->keep_times,

@@ -16,6 +16,7 @@
 #define JOURNAL_FORMAT "agentuser-journal"
 #define RECORD_NAME "context" /* beside it: see store/store.h */
 #define JOURNAL_NAME "journal"
+#define UNWATCHED_NAME "unwatched" /* an empty file, once a direct session has entered */
 #define SAVED_NAME "saved"
 #define LINK_SUFFIX ".link"
 enum { JOURNAL_VERSION = 1 };

@@ -1,8 +1,10 @@
 #include "report/changes.h"
 
+#include "base/path.h"
 #include "terminal/output.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *key, *text;
@@ -124,14 +126,26 @@ void problem_json(const struct change *change)
         json_text("error", problem_text(change));
 }
 
+static bool was_entered_unwatched(const struct context *context)
+{
+    AUTO_FREE char *path = path_join(context->store, UNWATCHED_NAME);
+    return access(path, F_OK) == 0;
+}
+
+const char *changes_noun(const struct context *context)
+{
+    return was_entered_unwatched(context) ? "recorded changes" : "changes";
+}
+
 void history_json(const struct history *history)
 {
     json_text("context", history->context->uuid);
     json_text("name", history->context->name);
     json_number("damaged_lines", (int64_t)history->damaged_count);
+    json_bool("entered_unwatched", was_entered_unwatched(history->context));
 }
 
-void say_damage(const struct history *history)
+void say_missing(const struct history *history)
 {
     size_t count = history->damaged_count;
     AUTO_BUF struct buf lines = {0};
@@ -142,6 +156,10 @@ void say_damage(const struct history *history)
     if (count)
         say("%s/" JOURNAL_NAME " is damaged at line%s %s: changes noted there may be missing",
             history->context->store, plural(count), lines.data);
+    if (was_entered_unwatched(history->context))
+        say("warning: a session entered by sudo, runuser or root's su, which can run unwatched, so "
+            "edits and deletions may be missing here, and cannot be reverted (agentuser run "
+            "--context and your own su record them)");
 }
 
 const char *plural(size_t count)

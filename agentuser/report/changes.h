@@ -25,10 +25,13 @@ bool change_has_user_version(const struct change *change);
 void change_json(const struct change *change);
 /* The same for why it is left. */
 void problem_json(const struct change *change);
-/* The same for the context and its journal's damage. */
+/* The same for the context and the gaps in its journal. */
 void history_json(const struct history *history);
-/* Names the journal's damaged lines on stderr, if it has any. */
-void say_damage(const struct history *history);
+/* Says on stderr why changes may be missing, if so: damaged lines, or a session that was not seen.
+ */
+void say_missing(const struct history *history);
+/* What follows "has no" if there is nothing to list: it claims no more than is known. */
+NEVER_NULL const char *changes_noun(const struct context *context);
 
 /* "s" unless the count is one. */
 NEVER_NULL const char *plural(size_t count);

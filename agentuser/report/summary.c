@@ -209,7 +209,7 @@ static void summarize(const struct context *context, enum summary_form form)
     size_t counts[CHANGE_KINDS] = {0};
     count_kinds(&review, counts);
     if (form != FORM_JSON)
-        say_damage(&history);
+        say_missing(&history);
     if (form == FORM_JSON)
         print_json(&review, counts);
     else if (form == FORM_TEXT)

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "format/journal.h"
 #include "warden/access/monitor.h"
 #include "warden/freeze.h"
 #include "warden/grant/grants.h"
@@ -49,6 +50,14 @@ static int lend_again(struct warden *warden)
     return loans_resume(warden, &own);
 }
 
+/* Before the session can change anything, so that no report takes the journal for complete. */
+static int note_unwatched(const struct warden *warden)
+{
+    AUTO_CLOSE int fd =
+        openat(warden->store, UNWATCHED_NAME, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    return fd < 0 ? fail(errno, "cannot note the session in %s: %m", warden->store_path) : 0;
+}
+
 static int expose(struct warden *warden)
 {
     TRY(ASK("expose"));
@@ -60,6 +69,8 @@ static int expose(struct warden *warden)
 
 int session_enter(struct warden *warden, enum session_kind kind)
 {
+    if (kind == SESSION_DIRECT)
+        TRY(note_unwatched(warden));
     if (kind == SESSION_DIRECT && !warden->exposed)
         TRY(expose(warden));
     const bool first_direct = kind == SESSION_DIRECT && warden->direct == 0;

@@ -175,6 +175,23 @@ nobody_enters() {
     assert_equal "$(ls "$DOCS")" $'adopted\nold'
 }
 
+@test "after a direct session nothing claims that no file has changed" {
+    local command
+    create
+    enter su true
+    assert_equal "$(as_user agentuser files --json "$ACCOUNT" 2>&1 | jq .entered_unwatched)" false
+    enter sudo 'echo b >>file'
+    for command in destroy files diff 'revert --yes'; do
+        run user_sh "agentuser $command $CONTEXT"
+        assert_status 0
+        assert_output_has 'edits and deletions may be missing'
+        assert_output_has 'agentuser run --context'
+        assert_output_lacks 'has no changes'
+    done
+    ACCOUNT=''
+    assert_equal "$(as_user agentuser files --json "$CONTEXT" | jq .entered_unwatched)" true
+}
+
 @test "private, read and guarded files hold against a direct command" {
     make_repository
     user_sh 'mkdir ../mail ../shelf && echo x | tee ../mail/old ../shelf/old && chmod 666 ../*/old'

@@ -233,7 +233,7 @@ static int show_text(struct showing *showing, struct subject *subject)
         say("left out %zu change%s in .git (name it after \"--\" to see them)", showing->in_git,
             plural(showing->in_git));
     else if (!showing->files && !listed && result == 0)
-        say("%s has no changes to files%s", label,
+        say("%s has no %s to files%s", label, changes_noun(&subject->context),
             flags->no_ignored || flags->exclude_count ? " that are not left out" : "");
     overview_say_earlier(overview, flags, "diff");
     if (showing->unappliable && !flags->stat && !overview->folds)

@@ -33,7 +33,7 @@ static void print_text(const struct overview *overview, const struct flags *flag
     count += overview_print_folded(overview);
     fflush(stdout);
     if (!count)
-        say("%s has no changes%s", label,
+        say("%s has no %s%s", label, changes_noun(context),
             flags->no_ignored || flags->exclude_count ? " that are not left out" : "");
     overview_say_earlier(overview, flags, "files");
 }
