@@ -42,9 +42,12 @@ static bool has_all(const struct broker *broker, const char *path, bool write)
 static int grant(struct broker *broker, const char *path, bool write)
 {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    CLEANUP(strings_free) struct strings notices = {0};
     pthread_mutex_lock(&one_at_a_time);
-    int result = grant_path(broker->account.context, path, write);
+    int result = grant_path(broker->account.context, path, write, &notices);
     pthread_mutex_unlock(&one_at_a_time);
+    for (size_t i = 0; i < notices.count; i++)
+        broker_note(broker, "%s", notices.item[i]);
     return result;
 }
 

@@ -63,6 +63,15 @@ static int settle(struct paste *it, const char *subject, const char *own_doubt)
     return audit(it, "answer", subject, text);
 }
 
+static int grant(const struct paste *it, const char *path)
+{
+    CLEANUP(strings_free) struct strings notices = {0};
+    const int result = grant_path(it->start->account.context, path, false, &notices);
+    for (size_t i = 0; i < notices.count; i++)
+        terminal_tell(*it->terminal, notices.item[i]);
+    return result;
+}
+
 /* 1 if the agent can read it now, and 0 if there was nothing to do. */
 static int share_file(struct paste *it, const struct user_dirs *user, const struct found *file)
 {
@@ -75,7 +84,7 @@ static int share_file(struct paste *it, const struct user_dirs *user, const stru
     if (!disk_allows(file->path, R_OK))
         return fail(EACCES, "you cannot read it yourself");
     TRY(settle(it, file->path, verdict == PASTABLE_YES ? NULL : "a symlink leads there"));
-    TRY(grant_path(it->start->account.context, file->path, false));
+    TRY(grant(it, file->path));
     return 1;
 }
 
@@ -124,7 +133,7 @@ static int share_image(struct paste *it, const struct buf *image, const char *en
     const int result = fd < 0 ? -errno : write_all(fd, image->data, image->size);
     if (result < 0)
         return fail(result, "cannot save it in /tmp: %m");
-    TRY(grant_path(it->start->account.context, path, false));
+    TRY(grant(it, path));
     *ret = TAKE_PTR(path);
     return 0;
 }

@@ -10,6 +10,7 @@
 #include "policy/subset.h"
 #include "policy/zones.h"
 #include "store/lookup.h"
+#include "survey/gitexposed.h"
 #include "survey/prepare.h"
 #include "survey/trust.h"
 #include "terminal/output.h"
@@ -21,6 +22,7 @@ void rezone_free(struct rezoning *it)
     subject_close(&it->subject);
     plan_free(&it->plan);
     plan_free(&it->delta);
+    strings_free(&it->notices);
 }
 
 /* A frozen agent's git cannot be told to leave a blank file alone, so these are unreadable. */
@@ -70,6 +72,7 @@ int rezone_give(struct rezoning *it, const char *path, bool write)
         say("the agent's ~ is now your home, which covers its own with its settings and login "
             "(to keep those, grant folders in it)");
     regrant_give(&it->plan, &launch.plan, path, write, &it->delta);
+    gitexposed_tell(&launch, path, &it->notices);
     for (size_t i = 0; i < launch.guarded.count; i++)
         if (!strings_has(&context->guarded, launch.guarded.item[i]))
             strings_add(&context->guarded, launch.guarded.item[i]);
@@ -113,7 +116,7 @@ int rezone_apply(struct rezoning *it, bool giving)
     return context_save(context, &it->plan);
 }
 
-int grant_path(const char *uuid, const char *path, bool write)
+int grant_path(const char *uuid, const char *path, bool write, struct strings *notices)
 {
     CLEANUP(rezone_free) struct rezoning it = {.subject = SUBJECT_INIT};
     TRY(subject_open(uuid, true, &it.subject));
@@ -124,6 +127,8 @@ int grant_path(const char *uuid, const char *path, bool write)
         result = rezone_give(&it, path, write);
     if (result >= 0)
         result = rezone_apply(&it, true);
+    for (size_t i = 0; result >= 0 && i < it.notices.count; i++)
+        strings_add(notices, it.notices.item[i]);
     TRY(subject_thaw(&it.subject));
     return result;
 }

@@ -6,8 +6,9 @@
 
 struct rezoning {
     struct subject subject;
-    struct plan plan;  /* as it is to be */
-    struct plan delta; /* the zones that change */
+    struct plan plan;       /* as it is to be */
+    struct plan delta;      /* the zones that change */
+    struct strings notices; /* for the user, once it is applied */
 };
 void rezone_free(struct rezoning *it);
 
@@ -16,5 +17,6 @@ int rezone_give(struct rezoning *it, const char *path, bool write);
 /* Has the keeper of the frozen subject apply the delta, and saves the plan. */
 int rezone_apply(struct rezoning *it, bool giving);
 
-/* One whole grant. `path` is resolved already, and is refused if it now leads elsewhere. */
-int grant_path(const char *uuid, const char *path, bool write);
+/* One whole grant. `path` is resolved already, and is refused if it now leads elsewhere. Adds
+ * what the user is to be told. */
+int grant_path(const char *uuid, const char *path, bool write, struct strings *notices);

@@ -310,3 +310,22 @@ void gitconfig_write_whole(struct buf *out, const char *key, const char *value)
     buf_text(out, first == last ? "]\n" : "\"]\n");
     gitconfig_write(out, last + 1, value);
 }
+
+void gitconfig_list_included(const struct user_dirs *user, const char *directory, const char *name,
+                             const char *git_dir, struct strings *out)
+{
+    AUTO_FREE char *config = path_join(directory, name);
+    CLEANUP(strings_free) struct strings keys = {0};
+    CLEANUP(strings_free) struct strings values = {0};
+    if (gitconfig_load(config, &keys, &values) < 0)
+        return;
+    for (size_t i = 0; i < keys.count; i++) {
+        AUTO_FREE char *condition = gitconfig_condition(user, config, keys.item[i]);
+        if (!condition || !gitconfig_holds(condition, git_dir))
+            continue;
+        AUTO_FREE char *next = gitconfig_name(user, config, values.item[i]);
+        AUTO_FOUND struct found included = disk_find("/", next);
+        if (!included.error)
+            strings_add(out, included.path);
+    }
+}

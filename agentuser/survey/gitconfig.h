@@ -18,6 +18,9 @@ bool gitconfig_holds(const char *condition, const char *git_dir);
 /* The absolute name of what the file of the absolute name `including` includes. To be freed. */
 NEVER_NULL char *gitconfig_name(const struct user_dirs *user, const char *including,
                                 const char *value);
+/* Adds each file, free of symlinks, that a config itself includes now in that git directory. */
+void gitconfig_list_included(const struct user_dirs *user, const char *directory, const char *name,
+                             const char *git_dir, struct strings *out);
 
 /* Adds "key=value" for each setting in `text`. Pure. */
 void gitconfig_parse(const char *text, struct strings *out);

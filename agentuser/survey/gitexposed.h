@@ -5,5 +5,7 @@
 #include "survey/gitshow.h"
 #include "survey/launch.h"
 
-void gitexposed_tell(const struct gitshow *show, const struct strings *included,
-                     struct launch *launch);
+/* Lists them in the launch, for the repositories of the work tree and of each named zone. */
+void gitexposed_find(const struct gitshow *show, struct launch *launch);
+/* Adds a notice for each of those at or below `top`. */
+void gitexposed_tell(const struct launch *launch, const char *top, struct strings *notices);

@@ -273,22 +273,10 @@ static void take_global(struct gitseed *seed)
 static void look_at_repository(struct gitseed *seed, const char *directory, const char *name)
 {
     struct gitshow *show = &seed->show;
-    AUTO_FREE char *config = path_join(directory, name);
-    CLEANUP(strings_free) struct strings keys = {0};
-    CLEANUP(strings_free) struct strings values = {0};
-    if (gitconfig_load(config, &keys, &values) < 0)
-        return;
-    for (size_t i = 0; i < keys.count; i++) {
-        AUTO_FREE char *condition = gitconfig_condition(show->user, config, keys.item[i]);
-        if (!condition || !gitconfig_holds(condition, show->repository->git_dir))
-            continue;
-        AUTO_FREE char *next = gitconfig_name(show->user, config, values.item[i]);
-        AUTO_FOUND struct found included = disk_find("/", next);
-        if (included.error)
-            continue;
-        gitshow_need(show, included.path, "some of the repository's settings");
-        strings_add(&seed->included, included.path);
-    }
+    CLEANUP(strings_free) struct strings included = {0};
+    gitconfig_list_included(show->user, directory, name, show->repository->git_dir, &included);
+    for (size_t i = 0; i < included.count; i++)
+        gitshow_need(show, included.item[i], "some of the repository's settings");
     gitconfig_read(show->user, directory, name, show->repository->git_dir, &seed->in_force);
 }
 
@@ -442,7 +430,8 @@ void gitseed_launch(const struct gitseed *seed, struct launch *launch)
     pass_variables(seed, launch);
     gitshow_check(&seed->show, &launch->plan, &launch->notices);
     check_lfs(seed, launch);
-    gitexposed_tell(&seed->show, &seed->included, launch);
+    gitexposed_find(&seed->show, launch);
+    gitexposed_tell(launch, "/", &launch->notices);
     gitkin_finish(seed->show.user, &launch->plan, &launch->notices);
     for (size_t i = 0; i < seed->left_out.count; i++)
         strings_add(&launch->skipped, seed->left_out.item[i]);
@@ -467,7 +456,6 @@ void gitseed_free(struct gitseed *seed)
     gitshow_free(&seed->show);
     strings_free(&seed->in_force);
     strings_free(&seed->left_out);
-    strings_free(&seed->included);
 }
 
 void gitseed_list(const char *home, struct strings *names)

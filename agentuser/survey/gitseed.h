@@ -28,7 +28,6 @@ struct gitseed {
     struct gitseed_file variables; /* the settings of GIT_CONFIG_COUNT */
     struct strings in_force;       /* key=value, as the user's git sees them here */
     struct strings left_out;       /* a line for each, for a dry run */
-    struct strings included;       /* the files that the repository's own config includes */
     int reads_left;
 };
 

@@ -32,6 +32,7 @@ void launch_free(struct launch *launch)
     strings_free(&launch->warnings);
     strings_free(&launch->guarded);
     strings_free(&launch->guard_patterns);
+    strings_free(&launch->credential_files);
     strings_free(&launch->skipped);
     *launch = (struct launch){0};
 }

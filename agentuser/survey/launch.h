@@ -47,6 +47,7 @@ struct launch {
     struct strings warnings; /* those of them that are told even then */
     struct strings guarded;  /* paths that later run as the user, whether they exist or not */
     struct strings guard_patterns;
-    struct strings skipped; /* a line for each rule whose path is missing */
+    struct strings credential_files; /* git configs whose credentials the agent can read */
+    struct strings skipped;          /* a line for each rule whose path is missing */
 };
 void launch_free(struct launch *launch);

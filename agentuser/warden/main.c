@@ -21,7 +21,7 @@
 
 #include <unistd.h>
 
-static struct warden warden = {.store = -1, .connection = -1, .broker = -1};
+static struct warden warden = {.store = -1, .connection = -1, .thawer = -1, .broker = -1};
 static int plan_file = -1;
 static pid_t keeper;
 static int has_cgroup;
@@ -102,7 +102,7 @@ static int release_usher(int usher)
     if (warden.watched)
         TRY(traps_start(&warden, reply.fd_count ? TAKE_FD(reply.fd[0]) : -1));
     else
-        veils_start(&warden);
+        veils_look(&warden);
     return channel_say(usher, "go", "") < 0 ? fail(EIO, "%s", text) : 0;
 }
 

@@ -10,6 +10,7 @@
 #include "warden/grant/programs.h"
 #include "warden/grant/table.h"
 #include "warden/guard/holding.h"
+#include "warden/guard/veils.h"
 #include "warden/look/locate.h"
 #include "warden/record/claim.h"
 #include "warden/record/log.h"
@@ -129,13 +130,16 @@ static int freeze(struct desk *desk, struct client *client, const struct message
 static int thaw(struct desk *desk, const struct strings *lent)
 {
     struct warden *warden = desk->warden;
-    desk->freezer = -1;
+    warden->thawer = TAKE(desk->freezer, -1);
     sessions_thawed();
     int result = zones_grant(warden);
     if (result == 0)
         result = loans_resume(warden, lent);
     if (result == 0)
         result = traps_start_over();
+    if (result == 0 && !warden->watched)
+        veils_look(warden);
+    warden->thawer = -1;
     if (result < 0)
         desk_fail(desk);
     else

@@ -121,3 +121,72 @@ has_copies() {
     assert_output_lacks MARKED
     assert_equal "$(grep -c '^first$' <<<"$output")" 5
 }
+
+LIB=$USER_HOME/lib
+
+make_other_repository() {
+    user_sh 'git init -q "$1"; cd "$1"; git remote add origin https://me:MARKED-7@git.test/lib
+        echo MARKED-8 >.env; echo true >.git/hooks/pre-commit' "$LIB"
+}
+
+# Whether the agent has a veiled config of $LIB, or else $output says that it has not.
+is_veiled_or_told() {
+    if has_copies; then
+        assert_output_has "git goes without the credentials in $LIB/.git/config"
+        assert_equal "$(step "git -C $LIB remote get-url origin")" https://git.test/lib
+    else
+        assert_output_has "the agent can read a credential in $LIB/.git/config"
+    fi
+}
+
+@test "a granted repository is veiled and guarded like one that a run names" {
+    make_other_repository
+    start_agent
+    for _ in 1 2; do
+        run as_user agentuser grant "$CONTEXT" --write "$LIB"
+        assert_status 0
+        is_veiled_or_told
+        run step "cd $LIB; cat .env || :; echo false >.git/hooks/pre-commit || :; git config core.pager x"
+        assert_output_lacks MARKED
+        assert_equal "$(cat "$LIB/.git/hooks/pre-commit")" true
+        assert_equal "$(grep -c 'MARKED\|pager' "$LIB/.git/config")" 1
+        as_user agentuser revoke "$CONTEXT" --read "$LIB"
+    done
+    stop_agent
+    grep -q MARKED-7 "$LIB/.git/config"
+}
+
+@test "so is one that the agent has requested" {
+    make_other_repository
+    start_agent
+    as_user agentuser approve "$CONTEXT" --wait --answer once >/dev/null 3>&- &
+    step "agentuser-request write $LIB"
+    wait $!
+    eventually grep -q "in $LIB/.git/config" "$WORK/main.log"
+    run cat "$WORK/main.log"
+    is_veiled_or_told
+    stop_agent
+}
+
+@test "whatever shows another repository's credentials says so" {
+    local option told="the agent can read a credential in $LIB/.git/config"
+    make_other_repository
+    for option in --read --protect --ask; do
+        run as_user agentuser run --method "$METHOD" "${UNDO[@]}" "$option" "$LIB" -- true
+        assert_output_has "$told"
+    done
+    start_agent
+    run as_user agentuser grant "$CONTEXT" --read "$LIB"
+    assert_output_has "$told"
+    assert_output_lacks "$PROJECT"
+    as_user agentuser grant "$CONTEXT" --write "$LIB"
+    run as_user agentuser revoke "$CONTEXT" --write "$LIB"
+    assert_output_has "$told"
+    stop_agent
+    start_agent
+    as_user agentuser approve "$CONTEXT" --wait --answer once >/dev/null 3>&- &
+    step "agentuser-request read $LIB"
+    wait $!
+    stop_agent
+    grep -q "$told" "$WORK/main.log"
+}

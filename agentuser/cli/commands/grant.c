@@ -153,6 +153,8 @@ static int change_rights(char **argv, bool giving)
         return report_failure();
     if (status == EXIT_SUCCESS)
         report(&it, flags.json);
+    for (size_t i = 0; status == EXIT_SUCCESS && i < it.notices.count; i++)
+        say("%s", it.notices.item[i]);
     /* A mount covers a name, and not what was reached through that name before. */
     if (status == EXIT_SUCCESS && !giving && it.delta.zone_count)
         say("a process that already stands there, or has a file open, may keep its rights (to be "

@@ -12,6 +12,7 @@ struct warden {
     char *store_path;
     int store;
     int connection; /* where notices go */
+    int thawer;     /* a command that is ending its freeze, and hears of veils too; or -1 */
     int broker;     /* the channel of format/helper.h, or -1 */
     pid_t usher, gate;
     bool basic;

@@ -137,8 +137,8 @@ int holding_start(struct warden *context)
     AUTO_WAITING struct waiting list = {0};
     held_start(context);
     TRY(waiting_load(context->store_path, WAITING_NAME, &list));
-    if (!warden && context->plan)
-        veils_start(context);
+    if (context->plan)
+        veils_look(context);
     warden = context;
     for (size_t i = 0; i < held_files.count; i++)
         if (held_waits(held_files.item[i]) && !waiting_find(&list, held_files.item[i]->path))

@@ -1,6 +1,7 @@
 #include "warden/guard/veils.h"
 
 #include "base/error.h"
+#include "base/map.h"
 #include "format/reply.h"
 #include "guard/config.h"
 #include "guard/veil.h"
@@ -10,10 +11,18 @@
 
 #include <fcntl.h>
 
+/* What the agent has changed in a copy that is not veiled must not be lost. */
 static bool show(const char *path, const struct snapshot *veiled)
 {
-    struct held_file *file;
-    if (!copies_can_cover(path) || held_get(path, GUARD_CONFIG, &file) < 0)
+    struct held_file *file = held_find(path);
+    if (!copies_can_cover(path))
+        return false;
+    if (file) {
+        file->under = 0;
+        if (file->veiled || held_waits(file))
+            return file->veiled && held_show(file) == 0;
+    }
+    if (held_get(path, GUARD_CONFIG, &file) < 0)
         return false;
     file->veiled = true;
     snapshot_set(&file->base, veiled);
@@ -23,25 +32,41 @@ static bool show(const char *path, const struct snapshot *veiled)
     return false;
 }
 
-void veils_start(struct warden *warden)
+static void tell_of(const struct warden *warden, const char *path, bool is_veiled)
 {
+    AUTO_FREE char *text =
+        is_veiled ? xprintf("git goes without the credentials in %s (-p git-fetch or git-push uses "
+                            "them for the agent, and --read FILE shows them)",
+                            path)
+                  : xprintf("the agent can read a credential in %s, as only a write zone with the "
+                            "view can hide it (move it to a credential helper or to your global "
+                            "git config)",
+                            path);
+    tell(warden->connection, "notice", text);
+    if (warden->thawer >= 0)
+        tell(warden->thawer, "notice", text);
+}
+
+void veils_look(struct warden *warden)
+{
+    static struct map met = {.value_size = sizeof(bool)};
+    struct map before = TAKE(met, (struct map)MAP_OF(bool));
     bool told = false;
     for (size_t i = 0; i < warden->zones.count; i++) {
         const struct open_zone *zone = warden->zones.item[i];
-        AUTO_SNAPSHOT struct snapshot config = {0};
         if (zone->kind != ZONE_READ || !(zone->flags & ZONE_GUARDED) ||
-            !config_is_named(zone->path) || snapshot_read(AT_FDCWD, zone->path, &config) < 0 ||
+            !config_is_named(zone->path))
+            continue;
+        const uint64_t key = hash_text(zone->path) + (guarded_ground(zone->path) != NULL);
+        AUTO_SNAPSHOT struct snapshot config = {0};
+        map_put(&met, key);
+        if (map_get(&before, key) || snapshot_read(AT_FDCWD, zone->path, &config) < 0 ||
             !veil(&config, &no_snapshot))
             continue;
-        if (guarded_as(zone->path, config.mode) != GUARD_CONFIG || !show(zone->path, &config))
-            notify(warden->connection,
-                   "the agent can read a credential in %s, as only a write zone with the view can "
-                   "hide it (move it to a credential helper or to your global git config)",
-                   zone->path);
-        else if (!TAKE(told, true))
-            notify(warden->connection,
-                   "git goes without the credentials in %s (-p git-fetch or git-push uses them for "
-                   "the agent, and --read FILE shows them)",
-                   zone->path);
+        const bool is_veiled =
+            guarded_as(zone->path, config.mode) == GUARD_CONFIG && show(zone->path, &config);
+        if (!is_veiled || !TAKE(told, true))
+            tell_of(warden, zone->path, is_veiled);
     }
+    map_clear(&before);
 }
