@@ -172,7 +172,7 @@ static void *work(void *unused)
     files_set_owners(&warden.who);
     if (plan_file < 0) {
         /* If the user has removed the store, the files still go back. */
-        if (log_open(&warden) == 0 && warden.watch & WATCH_WITNESSED && table_load(&warden) == 0)
+        if (log_open(&warden) == 0 && warden.watched && table_load(&warden) == 0)
             traps_take_over(&warden);
     } else {
         const int listener = start();
