@@ -86,8 +86,9 @@ descriptors() {
     done
 }
 
-has_descriptors() {
-    assert_equal "$(descriptors)" "$1"
+# The first count may include a few that the warden closes when it is idle.
+has_no_more_descriptors() {
+    assert_equal "$(paste <(echo "$1") <(descriptors) | awk '$1 != $3 || $4 > $2')" ''
 }
 
 @test "a context that is entered and asked again and again holds no more descriptors" {
@@ -96,7 +97,7 @@ has_descriptors() {
     start_agent --net none
     before=$(descriptors)
     user_sh "for _ in {1..30}; do $round; done" "$CONTEXT" >/dev/null 2>&1
-    eventually has_descriptors "$before"
+    eventually has_no_more_descriptors "$before"
 }
 
 @test "a directory's latest context, and a named one, are found without reading the others" {
