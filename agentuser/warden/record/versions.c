@@ -195,9 +195,11 @@ int version_save(const struct warden *warden, const struct resolved_name *spot, 
     }
     TRY(check_limit(warden, spot->node.allocated));
     const struct blob_name name = blob_name(new_blob(), "");
-    /* Through another name the file could still be written, by anyone. And at the basic level no
-     * handle would find it in the store, to take its grant back. */
-    if (spot->node.links > 1 || (warden->basic && grants_cover(&spot->node)))
+    /* Through another name the file could still be written, by anyone. And at the basic level, or
+     * on overlayfs (which gives no birth time), no handle would find it in the store, to take its
+     * grant back. */
+    const bool has_handle = !warden->basic && spot->node.birth;
+    if (spot->node.links > 1 || (!has_handle && grants_cover(&spot->node)))
         *linked = false;
     *linked = *linked && link_to(warden, spot, name.text) == 0;
     if (!*linked && put_aside(spot, 0, aside))
