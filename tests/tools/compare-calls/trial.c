@@ -10,6 +10,7 @@
 #include "player.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
@@ -118,7 +119,9 @@ static void play_call(const struct settings *settings, struct trial *trial, cons
     AUTO_FREE char *expected = outcome_describe(&outside);
     trial->compared++;
     trial->succeeded += outside.result >= 0;
-    if (settings->any_error && inside.result < 0 && outside.result < 0) {
+    /* Before Linux 7 a bad name is found ahead of a full table of descriptors. */
+    const bool is_wrong_twice = call->table_full && inside.result == -EMFILE;
+    if ((settings->any_error || is_wrong_twice) && inside.result < 0 && outside.result < 0) {
         if (strcmp(got, expected) != 0)
             fprintf(stderr, "passed over: %s gives %s, not %s\n", text, got, expected);
         return;
