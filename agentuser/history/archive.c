@@ -21,12 +21,15 @@
 enum { FLUSH_BYTES = 64 << 10, BUSY_MS = 20, IDLE_MS = 50, BUSY_LOOKS = 100 };
 /* A larger file of the agent's is known by its inode and time alone. */
 enum { LARGEST_READ = 256 << 20 };
+/* By which the kernel's clock for files can be behind. */
+enum { CLOCK_LAG = NANOSECONDS / 100 };
 
 struct archive {
     const char *store;
     int sums, saved;
     int64_t known;       /* how much of the sums was read */
     int64_t next, again; /* as in SUM_READ */
+    int64_t undone;      /* see next_undo; 0 until that has looked */
     bool ended;
     struct map summed; /* digests, by blob */
     struct left left;
@@ -98,6 +101,26 @@ static void take_saved(struct archive *archive, const struct entry *entry)
         shared_join(archive->store, place, fd, sum.digest);
 }
 
+static void note_undo(const struct entry *entry, int64_t offset, void *data)
+{
+    int64_t *first = data;
+    (void)offset;
+    if (entry->flags & ENTRY_UNDO && entry->kind != ENTRY_MARK && entry->time < *first)
+        *first = entry->time;
+}
+
+/* When a revert or redo first changed a file after that entry, or INT64_MAX. */
+static int64_t next_undo(struct archive *archive, const struct entry *entry, int64_t offset)
+{
+    if (archive->undone >= entry->time)
+        return archive->undone;
+    archive->undone = INT64_MAX;
+    if (scan_journal(archive->store,
+                     &(struct scan){note_undo, .data = &archive->undone, .from = offset}) < 0)
+        archive->undone = 0;
+    return archive->undone;
+}
+
 /* The warden does not hear of futimens on a file that is open only for reading. Later than
  * this it may as well be a revert or a copy that has brought other bytes with their old time. */
 static bool was_only_dated(const struct entry *entry, const struct node *now)
@@ -114,7 +137,8 @@ static void take_result(struct archive *archive, const struct entry *entry, int6
     int result = cursor_seek(&archive->cursor, entry->path, &place);
     AUTO_CLOSE int fd = result < 0 ? result : dir_entry_peek(place, &sum.node);
     if (result == 0 && fd == -ESTALE && node_stat(place.dirfd, place.name, &now) == 0 &&
-        was_only_dated(entry, &now)) {
+        was_only_dated(entry, &now) &&
+        now.changed < next_undo(archive, entry, offset) - CLOCK_LAG) {
         sum.node.mtime = now.mtime;
         fd = dir_entry_peek(place, &sum.node);
     }
@@ -154,6 +178,7 @@ static int read_journal(struct archive *archive, int64_t from)
 {
     const struct scan scan = {
         .take = take_entry, .data = archive, .from = from, .end = &archive->next};
+    archive->undone = 0;
     TRY(scan_journal(archive->store, &scan));
     besides_flush(&archive->besides, &archive->left, &archive->out);
     return 0;

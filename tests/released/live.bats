@@ -7,6 +7,7 @@ setup() {
     common_setup
     user_sh 'mkdir kept; echo old | tee edited gone kept/file'
     remember --content .
+    rm "$CONFIG" # An install keeps the one that is there.
     make -s -C "$SOURCE/$OLD_SOURCE" install
     ACCOUNT=$(as_user agentuser create --quiet --name long --protect kept)
     as_user agentuser run --quiet --context long -- sh -c 'rm gone; echo early >kept/early'

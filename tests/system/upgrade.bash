@@ -23,6 +23,7 @@ play_old_day() {
 
 # The sandbox's agentuser is the old one for as long as the day lasts.
 play_with_old_build() {
+    rm "$CONFIG" # An install keeps the one that is there.
     make -s -C "$SOURCE/$OLD_SOURCE" install
     play_old_day
     make -s -C "$SOURCE" install

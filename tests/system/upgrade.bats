@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stores that an earlier release wrote open whole. upgrade.bash tells what is in them.
+# shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
 load upgrade
@@ -118,4 +119,16 @@ leads_to() {
 @test "an old context is resumed, and then reverted as a whole" {
     agent_sh --context worked 'echo four >edited; git commit -qam "agent 4"'
     leads_to "$AT_START" revert worked
+}
+
+# The released version kept no sums, so they are made from the files as they are now.
+@test "what a quick revert put back is not taken for the agent's version" {
+    user_sh 'echo one >quick; touch -d 2001-02-03 quick
+        agentuser run -q --name quick -- sh -c "echo two >quick"
+        agentuser revert --yes quick
+        rm -r "$(dirname "$(grep -l /quick ~/.local/state/agentuser/contexts/*/journal)")"/{sums,left}'
+    as_user agentuser redo --yes quick
+    assert_equal "$(<quick)" two
+    as_user agentuser revert --yes quick
+    assert_equal "$(<quick)" one
 }
