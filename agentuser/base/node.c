@@ -174,8 +174,7 @@ bool node_next_xattr(const struct node *node, size_t *offset, struct xattr *ret)
 
 bool node_was_dated(const struct node *node, int64_t time)
 {
-    const int64_t tick = NANOSECONDS / 100; /* by which the kernel's clock for files can lag */
-    return node->mtime < time - tick || node->mtime > node->changed;
+    return node->mtime < time - FILE_CLOCK_LAG || node->mtime > node->changed;
 }
 
 uint64_t inode_key(const struct node *node)

@@ -16,6 +16,8 @@ int parse_duration(const char *text, int64_t *seconds); /* 45s, 90m, 1h30m, 7d, 
 int parse_size(const char *text, int64_t *bytes);       /* 4096, 512K, 10M, 2G, 1T; MB, MiB too */
 
 #define NANOSECONDS INT64_C(1000000000)
+/* By how much the kernel's clock for files can be behind time_now. */
+#define FILE_CLOCK_LAG (NANOSECONDS / 100)
 /* Nanoseconds since 1970, and on a clock that never steps. */
 int64_t time_now(void);
 int64_t time_steady(void);

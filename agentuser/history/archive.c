@@ -21,8 +21,6 @@
 enum { FLUSH_BYTES = 64 << 10, BUSY_MS = 20, IDLE_MS = 50, BUSY_LOOKS = 100 };
 /* A larger file of the agent's is known by its inode and time alone. */
 enum { LARGEST_READ = 256 << 20 };
-/* By which the kernel's clock for files can be behind. */
-enum { CLOCK_LAG = NANOSECONDS / 100 };
 
 struct archive {
     const char *store;
@@ -138,7 +136,7 @@ static void take_result(struct archive *archive, const struct entry *entry, int6
     AUTO_CLOSE int fd = result < 0 ? result : dir_entry_peek(place, &sum.node);
     if (result == 0 && fd == -ESTALE && node_stat(place.dirfd, place.name, &now) == 0 &&
         was_only_dated(entry, &now) &&
-        now.changed < next_undo(archive, entry, offset) - CLOCK_LAG) {
+        now.changed < next_undo(archive, entry, offset) - FILE_CLOCK_LAG) {
         sum.node.mtime = now.mtime;
         fd = dir_entry_peek(place, &sum.node);
     }

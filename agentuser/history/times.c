@@ -255,7 +255,6 @@ static int pass_over(const char *path, int error, void *data)
 static bool project_has_moved_on(struct chooser *chooser, const struct change *change,
                                  const struct ground *ground)
 {
-    const int64_t coarse = NANOSECONDS / 100; /* A file's time can lag behind the journal's. */
     if (!ground->project)
         return false;
     struct ground *project = ground_at(chooser, change->track->path, ground->project);
@@ -269,7 +268,7 @@ static bool project_has_moved_on(struct chooser *chooser, const struct change *c
                 &(struct walk){.visit = note_time, .unreadable = pass_over, .data = &search});
         project->newest = search.newest;
     }
-    return project->newest > change->track->began - coarse;
+    return project->newest > change->track->began - FILE_CLOCK_LAG;
 }
 
 static bool needs_new_time(struct chooser *chooser, const struct change *change)

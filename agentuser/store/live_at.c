@@ -10,9 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A file's time is behind the clock by up to one tick. */
-#define TICK (NANOSECONDS / 100)
-
 struct mark {
     char account[40];
     int64_t time;
@@ -58,7 +55,7 @@ static bool spans(const struct marks *marks, int64_t time)
         const struct mark *other = it->starts ? it + 1 : it > first ? it - 1 : end;
         const bool paired =
             other < end && other->starts != it->starts && !strcmp(other->account, it->account);
-        if (it->starts ? it->time - TICK <= time && (!paired || time <= other->time)
+        if (it->starts ? it->time - FILE_CLOCK_LAG <= time && (!paired || time <= other->time)
                        : !paired && time <= it->time)
             return true;
     }
