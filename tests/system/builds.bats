@@ -271,7 +271,7 @@ END
     local before edits='rm main.c'
     before=$(times_of ./*)
     # Without the view the agent owns what it writes, and our own reading of that may show.
-    [[ $METHOD == auto && $LEVEL == full ]] && edits='sed -i s/old/new/ main.c; echo "#error" >word.h'
+    has_view && edits='sed -i s/old/new/ main.c; echo "#error" >word.h'
     agent_sh "$edits; rm extra.c"
     as_user agentuser diff >/dev/null
     revert

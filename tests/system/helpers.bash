@@ -130,6 +130,15 @@ agent_sh() {
     agent "${@:1:$#-1}" -- bash -ec "${!#}"
 }
 
+# Whether `agent` gets the view of the homes. Only newer kernels have one of overlayfs, so there
+# another user tries it, which leaves the tester's history and layers alone.
+has_view() {
+    [[ $METHOD == auto && $LEVEL == full ]] || return 1
+    [[ ${HOMES-} != overlay ]] ||
+        [[ $(mkdir -p /home/peer/try && chown peer: /home/peer/try && cd /home/peer/try &&
+            as peer agentuser run -- true 2>&1) != *'gets ACL grants'* ]]
+}
+
 # Makes the current directory a git repository, with all that it holds in one commit.
 make_repository() {
     user_sh 'git config --global user.name tester

@@ -53,10 +53,8 @@ round_trip() {
 @test "through the view each call has the outcome that it has without agentuser" {
     local listed=''
     METHOD=auto LEVEL=full
-    # An older kernel has no view of overlayfs, and under grants a group bit can be lost.
-    if [[ ${HOMES-} == overlay && $(agent -- true 2>&1) == *'gets ACL grants'* ]]; then
-        listed='s/( mode=[0-7]{4})[0-7]/\1-/'
-    fi
+    # Under grants on overlayfs a group bit can be lost.
+    has_view || listed='s/( mode=[0-7]{4})[0-7]/\1-/'
     for seed in ${SEED:-1 2 3 4}; do
         echo "seed $seed"
         plant "$seed"

@@ -154,10 +154,6 @@ use_small_disk() {
 }
 
 # ACL grants let the agent write no file with several names, nor give it one more.
-has_view() {
-    [[ $METHOD == auto && $LEVEL == full ]]
-}
-
 @test "the store adds nothing to a file's link count while the journal knows one of its names" {
     user_sh 'mkdir fixed; for name in linked written moved fixed/stays seen; do
         echo old >$name; ln $name $name.twin; done; chmod 555 fixed'
