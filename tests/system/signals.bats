@@ -7,10 +7,10 @@ load helpers
 # survives COMMAND...: it gets a SIGWINCH every millisecond or so, and prints how many it handled.
 survives() {
     local handled
-    handled=$(agent -- bash -c '"$@" & job=$!
-        mkfifo ~/never; exec 5<>~/never
-        while kill -WINCH $job 2>/dev/null; do read -r -t 0.001 -u 5; done
-        wait $job' bash "$@")
+    # Not by bash: a `read -t` this short can leave it with SIGCHLD blocked for good.
+    handled=$(agent -- perl -MPOSIX=WNOHANG -e 'my $job = fork // die; exec @ARGV or die if !$job;
+        until (waitpid $job, WNOHANG) { kill WINCH => $job; select undef, undef, undef, 0.001 }
+        exit($? != 0)' "$@")
     ((handled >= 20)) || complain "only '$handled' signals were handled"
     assert_equal "$(find . -name 'round*')" ""
 }
