@@ -64,8 +64,19 @@ profile() {
 
 @test "a descriptor that is slow to close does not put off the end" {
     start_agent
-    step "one-call send-lingering $STATE/live/$ACCOUNT/keeper >sent 2>&1 &"
-    eventually grep -qx sent sent
+    local socket=$STATE/live/$ACCOUNT/keeper keeper warden
+    keeper=$(one-call listener "$socket")
+    warden=$(pgrep -P "$keeper" -fx agentuser-warden)
+    step "one-call send-lingering $socket >sent 2>&1 &"
+    eventually pgrep -u "$ACCOUNT_UID" -r T -x one-call
+    # The warden reads nothing until the sender has closed its copy, so the last close is its own.
+    # A keeper that runs would continue it.
+    kill -STOP "$keeper" "$warden"
+    eventually pgrep -P "$keeper" -r T -fx agentuser-warden
+    kill -CONT "$(pgrep -u "$ACCOUNT_UID" -x one-call)"
+    run eventually grep -qx sent sent
+    kill -CONT "$warden" "$keeper"
+    assert_status 0
     COMMAND_TIME_LIMIT=20 as_user agentuser destroy "$CONTEXT"
     assert_no_residue
 }

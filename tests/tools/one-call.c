@@ -141,7 +141,8 @@ static int act_listener(char **argument)
     return printf("%d\n", peer.pid);
 }
 
-/* Sends one of agentuser's sockets a descriptor whose last close waits, says so, and stays. */
+/* Stops. Once continued, it sends one of agentuser's sockets a descriptor whose last close waits,
+ * says so, and stays. */
 static int act_send_lingering(char **argument)
 {
     static const char filling[65536];
@@ -156,11 +157,10 @@ static int act_send_lingering(char **argument)
         return -1;
     while (send(client, filling, sizeof filling, MSG_DONTWAIT) > 0)
         continue;
-    /* Other requests keep the peer busy, so that the last close is not ours. */
+    if (raise(SIGSTOP) != 0)
+        return -1;
     int peer = channel_connect(argument[0]);
     const struct buf line = {.data = "leave\n", .size = strlen("leave\n")};
-    for (int i = 0; i < 100; i++)
-        channel_send(peer, &line, NULL, 0);
     if (channel_send(peer, &line, &client, 1) < 0 || close(client) < 0)
         return -1;
     dprintf(STDOUT_FILENO, "sent\n");
