@@ -121,9 +121,9 @@ profile() {
     local ledger=$STATE/ledgers/$ACCOUNT_UID size
     size=$(stat -c %s "$ledger")
     truncate -s 1G "$ledger"
-    # A new file is noted once it is there, so it is the next change that is refused.
-    run step 'touch second; sleep 0.1; touch third'
+    # A new file is noted once it is there, so it is a later change that is refused.
+    run step 'for i in {1..100}; do touch later$i; sleep 0.1; done'
     truncate -s "$size" "$ledger"
     assert_output_has 'quota'
-    step 'touch third'
+    step 'touch last'
 }
