@@ -19,16 +19,12 @@ credentials() {
     as_user git config --local --list | grep MARKED
 }
 
-has_copies() {
-    [[ $VARIANT == auto ]]
-}
-
 @test "the agent's git goes without them, or the start says that it can read them" {
     run agent_sh 'git remote get-url origin; git ls-remote --get-url corp:a; git config http.proxy
         git config --get-regexp extraheader; cat .git/config'
     assert_status 0
     assert_equal "$(credentials)" "$BEFORE"
-    if ! has_copies; then
+    if ! has_view; then
         assert_output_has "the agent can read a credential in $PROJECT/.git/config"
         return
     fi
@@ -131,7 +127,7 @@ make_other_repository() {
 
 # Whether the agent has a veiled config of $LIB, or else $output says that it has not.
 is_veiled_or_told() {
-    if has_copies; then
+    if has_view; then
         assert_output_has "git goes without the credentials in $LIB/.git/config"
         assert_equal "$(step "git -C $LIB remote get-url origin")" https://git.test/lib
     else

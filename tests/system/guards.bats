@@ -341,7 +341,7 @@ make_branches() {
     start_agent
     step 'echo evil | tee .envrc .mcp.json .git/hooks/pre-commit'
     waiting
-    kill -KILL "$(pgrep -x agentuser-warde)"
+    kill -KILL "$(warden_pid)"
     stop_agent || true
     refused grep -r evil .
     [[ ! -e .mcp.json ]]

@@ -180,6 +180,11 @@ start_agent() {
     read -r ACCOUNT ACCOUNT_UID CONTEXT <"$WORK/$name.who"
 }
 
+# warden_pid [PGREP-OPTION...]: while one context lives. The kernel cuts the name short.
+warden_pid() {
+    pgrep "$@" -x agentuser-warde
+}
+
 # step SCRIPT: the agent runs it. Gives its output and status, or 125 if the agent is gone.
 step() {
     local name=${AGENT:-main} text code

@@ -16,10 +16,6 @@ sys.argv[2] and os.write(fd, sys.argv[2].encode())
 os.fork() or (os.close(1), os.close(2), time.sleep(600))' '$1' '${2-}'"
 }
 
-warden_pid() {
-    pgrep -x agentuser-warde
-}
-
 @test "an archive is unpacked with every file tagged, and a revert gives the directories their times" {
     user_sh 'mkdir -p old/deeper ~/tree/old/deeper; cd ~/tree; seq -f old/deeper/%.0f 600 | xargs touch
         echo text >old/closed; chmod 444 old/closed; tar -cf ~/project/all.tar old/closed old/deeper/*'

@@ -66,13 +66,13 @@ profile() {
     start_agent
     local socket=$STATE/live/$ACCOUNT/keeper keeper warden
     keeper=$(one-call listener "$socket")
-    warden=$(pgrep -P "$keeper" -fx agentuser-warden)
+    warden=$(warden_pid -P "$keeper")
     step "one-call send-lingering $socket >sent 2>&1 &"
     eventually pgrep -u "$ACCOUNT_UID" -r T -x one-call
     # The warden reads nothing until the sender has closed its copy, so the last close is its own.
     # A keeper that runs would continue it.
     kill -STOP "$keeper" "$warden"
-    eventually pgrep -P "$keeper" -r T -fx agentuser-warden
+    eventually warden_pid -P "$keeper" -r T
     kill -CONT "$(pgrep -u "$ACCOUNT_UID" -x one-call)"
     run eventually grep -qx sent sent
     kill -CONT "$warden" "$keeper"

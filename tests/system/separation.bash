@@ -1,10 +1,6 @@
 # What holds for the warden on any kernel, whoever may look at whom there.
 # shellcheck shell=bash disable=SC2016 # scripts for other shells
 
-warden_pid() {
-    pgrep -x agentuser-warde
-}
-
 # changes_are_reverted PERL: an agent runs that first, and then changes files in each way.
 changes_are_reverted() {
     user_sh 'mkdir dir; echo old | tee edited gone dir/file mode'
